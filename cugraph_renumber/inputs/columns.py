@@ -1,0 +1,106 @@
+"""Which column plays which role."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
+
+from cugraph_renumber.errors import RenumberError
+
+Roles = dict[str, Hashable]
+Spellings = Mapping[str, tuple[str, ...]]
+
+# Names as `plain` leaves them.
+EDGE_ROLES: Spellings = {
+    "src": ("src", "source", "sources", "major", "majors"),
+    "dst": ("dst", "destination", "destinations", "minor", "minors"),
+    "hop": ("hop", "hops", "hopid", "hopids"),
+    "batch_id": ("batchid", "batchids", "batch"),
+    "edge_type": ("edgetype", "etype"),
+    "edge_id": ("edgeid", "eid"),
+}
+
+
+@lru_cache(maxsize=1024)
+def plain(name: Hashable) -> str:
+    """Return a name without letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", name).lower() if isinstance(name, str) else ""
+
+
+def match_roles(
+    names: Sequence[Hashable],
+    spellings: Spellings,
+    chosen: Mapping[str, Hashable | None],
+    mend: str,
+) -> Roles:
+    """Find each role's column among `names`. `chosen` overrides, and None turns a role off."""
+    roles: Roles = {}
+    free = names
+    if chosen:
+        free = [name for name in names if name not in chosen.values()]
+        roles = {r: _named(names, name, r) for r, name in chosen.items() if name is not None}
+        free = [name for name in free if name not in roles.values()]
+    simple = [plain(name) for name in free]
+    for role, accepted in spellings.items():
+        if role in chosen:
+            continue
+        found = [name for name, short in zip(free, simple, strict=True) if short in accepted]
+        if len(found) > 1:
+            both = " and ".join(map(repr, found))
+            raise RenumberError(f"Columns {both} could each be {role}. {mend.format(role=role)}")
+        if found:
+            roles[role] = found[0]
+    if len(set(roles.values())) < len(roles):
+        raise RenumberError(f"One column cannot play two roles: {roles}.")
+    return roles
+
+
+def edge_roles(
+    names: Sequence[Hashable],
+    index_names: Sequence[Hashable] = (),
+    *,
+    columns: Mapping[str, Hashable | None] | None = None,
+    major: str = "src",
+    typed: bool = False,
+    disjoint: Hashable | None = None,
+) -> Roles:
+    """Return the column of each role that an edge frame has; `src` and `dst` are always there."""
+    chosen = dict(columns or {})
+    for role in chosen:
+        if role not in EDGE_ROLES:
+            raise RenumberError(f"columns has the unknown role {role!r}; use {list(EDGE_ROLES)}.")
+    if not typed:
+        chosen["edge_type"] = None
+    if disjoint is not None:
+        chosen["disjoint"] = disjoint
+    roles = match_roles(names, EDGE_ROLES, chosen, "Pick one with columns={{'{role}': name}}.")
+    for role, accepted in EDGE_ROLES.items():
+        if role in roles:
+            continue
+        if role not in chosen and role != "edge_id":
+            for name in index_names:
+                if plain(name) in accepted:
+                    raise RenumberError(f"{name!r} is in the index; call reset_index() first.")
+        if role in ("src", "dst"):
+            raise RenumberError(
+                f"There is no {role} column among {list(names)}. "
+                f"Name it with columns={{'{role}': name}}."
+            )
+    if major == "dst" and "src" not in chosen and plain(roles["src"]) in ("major", "majors"):
+        raise RenumberError(
+            f"major='dst' contradicts the column {roles['src']!r}, which is read as src and "
+            "already holds the majors. Leave major out."
+        )
+    return roles
+
+
+def _named(names: Sequence[Hashable], wanted: Hashable, role: str) -> Hashable:
+    found = [name for name in names if name == wanted]
+    if not found and isinstance(wanted, str):
+        folded = wanted.strip().lower()
+        found = [name for name in names if isinstance(name, str) and name.strip().lower() == folded]
+    if len(found) != 1:
+        count = f"{len(found)} columns" if found else "no column"
+        raise RenumberError(f"The {role} column {wanted!r} matches {count} among {list(names)}.")
+    return found[0]
