@@ -12,7 +12,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cugraph_renumber.arrays import Array, HostArray, expand, invert, offsets_of, to_host
+from cugraph_renumber.arrays import (
+    Array,
+    HostArray,
+    expand,
+    first_true,
+    invert,
+    offsets_of,
+    to_host,
+)
+from cugraph_renumber.inputs.schema import Schema, locate
 
 
 class Runs(NamedTuple):
@@ -73,6 +82,12 @@ class Engine(ABC):
         """Return the context that all work on this engine's arrays is done in."""
         return nullcontext()
 
+    def runs_ascend(self, runs: Runs) -> bool:
+        """Say whether runs from `find_runs` ascend by (batch, hop)."""
+        batch, hop = runs.batch, runs.hop
+        later_hop = (batch[1:] == batch[:-1]) & (hop[1:] > hop[:-1])
+        return bool(((batch[1:] > batch[:-1]) | later_hop).all())
+
     def extent(self, column: Array) -> tuple[int, int]:
         """Return the least and greatest value of a column that is not empty."""
         low, high = to_host(self.xp.stack([column.min(), column.max()])).tolist()
@@ -113,13 +128,22 @@ class Engine(ABC):
         """Replace each `local[i]` in segment k by `table[starts[k] + local[i]]`, in place."""
         local[...] = table[local + expand(starts[: len(offsets) - 1], offsets, self.xp)]
 
-    def pack(self, ids: Array, kinds: Array, tags: HostArray, bits: int, dtype: Any) -> Array | None:
+    def pack(
+        self, ids: Array, kinds: Array, tags: HostArray, bits: int, dtype: Any
+    ) -> Array | None:
         """Return `ids << bits | tags[kinds]` as `dtype`, or None if an ID does not fit."""
         if len(ids):
             low, high = self.extent(ids)
             if max(-low - 1, high) > np.iinfo(dtype).max >> bits:
                 return None
         return (ids.astype(dtype) << bits) | self.xp.asarray(tags.astype(dtype))[kinds]
+
+    def first_mistyped(
+        self, ids: Array, kinds: Array, types: HostArray, schema: Schema
+    ) -> int | None:
+        """Return the first i at which the global ID `ids[i]` is not of type `types[kinds[i]]`."""
+        wrong = locate(schema, ids)[0] != self.xp.asarray(types)[kinds]
+        return first_true(wrong) if wrong.any() else None
 
     def split_types(
         self, keys: Array, counts: HostArray, types: int, bits: int, dtype: Any

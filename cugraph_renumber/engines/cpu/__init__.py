@@ -1,0 +1,1 @@
+"""The CPU engine: Numba kernels that release the GIL, on threads that last for one call."""

@@ -1,0 +1,80 @@
+"""Instructions that Numba does not expose, written as portable LLVM so that Arm gets them too."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+
+
+def _load(builder: Any, address: Any, element: Any, lanes: int) -> Any:
+    pointer = builder.bitcast(address, ir.VectorType(element, lanes).as_pointer())
+    return builder.load(pointer, align=4)
+
+
+def _splat(builder: Any, value: Any, element: Any, lanes: int) -> Any:
+    if value.type.width > element.width:
+        value = builder.trunc(value, element)
+    empty = ir.VectorType(element, lanes)(None)
+    first = builder.insert_element(empty, value, I32(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(I32, lanes)([0] * lanes))
+
+
+def _bits(builder: Any, mask: Any, lanes: int) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(lanes)), I64)
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start loading `array[index]` for writing. Any index is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        byte_pointer = ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [byte_pointer, I32, I32, I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = _address(context, builder, signature.args[0], *args)
+        builder.call(function, [builder.bitcast(address, byte_pointer), I32(1), I32(3), I32(1)])
+
+    return types.void(array, types.uint64), generate
+
+
+@intrinsic
+def select(_: Any, condition: Any, yes: Any, no: Any) -> Any:
+    """`yes if condition else no`, marked unpredictable so that LLVM makes no branch of it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.uint64(types.boolean, types.uint64, types.uint64), generate
+
+
+@intrinsic
+def find_lane(_: Any, keys: Any, at: Any, key: Any, stale: Any) -> Any:
+    """Search the 64-byte bucket at `keys[at]`, which holds keys and then their uint32 stamps.
+
+    Return the first lane that holds `key` or a stamp of at most `stale`; else the lane count.
+    """
+    element = ir.IntType(keys.dtype.bitwidth)
+    lanes = 512 // (element.width + 32)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bucket = _address(context, builder, signature.args[0], args[0], args[1])
+        held = _load(builder, bucket, element, lanes)
+        stamps = _load(builder, builder.gep(bucket, [I32(lanes)]), I32, lanes)
+        same = builder.icmp_unsigned("==", held, _splat(builder, args[2], element, lanes))
+        free = builder.icmp_unsigned("<=", stamps, _splat(builder, args[3], I32, lanes))
+        usable = _bits(builder, builder.or_(same, free), lanes)
+        return builder.cttz(builder.or_(usable, I64(1 << lanes)), I1(1))
+
+    return types.uint64(keys, types.uint64, types.uint64, types.uint64), generate
