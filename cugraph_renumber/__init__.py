@@ -1,0 +1,75 @@
+"""Renumber sampled GNN edges to 0..n-1 in each batch: seeds first, then by minimum hop.
+
+Importing this package adds `df.renumber` to pandas, cuDF and dask frames. It imports none of
+cuDF, CuPy, dask and torch itself.
+"""
+
+import importlib as _importlib
+import typing as _typing
+
+from cugraph_renumber import accessor as _accessor
+from cugraph_renumber.api import renumber, renumber_arrays
+from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.hops import vertex_hops
+from cugraph_renumber.inputs.schema import Schema
+from cugraph_renumber.inputs.seeds import LinkSeeds
+from cugraph_renumber.results.batch import Batch
+from cugraph_renumber.results.result import RenumberResult
+
+if _typing.TYPE_CHECKING:
+    from cugraph_renumber.alignment import align
+    from cugraph_renumber.checks.validating import validate
+    from cugraph_renumber.cugraph.bulk_sampler import read_bulk_sampler
+    from cugraph_renumber.cugraph.reading import from_cugraph
+    from cugraph_renumber.distributed.partition import renumber_partition
+    from cugraph_renumber.exports.dgl_blocks import clone_block
+    from cugraph_renumber.results.block import Block
+    from cugraph_renumber.sampling import sample_neighbors
+    from cugraph_renumber.store.reading import read_parquet
+
+__version__ = "0.1.0"
+__all__ = [
+    "Batch",
+    "Block",
+    "LinkSeeds",
+    "RenumberError",
+    "RenumberResult",
+    "Schema",
+    "align",
+    "clone_block",
+    "from_cugraph",
+    "read_bulk_sampler",
+    "read_parquet",
+    "renumber",
+    "renumber_arrays",
+    "renumber_partition",
+    "sample_neighbors",
+    "validate",
+    "vertex_hops",
+]
+
+# Loaded on first use, so that a program that only renumbers does not pay for them.
+_LAZY = {
+    "Block": "results.block",
+    "align": "alignment",
+    "clone_block": "exports.dgl_blocks",
+    "from_cugraph": "cugraph.reading",
+    "read_bulk_sampler": "cugraph.bulk_sampler",
+    "read_parquet": "store.reading",
+    "renumber_partition": "distributed.partition",
+    "sample_neighbors": "sampling",
+    "validate": "checks.validating",
+}
+
+
+def __getattr__(name: str) -> _typing.Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(_importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+_accessor.register()

@@ -1,0 +1,110 @@
+"""The public calls: read, plan, run, wrap."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+from cugraph_renumber.engines import pick_engine, pipeline
+from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.inputs.frames import open_frame
+from cugraph_renumber.inputs.frames.array_frames import library_of_arrays
+from cugraph_renumber.inputs.frames.base import Frames
+from cugraph_renumber.inputs.sample import read_sample
+from cugraph_renumber.inputs.schema import Schema
+from cugraph_renumber.inputs.values import package_of
+from cugraph_renumber.options import Options
+from cugraph_renumber.results.building import build_tables
+from cugraph_renumber.results.result import RenumberResult
+
+
+def renumber(
+    df: Any,
+    *,
+    seeds: Any = None,
+    num_hops: int | None = None,
+    major: str = "src",
+    order: str = "stable",
+    columns: Mapping[str, Hashable | None] | None = None,
+    schema: Schema | None = None,
+    disjoint: Hashable | None = None,
+    engine: str | None = None,
+    threads: int | None = None,
+    split_batches: str = "raise",
+    **unknown: Any,
+) -> Any:
+    """Number each batch's vertices 0..n-1: seeds first, then by minimum hop.
+
+    Args:
+        df: A cuDF, pandas, dask, Polars or pyarrow frame with `src` and `dst`, and optionally
+            `hop`, `batch_id` and `edge_type`. Other columns ride along. It is never written.
+        seeds: A frame (`batch_id`, `vertex`, and `vertex_type` if typed), a mapping of batch ID
+            to IDs, one batch's IDs, or `LinkSeeds`.
+        num_hops: Keeps trailing empty hops. By default the largest hop plus one.
+        major: The endpoint that the sampler expanded: "src" (cuGraph) or "dst" (PyG, DGL).
+        order: "stable" (ties by input position), "sorted" (ties by ID) or "sources_first".
+        columns: Role to column name, as in `{"src": "u"}`. None turns a role off.
+        schema: The types of a typed graph. Each vertex type is then numbered from 0.
+        disjoint: The column that holds the position of each row's seed among its batch's seeds.
+            Each seed then gets its own copy of the vertices that it reaches.
+        engine: "cuda" or "cpu". By default, where the data lives.
+        threads: For the CPU engine. By default the cores available, or one in a dask task.
+        split_batches: For dask frames whose batches span partitions: "raise", "regroup" or "trust".
+
+    Returns:
+        A `RenumberResult`, or its lazy counterpart for a dask frame.
+
+    Raises:
+        RenumberError: For bad input, naming the cause.
+
+    >>> import pandas as pd
+    >>> result = renumber(pd.DataFrame({"src": [0, 5, 5], "dst": [7, 8, 9], "hop": [1, 0, 2]}))
+    >>> result.edges["src"].tolist(), result[0].vertices.tolist()
+    ([1, 0, 0], [5, 0, 8, 7, 9])
+    """
+    if unknown:
+        Options.parse(**unknown)
+    options = Options(
+        seeds, num_hops, major, order, columns, schema, disjoint, engine, threads, split_batches
+    )
+    if package_of(df) == "dask":
+        from cugraph_renumber.distributed import renumber_dask
+
+        return renumber_dask(df, options)
+    return renumber_frame(*open_frame(df), options)
+
+
+def renumber_arrays(
+    src: Any,
+    dst: Any,
+    hop: Any = None,
+    batch_id: Any = None,
+    *,
+    edge_type: Any = None,
+    disjoint: Any = None,
+    **options: Any,
+) -> RenumberResult:
+    """Like `renumber`, for NumPy, CuPy or torch arrays, which are not copied unless they must be.
+
+    `edge_type` and `disjoint` are arrays too. The result's frames are dicts of arrays.
+
+    >>> renumber_arrays([9, 4], [4, 1], hop=[0, 1]).vertices.tolist()
+    [9, 4, 1]
+    """
+    if "columns" in options:
+        raise RenumberError("Arrays have no column names; leave columns out.")
+    arrays = {"src": src, "dst": dst}
+    optional = {"hop": hop, "batch_id": batch_id, "edge_type": edge_type, "subgraph": disjoint}
+    arrays.update((name, array) for name, array in optional.items() if array is not None)
+    if disjoint is not None:
+        options["disjoint"] = "subgraph"
+    return renumber_frame(*library_of_arrays(arrays), Options.parse(**options))
+
+
+def renumber_frame(library: Frames, frame: Any, options: Options) -> RenumberResult:
+    """Renumber a frame that is in memory."""
+    engine = pick_engine(options.engine, on_device=library.on_device, threads=options.threads)
+    with engine.running():
+        sample = read_sample(library, frame, options)
+        outcome = pipeline.run(engine, sample, options)
+        return RenumberResult(build_tables(library, frame, sample, outcome, options, engine.name))

@@ -1,0 +1,1 @@
+"""What a call returns: the result, and views of its batches."""
