@@ -78,3 +78,11 @@ def find_lane(_: Any, keys: Any, at: Any, key: Any, stale: Any) -> Any:
         return builder.cttz(builder.or_(usable, I64(1 << lanes)), I1(1))
 
     return types.uint64(keys, types.uint64, types.uint64, types.uint64), generate
+
+
+@intrinsic
+def bit_length(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sub(I64(64), builder.ctlz(args[0], I1(0)))
+
+    return types.uint64(types.uint64), generate

@@ -196,3 +196,21 @@ def number_batches(
                         ids[i] = head_ids[np.uint32(ids[i])]
             counts[b, span] = used - before
     return used
+
+
+@kernel
+def sample_extent(major: ndarray, minor: ndarray, seeds: ndarray) -> tuple[int, int]:
+    """Return the least and the greatest of a few hundred keys."""
+    low = high = minor[0] if len(minor) else seeds[0]
+    for keys in (major, minor, seeds):
+        for i in range(0, len(keys), len(keys) // 128 + 1):
+            low, high = min(low, keys[i]), max(high, keys[i])
+    return low, high
+
+
+@kernel
+def clear_aligned(words: ndarray) -> int:
+    """Zero a uint32 array, and return the first index that is on a 64-byte boundary."""
+    for i in range(u64(len(words))):
+        words[i] = 0
+    return -i64(words.ctypes.data) % 64 // 4

@@ -1,0 +1,92 @@
+"""Kernels that find runs of rows, and that group rows by a counting sort."""
+
+from __future__ import annotations
+
+import numpy as np
+from numba import uint64 as u64
+from numpy import ndarray
+
+from cugraph_renumber.engines.cpu.compiling import helper, kernel
+
+UNSORTED = -1
+STRIDE = 64  # rows compared at once, by vector instructions
+ONE = np.uint64(1)
+
+
+@helper
+def all_equal(column: ndarray, start: int) -> bool:
+    """Say whether STRIDE rows from `start` equal the row before. An empty column is all zeros."""
+    if not len(column):
+        return True
+    differs, before = False, column[start - ONE]
+    for i in range(u64(STRIDE)):
+        differs |= column[start + i] != before
+    return not differs
+
+
+@kernel
+def find_starts(
+    batch: ndarray, hop: ndarray, start: int, stop: int, starts: ndarray
+) -> tuple[int, int]:
+    """Write the rows from `start` > 0 on that begin a run, until `starts` is nearly full.
+
+    Return how many there are, or UNSORTED, and the row to go on from.
+    """
+    found = 0
+    while start < stop and found + STRIDE <= len(starts):
+        end = min(start + STRIDE, stop)
+        if end - start < STRIDE or not (all_equal(batch, u64(start)) & all_equal(hop, u64(start))):
+            for i in range(u64(start), u64(end)):
+                if len(batch) and batch[i] != batch[i - ONE]:
+                    ascends = batch[i] > batch[i - ONE]
+                elif len(hop) and hop[i] != hop[i - ONE]:
+                    ascends = hop[i] > hop[i - ONE]
+                else:
+                    continue
+                if not ascends:
+                    return UNSORTED, stop
+                starts[found] = i
+                found += 1
+        start = end
+    return found, start
+
+
+@kernel
+def count_cells(
+    batch: ndarray, hop: ndarray, low: int, hops: int, cells: ndarray, counts: ndarray
+) -> None:
+    """Write each row's cell, `(batch - low) * hops + hop`, and count the rows of each cell."""
+    for i in range(u64(len(cells))):
+        cell = (u64(batch[i]) - u64(low)) * u64(hops) if len(batch) else u64(0)
+        cell += u64(hop[i]) if len(hop) else u64(0)
+        cells[i] = cell
+        counts[cell] += 1
+
+
+@kernel
+def place_cells(cells: ndarray, cursors: ndarray) -> None:
+    """Replace each row's cell by the cell's next free position."""
+    for i in range(u64(len(cells))):
+        cell = u64(cells[i])
+        cells[i] = cursors[cell]
+        cursors[cell] += 1
+
+
+@kernel
+def scatter(column: ndarray, position: ndarray, out: ndarray) -> None:
+    for i in range(u64(len(column))):
+        out[u64(position[i])] = column[i]
+
+
+@kernel
+def gather(column: ndarray, position: ndarray, out: ndarray) -> None:
+    for i in range(u64(len(position))):
+        out[i] = column[u64(position[i])]
+
+
+@kernel
+def extent(column: ndarray) -> tuple[int, int]:
+    low = high = column[0]
+    for i in range(u64(len(column))):
+        low, high = min(low, column[i]), max(high, column[i])
+    return low, high
