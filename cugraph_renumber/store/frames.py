@@ -1,0 +1,198 @@
+"""An edge frame as Arrow columns and a layout that describes them, and back.
+
+There are three families of frame: pandas (and cuDF), Arrow (and Polars), and dicts of arrays.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import union_categoricals
+
+from cugraph_renumber.arrays import device_module, to_host
+from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.inputs.frames.array_frames import ArrayFrames
+from cugraph_renumber.inputs.frames.arrow_frames import ArrowFrames, PolarsFrames
+from cugraph_renumber.inputs.frames.base import Frames
+from cugraph_renumber.inputs.frames.pandas_frames import PandasFrames
+from cugraph_renumber.store import dtypes
+from cugraph_renumber.store.dtypes import Encoded
+
+Column = dict[str, Any]  # in a layout: `name`, `field` (its name in the file) and `dtype`
+Categories = dict[str, pa.Array]  # by "table/field"
+FAMILIES: dict[str, Frames] = {
+    "pandas": PandasFrames(),
+    "pyarrow": ArrowFrames(),
+    "polars": ArrowFrames(),
+    "numpy": ArrayFrames(),
+    "torch": ArrayFrames(),
+}
+
+
+class Columns(NamedTuple):
+    arrays: dict[str, Any]  # by field
+    layout: list[Column]
+    categories: Categories
+
+
+def to_family(library: Frames, frame: Any) -> tuple[str, Any]:
+    """Return the library's name in a layout, and the frame on the host, in its family's form."""
+    if isinstance(library, ArrayFrames):
+        host = {name: to_host(array) for name, array in frame.items()}
+        return "torch" if library.torch else "numpy", host
+    if library.name in ("pyarrow", "polars"):
+        return library.name, frame.to_arrow() if library.name == "polars" else frame
+    return "pandas", library.to_pandas(frame)
+
+
+def from_family(name: str, frame: Any, on_device: bool) -> tuple[Frames, Any]:
+    """Undo `to_family`, as far as the libraries that are installed allow."""
+    family = FAMILIES[name]
+    if isinstance(family, ArrayFrames):
+        if on_device:
+            frame = {column: _device_array(column, array) for column, array in frame.items()}
+        return ArrayFrames(on_device, name == "torch" and bool(find_spec("torch"))), frame
+    if on_device:
+        from cugraph_renumber.inputs.frames import cudf_frames
+
+        return cudf_frames.from_pandas(family.to_pandas(frame))
+    if name == "polars" and find_spec("polars"):
+        import polars as pl
+
+        return PolarsFrames(), pl.from_arrow(frame)
+    return family, frame
+
+
+def encode_frame(frame: Any, table: str) -> Columns:
+    if isinstance(frame, pd.DataFrame):
+        return encode_columns(list(frame.items()), dtypes.encode_pandas, table)
+    if isinstance(frame, pa.Table):
+        pairs = [(f.name, (f, c)) for f, c in zip(frame.schema, frame.columns, strict=True)]
+        return encode_columns(pairs, lambda pair: dtypes.encode_arrow(*pair), table)
+    return encode_columns(list(frame.items()), dtypes.encode_numpy, table)
+
+
+def encode_index(index: pd.Index) -> Columns:
+    levels = [(name, index.get_level_values(i)) for i, name in enumerate(index.names)]
+    return encode_columns(levels, dtypes.encode_pandas, "rows", prefix="index_")
+
+
+def encode_columns(
+    columns: Sequence[tuple[Hashable, Any]],
+    encode: Callable[[Any], Encoded],
+    table: str,
+    prefix: str | None = None,
+) -> Columns:
+    """Fields are named after their columns, or by `prefix` and their position."""
+    out = Columns({}, [], {})
+    for place, (name, column) in enumerate(columns):
+        field = str(name) if prefix is None else f"{prefix}{place}"
+        while field in out.arrays:
+            field += "_"
+        try:
+            encoded = encode(column)
+        except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
+            raise RenumberError(
+                f"Column {name!r} cannot be stored in Parquet: {error}. Convert it, or drop it."
+            ) from error
+        out.arrays[field] = encoded.values
+        out.layout.append({"name": encode_name(name), "field": field, "dtype": encoded.spec})
+        if encoded.categories is not None:
+            out.categories[f"{table}/{field}"] = encoded.categories
+    return out
+
+
+def decode_frame(
+    library: str, data: pa.Table, layout: list[Column], categories: Categories, table: str
+) -> Any:
+    """Return a frame in its family's form."""
+    names, family = [decode_name(column["name"]) for column in layout], FAMILIES[library]
+    stored = [
+        (data[column["field"]], column["dtype"], categories.get(f"{table}/{column['field']}"))
+        for column in layout
+    ]
+    if isinstance(family, PandasFrames):
+        series = [dtypes.decode_pandas(*column) for column in stored]
+        frame = pd.DataFrame(dict(enumerate(series)), copy=False)
+        frame.columns = pd.Index(names)
+        return frame
+    if isinstance(family, ArrowFrames):
+        fields, arrays = zip(*(dtypes.decode_arrow(*column) for column in stored), strict=True)
+        return pa.Table.from_arrays(list(arrays), schema=pa.schema(fields))
+    return {n: dtypes.decode_numpy(*column[:2]) for n, column in zip(names, stored, strict=True)}
+
+
+def decode_index(data: pa.Table, layout: list[Column], categories: Categories) -> pd.Index:
+    levels = [
+        dtypes.decode_pandas(data[c["field"]], c["dtype"], categories.get(f"rows/{c['field']}"))
+        for c in layout
+    ]
+    if len(levels) > 1:
+        return pd.MultiIndex.from_arrays(levels)
+    return pd.Index(levels[0], dtype=levels[0].dtype, tupleize_cols=False)
+
+
+def concatenate(frames: Sequence[Any]) -> Any:
+    """Join frames of one family. A categorical column gets the categories of them all."""
+    first = frames[0]
+    if len(frames) == 1:
+        return first
+    if isinstance(first, pa.Table):
+        return pa.concat_tables(frames, promote_options="permissive")
+    if isinstance(first, dict):
+        return {name: np.concatenate([frame[name] for frame in frames]) for name in first}
+    columns = [_join([f.iloc[:, place] for f in frames]) for place in range(first.shape[1])]
+    joined = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    joined.columns, joined.attrs = first.columns, first.attrs
+    joined.index = first.index.append([frame.index for frame in frames[1:]])
+    return joined
+
+
+def encode_name(name: Hashable) -> Any:
+    if isinstance(name, tuple):
+        return [encode_name(part) for part in name]
+    name = name.item() if isinstance(name, np.generic) else name
+    if name is None or isinstance(name, str | int) or (isinstance(name, float) and name == name):
+        return name
+    raise RenumberError(f"The name {name!r} cannot be stored. Rename it to a string.")
+
+
+def decode_name(name: Any) -> Hashable:
+    return tuple(map(decode_name, name)) if isinstance(name, list) else name
+
+
+def plain_attrs(frame: pd.DataFrame) -> dict[str, Any]:
+    """Return those of a frame's `attrs` that JSON holds exactly."""
+    kept = {}
+    for key, value in frame.attrs.items():
+        with suppress(TypeError, ValueError):
+            if json.loads(json.dumps({key: value}, allow_nan=False)) == {key: value}:
+                kept[key] = value
+    return kept
+
+
+def _join(columns: list[pd.Series]) -> pd.Series:
+    differ = any(column.dtype != columns[0].dtype for column in columns)
+    if differ and all(isinstance(column.dtype, pd.CategoricalDtype) for column in columns):
+        known = [column for column in columns if len(column.cat.categories)]
+        dtype = union_categoricals([column[:0] for column in known], ignore_order=True).dtype
+        columns = [column.astype(dtype) for column in columns]
+    elif differ and np.dtype(np.uint64) in (column.dtype for column in columns):
+        columns = [column.astype(object) for column in columns]  # rather than round to floats
+    return pd.concat(columns, ignore_index=True)
+
+
+def _device_array(name: Hashable, array: np.ndarray) -> Any:
+    if array.dtype.kind not in "biuf":
+        raise RenumberError(
+            f"Column {name!r} has dtype {array.dtype}, which a GPU array cannot hold. Read the "
+            "result on the host, or store it from a frame."
+        )
+    return device_module().asarray(array)

@@ -1,0 +1,251 @@
+"""What is stored comes back the same: whole, and batch by batch."""
+
+import datetime
+import decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import cugraph_renumber as cr
+from cugraph_renumber.store import blocks
+from tests import samples
+from tests.store.comparing import assert_same, assert_same_result, round_trip, write_parts
+
+EDGES = {"src": [5, 7, 5, 9], "dst": [7, 8, 6, 5], "hop": [0, 1, 0, 0], "batch_id": [3, 3, 1, 3]}
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 4)
+
+
+@pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.parametrize("order", samples.ORDERS)
+@pytest.mark.parametrize("layout", samples.LAYOUTS)
+def test_random_samples(tmp_path, layout, order, typed):
+    rng = np.random.default_rng([samples.LAYOUTS.index(layout), len(order), typed])
+    make = samples.random_typed_sample if typed else samples.random_sample
+    df, seeds = make(rng, layout=layout, batches=(-4, 0, 7, 10**18))
+    options = {"schema": samples.SCHEMA if typed else None, "major": rng.choice(["src", "dst"])}
+    round_trip(df.renumber(seeds=seeds, order=order, num_hops=5, **options), tmp_path)
+
+
+@pytest.mark.parametrize("dtype", samples.INTEGER_DTYPES)
+def test_ids_over_their_whole_range(tmp_path, dtype):
+    rng = np.random.default_rng(0)
+    pool = samples.id_pool(rng, dtype, 20)
+    df, seeds = samples.random_sample(rng, pool=pool, batches=pool[:2])
+    assert_same(round_trip(df.renumber(seeds=seeds), tmp_path).restore(), df)
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        "Int64",
+        "UInt8",
+        "float64",
+        "int32[pyarrow]",
+        object,
+        "category",
+        pd.CategoricalDtype([9, 8, 7, 6, 5, 100], ordered=True),
+    ],
+    ids=str,
+)
+def test_integer_endpoints_are_restored_in_their_dtype(tmp_path, dtype):
+    df = pd.DataFrame(EDGES).astype({"src": dtype, "dst": "int16"})
+    assert_same(round_trip(df.renumber(), tmp_path).restore(), df)
+
+
+@pytest.mark.parametrize(
+    "dtype", [object, "str", "string", "string[pyarrow]", "category", pd.ArrowDtype(pa.string())]
+)
+def test_string_ids(tmp_path, dtype):
+    columns = {"src": ["é", "", "a\0b"], "dst": ["", "NA", "a\0c"], "batch_id": ["z", "z", "10"]}
+    df = pd.DataFrame(columns, dtype=object).astype(dtype)
+    stored = round_trip(df.renumber(seeds={"lone": ["q"], "z": ["é"]}), tmp_path)
+    assert stored.batch_ids.tolist() == ["10", "lone", "z"]
+    assert stored.batch("z").vertices.tolist() == ["é", "", "NA"]
+
+
+MOMENTS = pd.Series(pd.to_datetime(["2020-01-01", None, "1999-12-31", "2021-06-30"]))
+COLUMNS = {
+    "bool": [True, False, True, True],
+    "float16": np.array([1, 0.5, np.nan, 2], np.float16),
+    "float32": np.array([np.inf, -0.0, np.nan, 2], np.float32),
+    "uint64": np.array([2**64 - 1, 0, 1, 2], np.uint64),
+    "nullable": pd.array([2**62 + 1, None, 1, 2], "Int64"),
+    "boolean": pd.array([True, None, False, True], "boolean"),
+    "all_null": [None] * 4,
+    "objects": pd.Series(["a", None, "b", "a"], dtype=object),
+    "object_ints": pd.Series([2**63 + 1, None, 1, 2], dtype=object),
+    "bytes": [b"\xff", b"", None, b"a"],
+    "tuples": [("a", "b"), ("c", "d"), None, ("e", "f")],
+    "lists": [[1], [], None, [2, 3]],
+    "dates": [datetime.date(2020, 1, day) for day in (1, 2, 3, 4)],
+    "decimals": [decimal.Decimal("1.50")] * 4,
+    "seconds": MOMENTS.dt.as_unit("s"),
+    "nanoseconds": MOMENTS.dt.as_unit("ns") + pd.Timedelta(1),
+    "zoned": MOMENTS.dt.as_unit("s").dt.tz_localize("Europe/Paris"),
+    "durations": MOMENTS - MOMENTS[0],
+    "periods": MOMENTS.dt.to_period("M"),
+    "bins": pd.cut([0.1, 5, 0.7, 0.2], [0, 0.5, 1, 2]),
+    "int_categories": pd.Categorical([3, None, 1, 3], [3, 2, 1], ordered=True),
+    "text_categories": pd.Categorical(["b", None, "a", "b"], ["unused", "b", "a"]),
+    "no_categories": pd.Categorical([None] * 4),
+    "sparse": pd.arrays.SparseArray([0, 0, 1, 0]),
+    "arrow_lists": pd.array([[1], None, [], [2]], pd.ArrowDtype(pa.list_(pa.int8()))),
+    "with.dot": [1, 2, 3, 4],
+}
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_other_columns(tmp_path, name):
+    round_trip(pd.DataFrame({**EDGES, name: COLUMNS[name]}).renumber(), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "column", [[1j] * 4, [object()] * 4, [1, "a", 2, 3], [2**60 + 1, 0.5, 1, 1], [{}] * 4], ids=str
+)
+def test_a_column_that_parquet_cannot_hold_is_refused(tmp_path, column):
+    dtype = None if column[0] == 1j else object
+    result = pd.DataFrame({**EDGES, "odd": pd.Series(column, dtype=dtype)}).renumber()
+    with pytest.raises(cr.RenumberError, match="cannot be stored in Parquet"):
+        result.to_parquet(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(20, 8, -3, name="n"),
+        pd.Index([4, 4, 2, 9], name="src"),
+        pd.Index(["a", "b", "a", "c"], dtype=object),
+        pd.MultiIndex.from_arrays([[1, 1, 2, 2], list("abab")], names=["input_row", None]),
+        pd.CategoricalIndex([1, 2, 1, 1], categories=[2, 1, 0]),
+        pd.date_range("2020", periods=4, tz="UTC"),
+    ],
+    ids=lambda index: type(index).__name__,
+)
+def test_the_index(tmp_path, index, grouped):
+    df = pd.DataFrame(EDGES)
+    df = df.sort_values(["batch_id", "hop"]) if grouped else df
+    stored = round_trip(df.set_axis(index).renumber(), tmp_path)
+    assert type(stored.edges.index) is type(index)
+
+
+def test_column_names_that_are_not_distinct_strings(tmp_path):
+    df = pd.DataFrame([[5, 7, 1, 2, 3], [7, 8, 4, 5, 6]])
+    df.columns = pd.Index([0, 1, "w", "w", "0"], name="roles")
+    df.attrs = {"fanout": [10, 5], "loader": object}
+    stored = round_trip(df.renumber(columns={"src": 0, "dst": 1}), tmp_path)
+    assert stored.edges.attrs == {"fanout": [10, 5]}
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_edge_types_as_triples(tmp_path, dtype):
+    triples = pd.Series([samples.SCHEMA.edge_types[i] for i in (0, 1, 0, 2)]).astype(dtype)
+    round_trip(pd.DataFrame({**EDGES, "etype": triples}).renumber(schema=samples.SCHEMA), tmp_path)
+
+
+def test_a_schema_with_ranges(tmp_path):
+    schema = cr.Schema({"b": 1, "a": 0}, ["a:to:b"], node_ranges={"a": [(0, 5)], "b": [(5, 9)]})
+    stored = round_trip(cr.renumber_arrays([1, 2], [8, 5], schema=schema, seeds=[2]), tmp_path)
+    assert stored.schema == schema
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_link_seeds_with_labels(tmp_path, typed):
+    pairs = pd.DataFrame({"src": [5, 9, 1], "dst": [7, 5, 2], "batch_id": [3, 3, 8]})
+    pairs = pairs.assign(label=np.array([1, 0, 0.5], np.float32), edge_type=[2, 0, 1])
+    df = pd.DataFrame({**EDGES, "edge_type": [0, 1, 0, 2]})
+    result = df.renumber(seeds=cr.LinkSeeds(pairs), schema=samples.SCHEMA if typed else None)
+    round_trip(result, tmp_path)
+
+
+def test_disjoint(tmp_path):
+    df = pd.DataFrame({"src": [1, 2, 3], "dst": [3, 3, 1], "hop": [0, 0, 1], "tree": [0, 1, 1]})
+    stored = round_trip(df.renumber(seeds=[1, 2], disjoint="tree"), tmp_path)
+    assert stored[0].subgraph.tolist() == [0, 1, 0, 1, 1]
+
+
+@pytest.mark.parametrize("seeds", [None, {4: [1, 1], 6: []}])
+@pytest.mark.parametrize("ids", ["int16", "category", object])
+def test_no_rows(tmp_path, seeds, ids):
+    df = pd.DataFrame({**EDGES, "w": COLUMNS["text_categories"]}).astype({"src": ids})[:0]
+    stored = round_trip(df.renumber(seeds=seeds, num_hops=2), tmp_path)
+    assert len(stored) == len(seeds or ())
+
+
+def test_arrays(tmp_path):
+    arrays = {name: np.array(values) for name, values in EDGES.items()}
+    arrays |= {"x": np.arange(24.0).reshape(4, 3, 2), "tag": np.array(["a", "bb", "", "c"])}
+    round_trip(cr.renumber(arrays, seeds={3: [9]}), tmp_path)
+
+
+def test_tensors(tmp_path):
+    torch = pytest.importorskip("torch")
+    round_trip(cr.renumber({name: torch.tensor(v) for name, v in EDGES.items()}), tmp_path)
+
+
+def test_a_pyarrow_table(tmp_path):
+    table = pa.table({**EDGES, "when": pa.array([1, None, 3, 4], pa.timestamp("s"))})
+    table = table.set_column(0, "src", table["src"].dictionary_encode())
+    table = table.append_column("kind", pa.array(["x", None, "y", "x"]).dictionary_encode())
+    round_trip(cr.renumber(pa.concat_tables([table[:1], table[1:]])), tmp_path)
+
+
+def test_a_polars_frame(tmp_path):
+    pl = pytest.importorskip("polars")
+    df = pl.DataFrame({**EDGES, "tag": ["a", None, "b", "a"], "x": [[1], [2], [], None]})
+    df = df.with_columns(
+        pl.col("src").cast(pl.String).cast(pl.Enum(["9", "7", "5", "0"])),
+        pl.col("dst").cast(pl.String),
+        kind=pl.col("tag").cast(pl.Categorical),
+    )
+    round_trip(cr.renumber(df), tmp_path)
+
+
+@pytest.mark.parametrize("strings", [False, True])
+@pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.parametrize("order", samples.ORDERS)
+def test_parts_with_interleaved_batches_and_fewer_hops(tmp_path, order, typed, strings):
+    rng = np.random.default_rng([len(order), typed, strings])
+    make = samples.random_typed_sample if typed else samples.random_sample
+    pool = np.array(list("abcdefghij"), object) if strings else None
+    df, seeds = make(rng, rows=90, pool=pool, layout="shuffled", batches=range(9))
+    df["batch_id"] = rng.choice([0, 1, 3, 4, 6, 7], len(df))  # the third part has only seeds
+    df = df[(df.batch_id % 3 == 1) | (df.hop < 2)]
+    options = {"order": order, "schema": samples.SCHEMA if typed else None}
+    rows = [np.flatnonzero(df.batch_id % 3 == part) for part in range(4)]
+    results = [
+        df.iloc[keys].renumber(seeds={b: s for b, s in seeds.items() if b % 3 == part}, **options)
+        for part, keys in enumerate(rows)
+    ]
+    expected = df.renumber(seeds=seeds, **options)
+    stored = write_parts(tmp_path / "keyed", results, rows)
+    assert_same_result(stored, expected)
+    assert len(list((tmp_path / "keyed" / "edges").iterdir())) == 2
+    stored.to_parquet(tmp_path / "keyed", overwrite=True)
+    assert_same_result(cr.read_parquet(tmp_path / "keyed"), expected)
+    in_turn = df.iloc[np.concatenate(rows)].renumber(seeds=seeds, **options)
+    assert_same_result(write_parts(tmp_path / "in_turn", results), in_turn)
+
+
+def test_parts_with_categories_and_id_dtypes_of_their_own(tmp_path):
+    first = pd.DataFrame({"src": [1], "dst": np.int8([2]), "batch_id": [1], "tag": ["a"]})
+    second = pd.DataFrame({"src": [3], "dst": [2**40], "batch_id": [0], "tag": ["b"]})
+    frames = [df.astype({"src": "category", "tag": "category"}) for df in (first, second)]
+    restored = write_parts(tmp_path, [df.renumber() for df in frames]).restore()
+    assert restored.to_numpy().tolist() == [[1, 2, 1, "a"], [3, 2**40, 0, "b"]]
+    assert restored["src"].dtype == restored["tag"].dtype.name == "category"
+
+
+def test_a_part_without_seeds_among_parts_with_pairs(tmp_path):
+    df = pd.DataFrame({**EDGES, "edge_type": 0}).sort_values("batch_id")
+    pairs = pd.DataFrame({"src": [5], "dst": [7], "batch_id": [3], "edge_type": 0, "label": [1]})
+    options = {"schema": samples.SCHEMA}
+    results = [df[:1].renumber(**options), df[1:].renumber(seeds=pairs, **options)]
+    assert_same_result(write_parts(tmp_path, results), df.renumber(seeds=pairs, **options))
