@@ -10,6 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
+COMPARED, FILLED = 64, 16  # the entries that `changes` reads and that `fill` writes
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
@@ -33,18 +34,30 @@ def _bits(builder: Any, mask: Any, lanes: int) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(lanes)), I64)
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start loading `array[index]` for writing. Any index is safe."""
-
+def _prefetch(array: Any, locality: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         byte_pointer = ir.IntType(8).as_pointer()
         kind = ir.FunctionType(ir.VoidType(), [byte_pointer, I32, I32, I32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        address = _address(context, builder, signature.args[0], *args)
-        builder.call(function, [builder.bitcast(address, byte_pointer), I32(1), I32(3), I32(1)])
+        address = builder.bitcast(_address(context, builder, array, *args), byte_pointer)
+        builder.call(function, [address, I32(0), I32(locality), I32(1)])
 
     return types.void(array, types.uint64), generate
+
+
+@intrinsic
+def prefetch_far(_: Any, array: Any, index: Any) -> Any:
+    """Start loading `array[index]` into the second-level cache. Any index is safe.
+
+    That level can wait on several times as many loads as the first.
+    """
+    return _prefetch(array, 2)
+
+
+@intrinsic
+def prefetch_near(_: Any, array: Any, index: Any) -> Any:
+    """Start loading `array[index]` into the first-level cache. Any index is safe."""
+    return _prefetch(array, 3)
 
 
 @intrinsic
@@ -86,3 +99,39 @@ def bit_length(_: Any, value: Any) -> Any:
         return builder.sub(I64(64), builder.ctlz(args[0], I1(0)))
 
     return types.uint64(types.uint64), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, value: Any) -> Any:
+    """Return the index of the lowest set bit of a value that is not zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], I1(1))
+
+    return types.uint64(types.uint64), generate
+
+
+@intrinsic
+def changes(_: Any, keys: Any, at: Any) -> Any:
+    """Return a mask whose bit j says that `keys[at + j]` differs from the key before it."""
+    element = ir.IntType(keys.dtype.bitwidth)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = _address(context, builder, signature.args[0], *args)
+        these = _load(builder, first, element, COMPARED)
+        before = _load(builder, builder.gep(first, [I32(-1)]), element, COMPARED)
+        return builder.bitcast(builder.icmp_unsigned("!=", these, before), I64)
+
+    return types.uint64(keys, types.uint64), generate
+
+
+@intrinsic
+def fill(_: Any, ids: Any, at: Any, value: Any) -> Any:
+    """Set FILLED entries of an int32 array, from `at` on, to `value`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        values = _splat(builder, args[2], I32, FILLED)
+        first = _address(context, builder, signature.args[0], args[0], args[1])
+        builder.store(values, builder.bitcast(first, values.type.as_pointer()), align=4)
+
+    return types.void(ids, types.uint64, types.int32), generate

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cugraph_renumber.engines.contract import Numbering, Spans
-from cugraph_renumber.engines.cpu import tables
-from cugraph_renumber.engines.cpu.tables import DIRECT, MISFIT, NARROW, WIDE
+from cugraph_renumber.engines.cpu import batches, tables
+from cugraph_renumber.engines.cpu.batches import DIRECT, NARROW, WIDE
+from cugraph_renumber.engines.cpu.threads import in_shares
 
 MAX_STAMP = 2**32 - 1
 DIRECT_SPREAD = 4  # a direct table may have this many entries for each key of the largest batch
@@ -33,9 +34,9 @@ class Choice(NamedTuple):
 
 def choose_table(job: Job) -> Choice:
     """Guess the best table from a sample of the keys. The kernels notice a wrong guess."""
-    if job.most < tables.TINY_KEYS:
+    if job.most < batches.TINY_KEYS:
         return Choice(WIDE)
-    low, high = tables.sample_extent(job.major, job.minor, job.seeds)
+    low, high = batches.sample_extent(job.major, job.minor, job.seeds)
     margin = (high - low) // 8 + 64
     low = max(low - margin, 0 if low >= 0 else -(2**63))
     spread = high + margin - low
@@ -46,18 +47,20 @@ def choose_table(job: Job) -> Choice:
     return Choice(NARROW, low) if spread < 2**32 else Choice(WIDE)
 
 
-def aligned_zeros(words: int) -> np.ndarray:
+def aligned_zeros(words: int, threads: int) -> np.ndarray:
     """Return uint32 zeros that start on a cache line. `np.empty` gets huge pages; zeros may not."""
     memory = np.empty(words + 16, np.uint32)
-    return memory[tables.clear_aligned(memory) :][:words]
+    in_shares(lambda start, stop: memory[start:stop].view(np.uint8).fill(0), len(memory), threads)
+    return memory[batches.line_start(memory) :][:words]
 
 
 class Workspace:
-    def __init__(self, job: Job, choice: Choice) -> None:
-        self.job = job
-        self.homes = np.zeros(tables.BLOCK + tables.AHEAD, np.uint64)
+    def __init__(self, job: Job, choice: Choice, threads: int = 1) -> None:
+        """`threads` is how many may help to clear the table."""
+        self.job, self.threads = job, threads
+        self.homes = np.zeros(tables.BLOCK + tables.FAR, np.uint32)
         self.heads = np.empty(tables.BLOCK, job.major.dtype)
-        self.head_ids = np.empty(tables.BLOCK, np.int32)
+        self.run_room = np.empty(2 * tables.BLOCK + 1, np.int32)
         self._reset(choice)
 
     def number(self, first: int, last: int, most: int, vertices: np.ndarray) -> int:
@@ -66,14 +69,14 @@ class Workspace:
         while True:
             if self.numbered + most > MAX_STAMP:
                 self._reset(self.choice)
-            used = tables.number_batches(
+            used = batches.number_batches(
                 *(job.major, job.minor, job.seeds, job.spans.row_offsets, job.spans.seed_offsets),
                 *(first, last, out.major, out.minor, out.seeds, out.counts, vertices),
                 *(self.choice.kind, self.choice.low, self.table, self.table.view(np.uint64)),
-                *(self.tiny, self.homes, self.heads, self.head_ids, self.numbered),
+                *(self.tiny, self.homes, self.heads, self.run_room, self.numbered),
             )
             self.numbered += used if used >= 0 else most
-            if used != MISFIT:
+            if used != tables.MISFIT:
                 return used
             self._reset(self._wider())
 
@@ -90,6 +93,6 @@ class Workspace:
         if choice.kind == DIRECT:
             words = choice.spread + choice.spread % 2
         else:
-            words = tables.BUCKET_WORDS * (self.job.most // tables.LANES[choice.kind] + 1)
-        self.table = aligned_zeros(words)
+            words = tables.BUCKET_WORDS * (self.job.most // batches.LANES[choice.kind] + 1)
+        self.table = aligned_zeros(words, self.threads)
         self.tiny = np.zeros(2 * tables.TINY_SLOTS, np.uint64)

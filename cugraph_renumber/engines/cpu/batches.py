@@ -1,0 +1,103 @@
+"""The loop over batches and their spans, which feeds keys to a table."""
+
+from __future__ import annotations
+
+from numba import int64 as i64
+from numba import uint64 as u64
+from numpy import ndarray
+
+from cugraph_renumber.engines.cpu.compiling import kernel
+from cugraph_renumber.engines.cpu.runs import find_heads, repeat_heads
+from cugraph_renumber.engines.cpu.tables import BLOCK, MISFIT, put_direct, put_hashed, put_tiny
+
+DIRECT, NARROW, WIDE = range(3)  # a stamp for each ID; buckets of 32-bit keys; of 64-bit keys
+LANES = (1, 8, 5)  # the keys in a bucket
+TINY_KEYS = 2048  # a batch with fewer keys uses the tiny table, which stays in cache
+FULL = -2  # the map's buffer is too small
+
+
+@kernel
+def number_batches(
+    major: ndarray,
+    minor: ndarray,
+    seeds: ndarray,
+    row_offsets: ndarray,
+    seed_offsets: ndarray,
+    first: int,
+    last: int,
+    major_out: ndarray,
+    minor_out: ndarray,
+    seeds_out: ndarray,
+    counts: ndarray,
+    vertices: ndarray,
+    kind: int,
+    low: int,
+    table: ndarray,
+    wide_table: ndarray,
+    tiny: ndarray,
+    homes: ndarray,
+    heads: ndarray,
+    run_room: ndarray,
+    numbered: int,
+) -> int:
+    """Number batches `first` to `last`. Return how many `vertices` they have, MISFIT or FULL."""
+    hops, used = counts.shape[1] // 2, i64(0)
+    head_ids, head_starts = run_room[:BLOCK], run_room[BLOCK:]
+    for b in range(first, last):
+        base = u64(numbered + used)
+        rows = row_offsets[(b + 1) * hops] - row_offsets[b * hops]
+        most = 2 * rows + seed_offsets[b + 1] - seed_offsets[b]
+        buckets = u64(most // LANES[kind] + 1)  # there is room even if every key is new
+        for span in range(2 * hops + 1):
+            if span == 0:
+                column, out, start, stop = seeds, seeds_out, seed_offsets[b], seed_offsets[b + 1]
+            else:
+                column, out = (major, major_out) if span % 2 else (minor, minor_out)
+                cell = b * hops + (span - 1) // 2
+                start, stop = row_offsets[cell], row_offsets[cell + 1]
+            before, in_runs = used, span % 2 == 1
+            for at in range(start, stop, BLOCK):
+                keys, ids = column[at : min(at + BLOCK, stop)], out[at : min(at + BLOCK, stop)]
+                found, count = vertices[used:], u64(numbered + used)
+                if len(found) < len(keys):
+                    return FULL
+                if most < TINY_KEYS:
+                    used += put_tiny(keys, ids, tiny, found, base, count)
+                    continue
+                target = ids
+                if in_runs:
+                    keys, target = heads[: find_heads(keys, heads, head_starts)], head_ids
+                if kind == DIRECT:
+                    new = put_direct(keys, target, table, homes, u64(low), found, base, count)
+                elif kind == NARROW:
+                    new = put_hashed(
+                        keys, target, table, table, buckets, homes, u64(low), found, base, count
+                    )
+                else:
+                    new = put_hashed(
+                        keys, target, wide_table, table, buckets, homes, u64(0), found, base, count
+                    )
+                if new == MISFIT:
+                    return MISFIT
+                used += new
+                if in_runs:
+                    repeat_heads(head_ids, head_starts, len(keys), ids)
+                    in_runs = 4 * len(keys) < 3 * len(ids)  # shuffled rows have no runs to find
+            counts[b, span] = used - before
+    return used
+
+
+@kernel
+def sample_extent(major: ndarray, minor: ndarray, seeds: ndarray) -> tuple[int, int]:
+    """Return the least and the greatest of a few hundred keys."""
+    low = high = minor[0] if len(minor) else seeds[0]
+    for keys in (major, minor, seeds):
+        for i in range(0, len(keys), len(keys) // 128 + 1):
+            low, high = min(low, keys[i]), max(high, keys[i])
+    return low, high
+
+
+@kernel
+def line_start(words: ndarray) -> int:
+    """Return the first index of a uint32 array that is on a 64-byte boundary."""
+    return -i64(words.ctypes.data) % 64 // 4
