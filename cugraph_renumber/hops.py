@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cugraph_renumber.arrays import Array, module_of, move
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES, check_hops
@@ -27,7 +28,7 @@ def vertex_hops(df: Any, **options: Any) -> Any:
     >>> vertex_hops(pd.DataFrame({"src": [5, 5], "dst": [8, 9], "hop": [0, 2]}))["hop"].tolist()
     [0, 1, 3]
     """
-    chosen = Options.parse(**{**options, "order": "sorted"})  # so that codes order like strings
+    chosen = replace(Options.parse(**options), order="sorted")  # so that codes order like strings
     if package_of(df) == "dask":
         from cugraph_renumber.distributed import vertex_hops_dask
 
@@ -40,16 +41,20 @@ def vertex_hops(df: Any, **options: Any) -> Any:
     sample = read_sample(library, frame, chosen)
     columns = _appearances(sample, chosen)
     keys = [name for name in columns if name != "hop"]
-    frames = sys.modules["cudf" if library.on_device else "pandas"]
-    least = frames.DataFrame(columns).groupby(keys, sort=True).min().reset_index()
-    columns = {name: read_values(least[name], name) for name in columns}
+    if library.on_device:
+        from cugraph_renumber.inputs.frames import cudf_frames
+
+        least = cudf_frames.groupby_min(columns, keys)
+    else:
+        least = pd.DataFrame(columns, copy=False).groupby(keys, sort=True).min().reset_index()
+    columns = {name: read_values(least[name], name).copy() for name in columns}
     if sample.labels is not None:
         columns["vertex"] = take_labels(sample.labels, columns["vertex"])
     if sample.rows.batch_labels is not None:
         columns["batch_id"] = take_labels(sample.rows.batch_labels, columns["batch_id"])
     if chosen.schema is not None:
-        names = chosen.schema.node_types
-        columns["vertex_type"] = library.categorical(columns["vertex_type"], names)
+        types = chosen.schema.node_types
+        columns["vertex_type"] = library.categorical(columns["vertex_type"], types)
     return library.public_frame(library.build(columns))
 
 

@@ -38,14 +38,16 @@ def match_roles(
     roles: Roles = {}
     free = names
     if chosen:
-        free = [name for name in names if name not in chosen.values()]
         roles = {r: _named(names, name, r) for r, name in chosen.items() if name is not None}
-        free = [name for name in free if name not in roles.values()]
+        taken = set(roles.values())
+        free = [name for name in names if name not in taken]
     simple = [plain(name) for name in free]
     for role, accepted in spellings.items():
         if role in chosen:
             continue
         found = [name for name, short in zip(free, simple, strict=True) if short in accepted]
+        if len(found) > len(set(found)):
+            raise RenumberError(f"The columns {found} could each be {role}. Drop or rename one.")
         if len(found) > 1:
             both = " and ".join(map(repr, found))
             raise RenumberError(f"Columns {both} could each be {role}. {mend.format(role=role)}")
@@ -66,10 +68,43 @@ def edge_roles(
     disjoint: Hashable | None = None,
 ) -> Roles:
     """Return the column of each role that an edge frame has; `src` and `dst` are always there."""
-    chosen = dict(columns or {})
-    for role in chosen:
+    if not columns and disjoint is None:
+        return dict(_usual_roles(tuple(names), tuple(index_names), major, typed))
+    return _find_roles(names, index_names, dict(columns or {}), major, typed, disjoint)
+
+
+def matching(names: Sequence[Hashable], wanted: Hashable) -> list[Hashable]:
+    """Return the names equal to `wanted`, or else those that differ in case or outer spaces."""
+    found = [name for name in names if name in {wanted}]
+    if not found and isinstance(wanted, str):
+        folded = wanted.strip().lower()
+        found = [name for name in names if isinstance(name, str) and name.strip().lower() == folded]
+    return found
+
+
+@lru_cache(maxsize=256)
+def _usual_roles(
+    names: tuple[Hashable, ...], index_names: tuple[Hashable, ...], major: str, typed: bool
+) -> Roles:
+    return _find_roles(names, index_names, {}, major, typed, None)
+
+
+def _find_roles(
+    names: Sequence[Hashable],
+    index_names: Sequence[Hashable],
+    chosen: dict[str, Hashable | None],
+    major: str,
+    typed: bool,
+    disjoint: Hashable | None,
+) -> Roles:
+    for role, name in chosen.items():
         if role not in EDGE_ROLES:
-            raise RenumberError(f"columns has the unknown role {role!r}; use {list(EDGE_ROLES)}.")
+            raise RenumberError(
+                f"columns has the unknown role {role!r}. It maps a role in {list(EDGE_ROLES)} to "
+                "a column name, as in columns={'src': 'u'}."
+            )
+        if not isinstance(name, Hashable):
+            raise RenumberError(f"columns must give one name for {role}, not {name!r}.")
     if not typed:
         chosen["edge_type"] = None
     if disjoint is not None:
@@ -87,19 +122,17 @@ def edge_roles(
                 f"There is no {role} column among {list(names)}. "
                 f"Name it with columns={{'{role}': name}}."
             )
-    if major == "dst" and "src" not in chosen and plain(roles["src"]) in ("major", "majors"):
-        raise RenumberError(
-            f"major='dst' contradicts the column {roles['src']!r}, which is read as src and "
-            "already holds the majors. Leave major out."
-        )
+    for role, telling in (("src", ("major", "majors")), ("dst", ("minor", "minors"))):
+        if major == "dst" and role not in chosen and plain(roles[role]) in telling:
+            raise RenumberError(
+                f"major='dst' contradicts the column {roles[role]!r}, which is read as {role} "
+                f"and already holds the {telling[1]}. Leave major out."
+            )
     return roles
 
 
 def _named(names: Sequence[Hashable], wanted: Hashable, role: str) -> Hashable:
-    found = [name for name in names if name == wanted]
-    if not found and isinstance(wanted, str):
-        folded = wanted.strip().lower()
-        found = [name for name in names if isinstance(name, str) and name.strip().lower() == folded]
+    found = matching(names, wanted)
     if len(found) != 1:
         count = f"{len(found)} columns" if found else "no column"
         raise RenumberError(f"The {role} column {wanted!r} matches {count} among {list(names)}.")

@@ -58,9 +58,14 @@ def find_roles(library: Frames, frame: Any, options: Options) -> Roles:
 def read_sample(library: Frames, frame: Any, options: Options) -> Sample:
     """Read and check all that can be checked without ordering the rows."""
     roles = find_roles(library, frame, options)
-    limits.check_rows(library.length(frame))
-    seeds = read_seeds(options.seeds, options.schema)
+    count = library.length(frame)
+    limits.check_rows(count)
+    seeds = read_seeds(options.seeds, options.schema, roles)
+    if count + len(seeds.vertex) > limits.MAX_BATCH_ROWS:
+        _refuse_one_huge_batch(library, frame, roles, seeds)
     rows = read_rows(library, frame, roles, options, seeds.batch)
+    if not rows.count and seeds.batch is None and len(seeds.vertex):
+        rows.batch_labels = None  # the seeds alone make batch 0, which no string stands for
     names = [f"Column {roles['src']!r}", f"Column {roles['dst']!r}", "seeds"]
     columns = [
         read_values(library.column(frame, roles["src"]), names[0]),
@@ -108,22 +113,37 @@ def read_rows(
     return Rows(count, roles, batch, labels, hop, edge_type, named_batches)
 
 
+def _refuse_one_huge_batch(library: Frames, frame: Any, roles: Roles, seeds: Seeds) -> None:
+    """Check the size of a lone batch before any column is converted. The plan checks the rest."""
+    size = library.length(frame) + (len(seeds.vertex) if seeds.batch is None else 0)
+    if "batch_id" not in roles or not library.length(frame):
+        limits.check_batch(0, size)
+        return
+    batch = read_values(library.column(frame, roles["batch_id"]), f"Column {roles['batch_id']!r}")
+    if not isinstance(batch, Text) and int(batch.min()) == int(batch.max()):
+        limits.check_batch(int(batch[0]), size)
+
+
 def _batch_ids(
     batch: Values | None, named: Values | None, roles: Roles, rows: int
 ) -> tuple[Array | None, HostArray | None, HostArray | None]:
     """Bring the rows' and the seeds' batch IDs to one dtype, or to one set of ascending codes."""
+    if batch is None and named is None:
+        return None, None, None
+    if named is None and not isinstance(batch, Text):
+        return batch, None, None
     if batch is None and named is not None and rows:
+        if not len(named):
+            return None, None, None
         if isinstance(named, Text) or named.any():
             raise RenumberError(
                 "The seeds name batches other than 0, but the edges have no batch_id column. Add "
                 "one, name it with columns={'batch_id': name}, or pass one batch's seed IDs."
             )
         return None, named, None
-    given = [column for column in (batch, named) if column is not None]
-    if not given:
-        return None, None, None
-    names = [f"Column {roles.get('batch_id')!r}", "batch_id of the seeds"]
-    columns, labels = unify(given, names, leading=1, sort=True)
+    both = {f"Column {roles.get('batch_id')!r}": batch, "batch_id of the seeds": named}
+    given = {what: column for what, column in both.items() if column is not None}
+    columns, labels = unify(list(given.values()), list(given), leading=1, sort=True)
     if labels is not None and not isinstance(labels, np.ndarray):
         labels = Text(columns[0], labels).host_labels().to_numpy(zero_copy_only=False)
     return (

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cugraph_renumber import limits
 from cugraph_renumber.arrays import Array, device_module, first_true, module_of, on_device, to_host
 from cugraph_renumber.errors import RenumberError
 
@@ -35,8 +37,13 @@ Values: TypeAlias = Any  # an integer Array, or Text
 
 def package_of(value: object) -> str:
     """Return the top-level package that defines `value`'s class, without importing any."""
-    for cls in type(value).__mro__:
-        package = cls.__module__.partition(".")[0]
+    return _package_of_class(type(value))
+
+
+@lru_cache(maxsize=256)
+def _package_of_class(cls: Any) -> str:
+    for base in cls.__mro__:
+        package = base.__module__.partition(".")[0]
         if package in ("pandas", "cudf", "pyarrow", "polars", "torch", "cupy", "dask"):
             return package
     return ""
@@ -47,38 +54,46 @@ def read_values(column: Any, what: str) -> Values:
     if type(column) is np.ndarray:
         return _read_array(column, what)
     package = package_of(column)
+    if package == "pandas" and hasattr(column, "dtype") and hasattr(column, "__len__"):
+        if isinstance(column.dtype, np.dtype | pd.SparseDtype):
+            return _read_array(column.to_numpy(), what)
+        return _read_objects(column, what)
     if package == "cudf":
         from cugraph_renumber.inputs.frames import cudf_frames
 
         column = cudf_frames.read_column(column, what)
         return column if isinstance(column, Text) else _read_array(column, what)
     if package == "torch":
-        tensor = column.detach()
-        if tensor.device.type not in ("cpu", "cuda"):
-            raise RenumberError(f"{what} is on {tensor.device}; move it to the CPU or a CUDA GPU.")
-        array = device_module().from_dlpack(tensor) if tensor.is_cuda else tensor.numpy()
-        return _read_array(array, what)
-    if package == "polars":
-        return _read_arrow(column.to_arrow(), what)
-    if package == "pyarrow":
+        return _read_array(view_tensor(column, what), what)
+    if package == "polars" and hasattr(column, "dtype"):
+        return _read_arrow(_polars_to_arrow(column, what), what)
+    if isinstance(column, pa.Array | pa.ChunkedArray):
         return _read_arrow(column, what)
-    if package == "pandas":
-        if isinstance(column, pd.DataFrame):
-            raise RenumberError(f"{what} must be one column, not a frame.")
-        if isinstance(column.dtype, np.dtype):
-            return _read_array(np.asarray(column), what)
-        if isinstance(column.dtype, pd.SparseDtype):
-            return _read_array(np.asarray(column), what)
-        return _read_objects(column, what)
-    if isinstance(column, np.ma.MaskedArray):
-        return _read_arrow(pa.array(column), what)
+    if isinstance(column, np.ndarray):
+        values = np.asarray(column)
+        if values.ndim == 1 and np.ma.is_masked(column):
+            raise null_error(what, first_true(np.ma.getmaskarray(column)))
+        return _read_array(values, what)
     if hasattr(column, "__cuda_array_interface__"):
         return _read_array(device_module().asarray(column), what)
-    if isinstance(column, np.ndarray | range):
-        return _read_array(np.asarray(column), what)
+    if isinstance(column, range):
+        limits.check_rows((column.stop - column.start) // column.step)
     if isinstance(column, Sequence) and not isinstance(column, str | bytes):
         return _read_objects(column, what)
-    raise RenumberError(f"{what} must be an array or a list, not {type(column).__name__}.")
+    raise _not_a_column(column, what)
+
+
+def view_tensor(tensor: Any, what: str) -> Array:
+    """Return a NumPy or CuPy array that shares a torch tensor's memory."""
+    if not hasattr(tensor, "detach"):
+        raise _not_a_column(tensor, what)
+    if tensor.device.type not in ("cpu", "cuda"):
+        raise RenumberError(f"{what} is on {tensor.device}; move it to the CPU or a CUDA GPU.")
+    tensor = tensor.detach()
+    try:
+        return device_module().from_dlpack(tensor) if tensor.is_cuda else tensor.numpy()
+    except (TypeError, RuntimeError, BufferError) as error:
+        raise RenumberError(f"{what} must be a dense tensor of a NumPy dtype: {error}") from error
 
 
 def read_host(column: Any, what: str) -> Values:
@@ -109,6 +124,23 @@ def take_labels(labels: Any, codes: Array) -> Any:
 
 def null_error(what: str, row: int) -> RenumberError:
     return RenumberError(f"{what} has a null at row {row}. Drop or fill the rows with nulls.")
+
+
+def _not_a_column(value: Any, what: str) -> RenumberError:
+    mend = ""
+    if isinstance(value, Set):
+        mend = " The order matters, so pass sorted(...) or a list."
+    elif np.isscalar(value):
+        mend = " Put a single value in a list."
+    elif hasattr(value, "collect") or hasattr(value, "compute"):
+        mend = " Collect or compute it first."
+    return RenumberError(f"{what} must be an array or a list, not {type(value).__name__}.{mend}")
+
+
+def _polars_to_arrow(series: Any, what: str) -> pa.Array:
+    if str(series.dtype) in ("Int128", "UInt128", "Object"):  # Arrow has no such types
+        raise RenumberError(f"{what} has dtype {series.dtype}; cast it to Int64 or String.")
+    return series.to_arrow()
 
 
 def _read_array(array: Array, what: str) -> Values:
@@ -150,35 +182,51 @@ def _read_objects(objects: Any, what: str) -> Values:
         try:
             array = pa.array(objects, from_pandas=True)
         except OverflowError:
-            array = pa.array(objects, pa.uint64(), from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:
+            array = pa.array(np.fromiter(objects, object), pa.uint64(), from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
         raise RenumberError(
             f"{what} must hold only strings, or only integers that fit one 64-bit type: {error}"
         ) from error
+    if pa.types.is_floating(array.type) and getattr(objects, "dtype", "O") == "O":
+        for row, value in enumerate(objects):  # among floats, Arrow reads True as 1.0
+            if isinstance(value, bool | np.bool_):
+                raise RenumberError(f"{what} has {value} at row {row}, which is no integer.")
     return _read_arrow(array, what)
 
 
 def _read_arrow(array: Any, what: str) -> Values:
     if isinstance(array, pa.ChunkedArray):
-        if pa.types.is_string(array.type):  # joined chunks can pass 2 GiB
-            array = array.cast(pa.large_string())
-        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+        array = array.chunk(0) if array.num_chunks == 1 else _joined(array)
     kind = array.type
-    if pa.types.is_dictionary(kind) and not (_is_text(kind.value_type) and len(array.dictionary)):
-        return _read_arrow(array.dictionary_decode(), what)
-    if pa.types.is_dictionary(kind) and array.dictionary.null_count:
-        return _read_arrow(array.dictionary_decode(), what)
+    if pa.types.is_dictionary(kind):
+        if not _is_text(kind.value_type):
+            return _read_arrow(array.dictionary_decode(), what)
+        labels = array.dictionary.cast(pa.large_string())
+        if labels.null_count or not len(labels):
+            return _read_arrow(labels.take(array.indices), what)
+        return Text(_read_arrow(array.indices, what), labels)
     if array.null_count:
         raise null_error(what, pc.index(array.is_null(), True).as_py())
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return _read_array(array.to_numpy(zero_copy_only=False), what)
     if _is_text(kind):
-        array = array.cast(pa.large_string()).dictionary_encode()
-    if pa.types.is_dictionary(array.type):
-        return Text(array.indices.to_numpy(), array.dictionary.cast(pa.large_string()))
+        encoded = array.cast(pa.large_string()).dictionary_encode()
+        return Text(encoded.indices.to_numpy(), encoded.dictionary)
     if not len(array):
         return np.empty(0, np.int64)
     raise _dtype_error(what, kind)
+
+
+def _joined(array: pa.ChunkedArray) -> pa.Array:
+    """Join chunks in a type with room: strings can pass 2 GiB, and dictionaries add up."""
+    kind = array.type
+    if _is_text(kind):
+        array = array.cast(pa.large_string())
+    elif pa.types.is_dictionary(kind):
+        if any(chunk.dictionary.null_count for chunk in array.chunks):
+            return _joined(array.cast(kind.value_type))
+        array = array.cast(pa.dictionary(pa.int32(), kind.value_type))
+    return array.combine_chunks()
 
 
 def _is_text(kind: pa.DataType) -> bool:

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import pyarrow as pa
+
 from cugraph_renumber.errors import RenumberError
 from cugraph_renumber.inputs.frames.array_frames import library_of_arrays
 from cugraph_renumber.inputs.frames.arrow_frames import ArrowFrames, PolarsFrames
@@ -28,6 +30,8 @@ def find_frame(value: Any) -> tuple[Frames, Any] | None:
         if found := cudf_frames.find_frame(value):
             return found
     package = package_of(value)
+    if isinstance(value, pa.RecordBatch):
+        return ArrowFrames(), pa.Table.from_batches([value])
     for (name, cls), library in _CLASSES.items():
         if name == package and isinstance(value, getattr(sys.modules[name], cls)):
             return library(), value

@@ -12,7 +12,7 @@ import pandas as pd
 from cugraph_renumber.arrays import Array, device_module, to_host
 from cugraph_renumber.errors import RenumberError
 from cugraph_renumber.inputs.frames.base import Columns, Frames
-from cugraph_renumber.inputs.values import Text, package_of, read_values
+from cugraph_renumber.inputs.values import Text, package_of, read_values, view_tensor
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,16 @@ class ArrayFrames(Frames):
         return torch.from_numpy(array if shareable else array.copy())
 
 
+_NUMPY = ArrayFrames()
+
+
 def library_of_arrays(columns: Columns) -> tuple[ArrayFrames, Columns]:
     """Check that the arrays are equally long and on one side, and view them in NumPy or CuPy."""
     if not columns:
         raise RenumberError("There are no columns; src and dst are needed.")
-    arrays = {name: _as_array(column, f"Column {name!r}") for name, column in columns.items()}
+    if _are_plain(columns):
+        return _NUMPY, dict(columns)
+    arrays = {name: as_array(column, f"Column {name!r}") for name, column in columns.items()}
     if len({len(array) for array in arrays.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(array)}" for name, array in arrays.items())
         raise RenumberError(f"The arrays have unequal lengths: {lengths}.")
@@ -76,31 +81,45 @@ def library_of_arrays(columns: Columns) -> tuple[ArrayFrames, Columns]:
     if 0 < len(device) < len(arrays):
         host = [name for name in arrays if name not in device]
         raise RenumberError(f"{device} are on the GPU and {host} on the host. Move them together.")
-    first = next(iter(columns.values()))
-    torch = type(first) is not np.ndarray and package_of(first) == "torch"
+    torch = any(package_of(column) == "torch" for column in columns.values())
     return ArrayFrames(bool(device), torch), arrays
 
 
-def _as_array(column: Any, what: str) -> Array:
-    """Keep arrays as they are, floats included. Anything else must hold IDs."""
-    if type(column) is not np.ndarray:
-        package = package_of(column)
-        if package == "torch" and column.device.type in ("cpu", "cuda"):
-            tensor = column.detach()
-            column = device_module().from_dlpack(tensor) if tensor.is_cuda else tensor.numpy()
-        elif package != "cudf" and hasattr(column, "__cuda_array_interface__"):
-            column = device_module().asarray(column)
-        else:
-            column = _decoded(column, what)
+def as_array(column: Any, what: str) -> Array:
+    """Return a column as a NumPy or CuPy array, keeping its dtype where it has such a one."""
+    package = package_of(column)
+    if package == "torch":
+        column = view_tensor(column, what)
+    elif package == "pandas" and isinstance(getattr(column, "dtype", None), np.dtype):
+        column = np.asarray(column)
+    elif isinstance(column, np.ndarray):
+        masked = np.ma.is_masked(column)
+        column = np.where(column.mask, None, column.data) if masked else np.asarray(column)
+    elif package != "cudf" and hasattr(column, "__cuda_array_interface__"):
+        column = device_module().asarray(column)
+    else:
+        column = _decoded(column, what)
     if column.ndim == 0:
         raise RenumberError(f"{what} must be an array, not a single value.")
     return column
 
 
+def _are_plain(columns: Columns) -> bool:
+    """Say whether these are equally long 1-D NumPy arrays, which need no more checks."""
+    shapes = {c.shape if type(c) is np.ndarray else () for c in columns.values()}
+    return len(shapes) == 1 and len(shapes.pop()) == 1
+
+
 def _decoded(column: Any, what: str) -> Array:
-    if isinstance(column, list | tuple) and all(isinstance(value, float) for value in column):
-        return np.array(column) if column else np.empty(0, np.int64)
-    values = read_values(column, what)
+    listed = isinstance(column, list | tuple)
+    if listed and column and {type(value) for value in column} in ({float}, {bool}):
+        return np.array(column)
+    try:
+        values = read_values(column, what)
+    except RenumberError:  # it may only ride along; if it has a role, it is refused when read
+        if listed or isinstance(column, pd.Series | pd.api.extensions.ExtensionArray):
+            return np.fromiter(column, object, len(column))
+        raise
     if not isinstance(values, Text):
         return values
     if not isinstance(values.codes, np.ndarray):

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from cugraph_renumber.arrays import Array
+from cugraph_renumber.inputs.frames.arrow_frames import cast_arrow
 from cugraph_renumber.inputs.frames.base import Columns, Frames
 
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
+
+
+def _cast(column: pd.Series, dtype: Any) -> pd.Series:
+    if isinstance(dtype, pd.ArrowDtype):
+        array = pd.arrays.ArrowExtensionArray(cast_arrow(pa.array(column), dtype.pyarrow_dtype))
+        return pd.Series(array, index=column.index)
+    return column.astype(dtype) if len(column) else pd.Series(index=column.index, dtype=dtype)
 
 
 class PandasFrames(Frames):
@@ -27,22 +37,17 @@ class PandasFrames(Frames):
     def assign(
         self, frame: pd.DataFrame, columns: Columns, dtypes: Columns | None = None
     ) -> pd.DataFrame:
-        new = {name: pd.Series(array, copy=False) for name, array in columns.items()}
-        for name, dtype in (dtypes or {}).items():
-            new[name] = new[name].astype(dtype)
-        names = self.names(frame)
-        # Without copy-on-write, a shared column would let a write to the result reach the input.
-        parts = [
-            new[name] if name in new else frame.iloc[:, place].copy(deep=not _COPY_ON_WRITE)
-            for place, name in enumerate(names)
-        ]
-        added = [name for name in new if name not in names]
-        parts += [new[name] for name in added]
-        for part in parts:
-            part.index = frame.index
-        result = pd.DataFrame(dict(enumerate(parts)), index=frame.index, copy=False)
-        result.columns = frame.columns.append(pd.Index(added)) if added else frame.columns
-        result.attrs = frame.attrs
+        # Without copy-on-write, a shared column would let a write to the input reach the result.
+        result = frame.copy(deep=not _COPY_ON_WRITE)
+        places = {name: place for place, name in enumerate(self.names(frame))}
+        for name, array in columns.items():
+            column = pd.Series(array, index=result.index, copy=False)
+            if dtypes and name in dtypes:
+                column = _cast(column, dtypes[name])
+            if name in places:
+                result.isetitem(places[name], column)
+            else:
+                result[name] = column
         return result
 
     def categorical(self, codes: Array, names: Sequence[str]) -> pd.Categorical:
@@ -53,3 +58,7 @@ class PandasFrames(Frames):
 
     def to_pandas(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame
+
+    def public_frame(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Sorting the user's frame in place, or setting a column, must not reach the batches."""
+        return frame.copy(deep=False)
