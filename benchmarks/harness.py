@@ -6,6 +6,7 @@ import os
 import platform
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,22 +19,35 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 def best_times(
-    calls: Mapping[Key, Callable[[], object]], rounds: int = 7, budget: float = 6.0
+    calls: Mapping[Key, Callable[[], object]], rounds: int = 7, budget: float = 4.0
 ) -> dict[Key, float]:
     """Return each call's best time in seconds, over rounds that run them all in turn.
 
-    A call that has had three rounds and `budget` seconds sits out the rest. Freeing a call's
+    A call that has had two rounds and `budget` seconds sits out the rest. Freeing a call's
     result is not timed.
     """
     times: dict[Key, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
         for name, call in calls.items():
-            if len(times[name]) < 3 or sum(times[name]) < budget:
+            if len(times[name]) < 2 or sum(times[name]) < budget:
                 start = time.perf_counter()
                 result = call()
                 times[name].append(time.perf_counter() - start)
                 del result
     return {name: min(each) for name, each in times.items()}
+
+
+def memory(call: Callable[[], object]) -> tuple[int, int]:
+    """Return the bytes that a call allocates at its peak, and that its result keeps alive.
+
+    Every allocation counts in full, whether or not its pages are ever touched.
+    """
+    tracemalloc.start()
+    result = call()
+    kept, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    del result
+    return peak, kept
 
 
 def frames(workload: Mapping[str, np.ndarray]) -> tuple[Any, Any]:
