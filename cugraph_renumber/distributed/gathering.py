@@ -1,0 +1,47 @@
+"""One ordinary result from the pieces of a job."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from dask.dataframe.dispatch import concat
+
+from cugraph_renumber.distributed.pieces import Piece
+from cugraph_renumber.results.assembling import assemble, take_apart
+from cugraph_renumber.results.joining import join_parts
+from cugraph_renumber.results.result import RenumberResult
+
+
+def gather(pieces: Sequence[Piece]) -> RenumberResult:
+    """Join the pieces, the last of which is that of the batches without rows.
+
+    Empty partitions are left out, because their dtypes are often not those of the rest.
+    """
+    with_rows = [piece for piece in pieces if len(piece.tables.src)]
+    if not with_rows:
+        return RenumberResult(pieces[-1].tables)
+    first = with_rows[0].tables
+    frame = _concat([piece.tables.frame for piece in with_rows])
+    if with_rows[0].row_keys is not None:
+        row_keys = first.xp.concatenate([piece.row_keys for piece in with_rows])
+        frame = first.library.take(frame, first.xp.argsort(row_keys, kind="stable"))
+    parts = [take_apart(piece.tables) for piece in pieces if len(piece.tables.batch_ids)]
+    joined = replace(join_parts(parts, frame), dtypes=_endpoint_dtypes(with_rows))
+    return RenumberResult(assemble(joined, first.engine))
+
+
+def _concat(frames: Sequence[Any]) -> Any:
+    """Join frames as dask does, which unites the categories of a column."""
+    return concat(list(frames), uniform=True)
+
+
+def _endpoint_dtypes(pieces: Sequence[Piece]) -> dict[Hashable, Any]:
+    """Return what the endpoint columns of the whole input were."""
+    first = pieces[0].tables
+    library = first.library
+    if all(piece.tables.dtypes == first.dtypes for piece in pieces):
+        return first.dtypes
+    whole = _concat([RenumberResult(p.tables.select(0, 1)).restore() for p in pieces])
+    return {name: library.dtype(whole, name) for name in first.dtypes}

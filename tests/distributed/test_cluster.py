@@ -1,0 +1,167 @@
+"""A real cluster: a scheduler and two worker processes on loopback."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cugraph_renumber as cr
+from tests.distributed import jobs
+from tests.store.comparing import assert_same_result
+
+dask = pytest.importorskip("dask")
+dd = pytest.importorskip("dask.dataframe")
+distributed = pytest.importorskip("distributed")
+
+FILES, ROWS = 12, 20_000
+SMALL = ROWS  # bytes: a twentieth of a partition, and more than the seeds or any census
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
+    # The scheduler serves HTTP even without a dashboard, by default on a port that may be taken.
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def job(tmp_path_factory):
+    """A folder of files with two whole batches each, the seeds, and the local result."""
+    folder, rng = tmp_path_factory.mktemp("samples"), np.random.default_rng(0)
+    for number in range(FILES):
+        columns = {name: rng.integers(0, 10**4, ROWS) for name in ("src", "dst")}
+        hop = np.tile(np.sort(rng.integers(0, 2 + (number == 5), ROWS // 2)), 2)
+        batch = np.repeat([number, 2 * FILES - number], ROWS // 2)
+        df = pd.DataFrame({**columns, "hop": hop, "batch_id": batch})
+        df.to_parquet(folder / f"{number:02}.parquet", row_group_size=ROWS // 3)
+    seeds = {batch: rng.integers(0, 10**4, 8) for batch in range(2 * FILES + 2)}
+    whole = pd.concat(map(pd.read_parquet, sorted(folder.iterdir())))
+    return folder, seeds, whole.renumber(seeds=seeds)
+
+
+def transfers(client):
+    """Return the size of each value that a worker fetched from another since the last call."""
+
+    def drain(dask_worker):
+        log = dask_worker.transfer_incoming_log
+        sizes = [size for entry in log for size in entry["keys"].values()]
+        log.clear()
+        return sizes
+
+    return [size for sizes in client.run(drain).values() for size in sizes]
+
+
+@pytest.mark.parametrize("source", ["files", "persisted", "delayed"])
+def test_it_equals_the_local_result_and_moves_no_edges(client, job, source, tmp_path):
+    folder, seeds, expected = job
+    ddf = dd.read_parquet(folder, split_row_groups=False)
+    if source == "persisted":
+        ddf = ddf.persist()
+        distributed.wait(ddf)
+    if source == "delayed":
+        reads = map(dask.delayed(pd.read_parquet), sorted(folder.iterdir()))
+        ddf = dd.from_delayed(list(reads), meta=ddf._meta)
+    lazy = ddf.renumber(seeds=seeds)
+    transfers(client)
+    assert_same_result(lazy.compute(), expected)
+    lazy.to_parquet(tmp_path / "out")
+    assert_same_result(cr.read_parquet(tmp_path / "out"), expected)
+    assert lazy.edges["src"].sum().compute() == expected.src.sum()
+    assert lazy.renumber_map["vertex"].sum().compute() == expected.vertices.sum()
+    assert 0 < max(transfers(client)) < SMALL
+
+
+def test_the_transfer_logs_do_show_edges_that_move(client, job):
+    transfers(client)
+    assert len(dd.read_parquet(job[0]).renumber().edges.compute()) == FILES * ROWS
+    assert max(transfers(client)) > SMALL  # dask joins a frame's partitions on one worker
+
+
+def test_persist_keeps_partitions_on_every_worker_and_frees_them(client, job, tmp_path):
+    folder, seeds, expected = job
+    transfers(client)
+    lazy = dd.read_parquet(folder).renumber(seeds=seeds).persist()
+    held = [
+        [k for k in keys if k[0].startswith("renumber-")] for keys in client.has_what().values()
+    ]
+    assert sum(map(len, held)) == FILES and all(held)
+    assert_same_result(lazy.compute(), expected)
+    lazy.to_parquet(tmp_path / "out")
+    assert_same_result(cr.read_parquet(tmp_path / "out"), expected)
+    edges = lazy.edges
+    del lazy
+    assert edges["dst"].sum().compute() == expected.dst.sum()
+    assert max(transfers(client)) < SMALL
+    del edges
+    wait_until(lambda: not set(held[0]) & set(client.who_has()))
+
+
+def test_split_row_groups_raise_or_regroup(client, job, tmp_path, capsys):
+    folder, seeds, _ = job
+    ddf = dd.read_parquet(folder, split_row_groups=True)
+    lazy = ddf.renumber(seeds=seeds)
+    for route in (lazy.compute, lazy.persist, lazy.edges.head, lambda: lazy.to_parquet(tmp_path)):
+        with pytest.raises(cr.RenumberError, match=r"Batch \d+ is split"):
+            route()
+    with pytest.raises(cr.RenumberError):
+        cr.read_parquet(tmp_path)
+    expected = ddf.compute().renumber(seeds=seeds)
+    lazy = ddf.renumber(seeds=seeds, split_batches="regroup")
+    assert_same_result(lazy.compute(), expected)
+    lazy.to_parquet(tmp_path, progress=True)
+    assert f"{ddf.npartitions}/{ddf.npartitions}" in capsys.readouterr().err
+    assert_same_result(cr.read_parquet(tmp_path), expected)
+    sums = dask.compute(lazy.edges["dst"].sum(), lazy.renumber_map["local_id"].sum())
+    assert sums == (expected.dst.sum(), expected.renumber_map["local_id"].sum())
+
+
+def test_strings_and_a_shuffle_of_the_users_own(client):
+    df, _ = jobs.sample()
+    df = df.assign(src=df["src"].astype(str), dst=df["dst"].astype(str)).reset_index(drop=True)
+    ddf = dd.from_pandas(df, npartitions=4)
+    assert_same_result(ddf.renumber(split_batches="regroup").compute(), ddf.compute().renumber())
+    edges = ddf.shuffle("batch_id").renumber(order="sorted").edges.compute()
+    pd.testing.assert_frame_equal(edges.sort_index(), df.renumber(order="sorted").edges)
+
+
+@pytest.mark.parametrize("split_batches", ["raise", "regroup"])
+def test_killing_a_worker_changes_nothing(client, job, split_batches, tmp_path):
+    folder, seeds, expected = job
+
+    def read(path):
+        """The worker that makes the seventh read dies, with whatever it holds."""
+        if len(os.listdir(tmp_path / "reads")) >= 6:
+            try:
+                (tmp_path / "killed").touch(exist_ok=False)
+            except FileExistsError:
+                pass
+            else:
+                os.kill(os.getpid(), signal.SIGKILL)
+        (tmp_path / "reads" / Path(path).name).touch()
+        return pd.read_parquet(path)
+
+    (tmp_path / "reads").mkdir()
+    client.wait_for_workers(2)
+    before = set(client.run(os.getpid).values())
+    ddf = dd.from_map(read, sorted(folder.iterdir()), meta=dd.read_parquet(folder)._meta)
+    ddf.renumber(seeds=seeds, split_batches=split_batches).to_parquet(tmp_path / "out")
+    assert len(before - set(client.run(os.getpid).values())) == 1
+    stored = cr.read_parquet(tmp_path / "out")
+    assert_same_result(stored, expected)
+    assert len(pd.read_parquet(tmp_path / "out" / "edges")) == FILES * ROWS
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

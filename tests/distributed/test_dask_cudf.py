@@ -1,0 +1,84 @@
+"""dask-cudf against the local result on pandas. These need a GPU, and skip without one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cugraph_renumber as cr
+from tests.distributed import jobs, test_options
+
+if not pytest.importorskip("cupy").is_available():
+    pytest.skip("there is no GPU", allow_module_level=True)
+cudf = pytest.importorskip("cudf", exc_type=ImportError)
+dask_cudf = pytest.importorskip("dask_cudf")
+
+
+def on_gpu(dd, partitions):
+    ddf = jobs.from_partitions(dd, [cudf.from_pandas(partition) for partition in partitions])
+    assert isinstance(ddf, dask_cudf.DataFrame)
+    return ddf
+
+
+def assert_same_values(found, expected):
+    """Compare as Python values, since cuDF has its own dtypes for strings and categories."""
+    assert isinstance(found, cudf.DataFrame)
+    assert found.to_pandas().to_dict("split") == expected.to_dict("split")
+
+
+def assert_same_numbering(result, expected):
+    assert_same_values(result.edges, expected.edges)
+    assert_same_values(result.renumber_map, expected.renumber_map)
+    assert result.batch_ids.tolist() == expected.batch_ids.tolist()
+    assert (result.engine, result.num_hops) == ("cuda", expected.num_hops)
+
+
+@test_options.every_case
+def test_whole_batches(dd, case, tmp_path):
+    df, options = case()
+    partitions = jobs.deal(df, np.random.default_rng(0))
+    expected = pd.concat(partitions).renumber(**options)
+    lazy = on_gpu(dd, partitions).renumber(**options)
+    assert_same_numbering(lazy.compute(), expected)
+    assert_same_values(lazy.edges.compute(), expected.edges)
+    assert len(lazy.renumber_map.compute()) == len(expected.vertices)
+    lazy.to_parquet(tmp_path)
+    assert_same_numbering(cr.read_parquet(tmp_path, device="cuda"), expected)
+
+
+@test_options.every_case
+def test_regrouped_batches(dd, case):
+    df, options = case()
+    lazy = on_gpu(dd, jobs.cut(df)).renumber(split_batches="regroup", **options)
+    assert_same_numbering(lazy.persist().compute(), df.renumber(**options))
+
+
+@test_options.every_case
+def test_map_partitions(dd, case):
+    df, options = case()
+    partitions = jobs.deal(df, np.random.default_rng(0))
+    found = on_gpu(dd, partitions).map_partitions(cr.renumber_partition, **options).compute()
+    assert_same_values(found, cr.renumber_partition(pd.concat(partitions), **options))
+
+
+def test_a_split_batch_raises(dd):
+    lazy = on_gpu(dd, [jobs.rows((2, 3, 1, 0)), jobs.rows(), jobs.rows((1, 2, 0, 0))]).renumber()
+    for route in (lazy.compute, lazy.persist, lazy.edges.head, lazy.renumber_map.compute):
+        with pytest.raises(cr.RenumberError, match="Batch 0 is split"):
+            route()
+
+
+def test_vertex_hops(dd):
+    df, options = test_options.plain()
+    found = on_gpu(dd, jobs.cut(df)).renumber.vertex_hops(**options).compute()
+    assert_same_values(found.reset_index(drop=True), df.renumber.vertex_hops(**options))
+
+
+def test_parquet_files_on_threads(dd, tmp_path):
+    df, options = test_options.plain()
+    partitions = [part for part in jobs.deal(df, np.random.default_rng(0)) if len(part)]
+    for number, partition in enumerate(partitions):
+        partition.to_parquet(tmp_path / f"{number}.parquet", index=False)
+    lazy = dask_cudf.read_parquet(str(tmp_path), blocksize=None).renumber(**options)
+    result, expected = lazy.compute(scheduler="threads"), pd.concat(partitions).renumber(**options)
+    assert result.src.tolist() == expected.src.tolist()
+    assert_same_values(result.renumber_map, expected.renumber_map)
