@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
@@ -13,6 +14,8 @@ import numpy as np
 
 from cugraph_renumber.arrays import Array, HostArray, first_true, module_of
 from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.inputs import schema_sources
+from cugraph_renumber.inputs.values import read_integers
 
 EdgeType = tuple[str, str, str]
 Ranges = tuple[tuple[int, int], ...]
@@ -77,7 +80,7 @@ class Schema:
             found = [t for t in self.edge_types if name == ":".join(t)]
             found = found or [t for t in self.edge_types if name == t[1]]
         else:
-            found = [t for t in self.edge_types if tuple(name) == t]
+            found = [t for t in self.edge_types if isinstance(name, Iterable) and tuple(name) == t]
         if len(found) == 1:
             return self.edge_types.index(found[0])
         listed = [":".join(triple) for triple in found or self.edge_types]
@@ -87,10 +90,7 @@ class Schema:
 
     def resolve(self, ids: Array) -> tuple[Array, Array]:
         """Return the type ID and the per-type ID of each global vertex ID."""
-        if not hasattr(ids, "__cuda_array_interface__"):
-            ids = np.asarray(ids)
-        if len(ids) and ids.dtype.kind not in "iu":
-            raise RenumberError(f"Global vertex IDs must be integers, not {ids.dtype}.")
+        ids = read_integers(ids, "The list of global vertex IDs")
         types, per_type = locate(self, ids)
         if (types < 0).any():
             outside = int(ids[first_true(types < 0)])
@@ -107,9 +107,39 @@ class Schema:
     def from_json(cls, text: str) -> Schema:
         """Read what `to_json` wrote."""
         try:
-            return cls(**json.loads(text))
-        except (json.JSONDecodeError, TypeError) as error:
+            return cls(**schema_sources.parse_json(text))
+        except (ValueError, TypeError) as error:
             raise RenumberError(f"This is not the JSON of a schema: {error}") from error
+
+    @classmethod
+    def from_distdgl(cls, path: str | os.PathLike[str], *, global_ids: bool = True) -> Schema:
+        """Read a DistDGL partition config, by the IDs in it and never by the order of its keys.
+
+        `path` goes through fsspec. Pass `global_ids=False` if the samples hold per-type IDs.
+        Configs from before DGL 1.0 name no endpoint types, so they need a single vertex type.
+        """
+        try:
+            nodes, edges, ranges, count = schema_sources.read_distdgl(path, global_ids)
+            schema = cls(nodes, edges, node_ranges=ranges)
+            if schema.node_ranges is not None:
+                schema_sources.check_coverage(schema.node_ranges, count)
+        except RenumberError as error:
+            raise RenumberError(f"Cannot use {str(path)!r} as a DistDGL config. {error}") from error
+        return schema
+
+    @classmethod
+    def from_pyg(cls, data: Any) -> Schema:
+        """Read a `HeteroData` or its `metadata()`. The IDs are those of `to_homogeneous()`."""
+        return cls(*schema_sources.read_pyg(data))
+
+    @classmethod
+    def from_dgl(cls, graph: Any) -> Schema:
+        """Read a DGL graph or block. The IDs are those of `get_ntype_id` and `get_etype_id`."""
+        return cls(*schema_sources.read_dgl(graph))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Equal schemas pickle to the same bytes."""
+        return type(self).from_json, (self.to_json(),)
 
 
 def endpoint_types(schema: Schema) -> tuple[HostArray, HostArray]:
@@ -178,7 +208,10 @@ def _by_id(given: Any, what: str, parse: Callable[[object], Name]) -> tuple[Name
 
 
 def _ranges_from_offsets(given: Any, nodes: tuple[str, ...]) -> dict[str, list[tuple[int, int]]]:
-    offsets = given.tolist() if hasattr(given, "tolist") else list(given)
+    offsets = given.tolist() if hasattr(given, "tolist") else given
+    if isinstance(offsets, Mapping | Set) or not isinstance(offsets, Iterable):
+        raise RenumberError(f"type_offsets must be a list in the order of type IDs, not {given!r}.")
+    offsets = list(offsets)
     if len(offsets) != len(nodes) + 1:
         raise RenumberError(
             f"type_offsets needs {len(nodes) + 1} entries, each type's first ID and then the "
@@ -194,7 +227,7 @@ def _checked_ranges(given: Any, nodes: tuple[str, ...]) -> tuple[Ranges, ...]:
     for name in nodes:
         try:
             ranges = [(start, stop) for start, stop in given[name]]
-            valid = all(
+            valid = not isinstance(given[name], str | Mapping | Set) and all(
                 _is_integer(a) and _is_integer(b) and 0 <= a <= b < 2**63 for a, b in ranges
             )
         except (TypeError, ValueError):
