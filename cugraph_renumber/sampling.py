@@ -92,7 +92,8 @@ def sample_neighbors(
     library, frame = open_frame(graph)
     roles = find_roles(library, frame, options)
     _check_columns(library, frame, roles)
-    given = read_seeds(seeds, schema)
+    # Without batch_size the seeds may name batches, so a column that might do so is not ignored.
+    given = read_seeds(seeds, schema, roles if batch_size else {**roles, "batch_id": "batch_id"})
     batch_ids, batch = _read_batches(given, batch_size)
     unbatched = replace(given, batch=None, sizes=None)
     whole = read_sample(library, frame, replace(options, seeds=unbatched))
