@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.arrays import Array, HostArray, expand, to_host
+from cugraph_renumber.arrays import Array, HostArray
 from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.results.block import Block, public_blocks
+from cugraph_renumber.results.csr import compress
+from cugraph_renumber.results.rows import count_rows, split_rows
 from cugraph_renumber.results.tables import Tables
 
 
@@ -93,6 +96,63 @@ class Batch:
         parts = [tables.vertex_subgraph[self._owned(kind)] for kind in range(tables.vertex_types)]
         return self._by_vertex_type([tables.library.public_array(part) for part in parts])
 
+    def csr(
+        self, *, per_hop: bool = False, doubly: bool = False, sort: bool = False, **unknown: Any
+    ) -> Any:
+        """Compress the edges by major. Return a `CSR`, or a dict of them by edge type.
+
+        Args:
+            per_hop: Make one part for each hop k, whose rows are the vertices up to hop k and whose
+                columns are those up to hop k + 1. Otherwise both are all the vertices.
+            doubly: Leave out the empty rows; `majors` says which remain.
+            sort: Order each row by minor, not as in `edges`. With `per_hop`, the entries then
+                ascend by (hop, major, minor).
+
+        >>> from cugraph_renumber import renumber_arrays
+        >>> csr = renumber_arrays([2, 1, 1], [4, 2, 3], hop=[1, 0, 0])[0].csr()
+        >>> csr.indptr.tolist(), csr.indices.tolist()
+        ([0, 2, 3, 3, 3], [1, 2, 3])
+        """
+        options = {"per_hop": per_hop, "doubly": doubly, "sort": sort, **unknown}
+        return compress(self._tables, self._index, **options)
+
+    def blocks(self, layers: str | None = None) -> list[Block]:
+        """Return a `Block` for each hop, the outermost first: the order that a model needs.
+
+        Args:
+            layers: Required. "cumulative" gives hop k's block the rows of hops 0..k, for samplers
+                that expand a vertex once (PyG). "per_hop" gives it those of hop k alone, for
+                samplers that expand all earlier vertices again (DGL).
+
+        >>> from cugraph_renumber import renumber_arrays
+        >>> renumber_arrays([1, 1, 2], [2, 3, 4], hop=[0, 0, 1])[0].blocks(layers="cumulative")[0]
+        Block(hop=1, num_src=4, num_dst=3, num_edges=3)
+        """
+        return public_blocks(self._tables, self._index, layers)
+
+    def to_pyg(self, x: Any = None, y: Any = None) -> Any:
+        """Return a `Data` like `NeighborLoader`'s or, given a schema, a `HeteroData`.
+
+        `x` and `y` are tensors or arrays of the whole graph, with a row for each vertex ID, or
+        dicts of them by vertex type. `edge_index[0]` holds the minors, so where `src` is major
+        the edges and their triples are reversed.
+        """
+        from cugraph_renumber.exports.pyg import to_pyg
+
+        return to_pyg(self, x, y)
+
+    def to_dgl(self, layers: str | None = None) -> list[Any]:
+        """Return `blocks(layers)` as DGL blocks, with NID, EID and a `clone()` that works."""
+        from cugraph_renumber.exports.dgl_blocks import to_dgl
+
+        return to_dgl(self._tables, self._index, layers)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw a small batch by hop, with its original and local IDs. Needs matplotlib."""
+        from cugraph_renumber.plotting import plot_batch
+
+        return plot_batch(self, ax)
+
     def __repr__(self) -> str:
         tables = self._tables
         nodes = tables.nodes_per_hop[self._index].sum(axis=0).tolist()
@@ -102,7 +162,14 @@ class Batch:
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle this batch's rows alone, not the whole result."""
         alone = self._tables.select(self._index, self._index + 1)
-        return Batch, (copy.deepcopy(alone), 0)
+        xp, frame = alone.xp, alone.frame
+        if alone.library.name == "pyarrow":  # a slice would bring its parent's buffers
+            frame = alone.library.take(frame, xp.arange(len(alone.src)))
+        alone = replace(alone, frame=frame, dtypes={})  # categorical dtypes hold every ID
+        if alone.labels is not None:
+            codes = xp.arange(len(alone.vertices), dtype=alone.vertices.dtype)
+            alone = replace(alone, labels=alone.decode(alone.vertices), vertices=codes)
+        return Batch, (alone, 0)
 
     # What follows is shared with the exports. An untyped batch has one type of each kind.
 
@@ -118,23 +185,11 @@ class Batch:
 
     def _rows_by_type(self) -> list[slice | Array]:
         """For each edge type, its rows in grouped order."""
-        tables, rows = self._tables, self._rows()
-        if tables.schema is None:
-            return [rows]
-        order = tables.xp.argsort(tables.grouped_edge_type[rows], kind="stable") + rows.start
-        ends = self._edge_counts().sum(axis=1).cumsum().tolist()
-        return [order[start:stop] for start, stop in zip([0, *ends], ends, strict=False)]
+        return split_rows(self._tables, self._index, self._index + 1)[0]
 
     def _edge_counts(self) -> HostArray:
         """The rows of each edge type and hop."""
-        tables, hops = self._tables, self._tables.num_hops
-        if tables.schema is None:
-            return tables.edges_per_hop[self._index : self._index + 1].copy()
-        offsets = tables.row_offsets[self._index * hops : (self._index + 1) * hops + 1]
-        cell = tables.grouped_edge_type[self._rows()].astype(np.int64) * hops
-        cell += expand(np.arange(hops), offsets, tables.xp)
-        cells = len(tables.schema.edge_types) * hops
-        return to_host(tables.xp.bincount(cell, minlength=cells)).reshape(-1, hops)
+        return count_rows(self._tables, self._index, self._index + 1)[:, 0].copy()
 
     def _by_vertex_type(self, parts: list[Any]) -> Any:
         schema = self._tables.schema

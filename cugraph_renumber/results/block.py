@@ -1,0 +1,174 @@
+"""Message-flow blocks: what each layer of a model reads and writes."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+from cugraph_renumber.arrays import Array, device_module, to_host
+from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.inputs.values import package_of
+from cugraph_renumber.results.direction import check_exportable
+from cugraph_renumber.results.edge_columns import edge_columns
+from cugraph_renumber.results.rows import majors_and_minors, message_types, split_rows
+from cugraph_renumber.results.tables import Tables
+
+_LAYERS_HELP = (
+    "use layers='cumulative' if the sampler expanded each vertex once (PyG; cuGraph's 'exclude'), "
+    "so that a layer needs the rows of hops 0..k, or layers='per_hop' if it expanded all earlier "
+    "vertices again at each hop (DGL; cuGraph's 'carryover'), so that a layer is hop k alone. "
+    "The wrong one silently changes a model's output; df.renumber.describe() says which fits."
+)
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Block:
+    """One layer. Messages flow from `src`, the minors, to `dst`, the majors.
+
+    The destinations are the batch's vertices up to `hop`, and the sources those up to `hop + 1`,
+    so the destinations are also the first sources. Arrays are views of the result's where they can.
+
+    Given a schema, what is said of vertices is a dict keyed by vertex type, and what is said of
+    edges is a dict keyed by `(source type, relation, destination type)`. Where `src` was major,
+    that is the schema's triple reversed.
+    """
+
+    hop: int
+    num_src: Any
+    num_dst: Any
+    num_edges: Any
+    src: Any  # local IDs, below `num_src`
+    dst: Any  # local IDs, below `num_dst`
+    src_vertices: Any  # the original ID of each source
+    dst_vertices: Any
+    edge_columns: Any  # by name: the edge IDs, and the columns that rode along
+
+    def clone(self) -> Block:
+        """Return a copy that shares no memory with this block."""
+        return self._map(_cloned)
+
+    def to(self, device: Any) -> Block:
+        """Return the block on "cpu", "cuda" or "cuda:n", or as tensors on a `torch.device`.
+
+        With a name, tensors stay tensors, and other arrays are NumPy's or CuPy's. Strings stay put.
+        """
+        return self._map(lambda array: _moved(array, device))
+
+    def __copy__(self) -> Block:
+        return self._map(lambda array: array)
+
+    def __repr__(self) -> str:
+        sizes = f"num_src={self.num_src}, num_dst={self.num_dst}, num_edges={self.num_edges}"
+        return f"Block(hop={self.hop}, {sizes})"
+
+    def _map(self, change: Callable[[Any], Any]) -> Block:
+        def visit(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: visit(item) for key, item in value.items()}
+            return value if isinstance(value, int) else change(value)
+
+        return Block(*(visit(getattr(self, name)) for name in self.__dataclass_fields__))
+
+
+def _cloned(array: Any) -> Any:
+    return array.clone() if package_of(array) == "torch" else copy.deepcopy(array)
+
+
+def _moved(array: Any, device: Any) -> Any:
+    package = package_of(array)
+    if package == "torch":
+        return array.to(device)
+    named = re.fullmatch(r"cpu|cuda(?::(\d+))?", device) if isinstance(device, str) else None
+    if named is None and package_of(device) != "torch":
+        raise RenumberError(f"{device!r} is no device; use 'cpu', 'cuda[:n]' or a torch.device.")
+    if package == "cudf" or array.dtype.kind not in "biufc":
+        return array
+    if named is None:
+        from cugraph_renumber.exports.tensors import as_tensor
+
+        return as_tensor(array).to(device)
+    if device == "cpu":
+        return to_host(array)
+    xp = device_module()
+    if named[1] is None:
+        return xp.asarray(array)
+    with xp.cuda.Device(int(named[1])):
+        return xp.asarray(array)
+
+
+def check_layers(layers: object, call: str) -> None:
+    if not isinstance(layers, str) or layers not in ("cumulative", "per_hop"):
+        problem = f"{call} needs layers" if layers is None else f"layers={layers!r} is not valid"
+        raise RenumberError(f"{problem}; {_LAYERS_HELP}")
+
+
+def make_blocks(tables: Tables, batch: int, layers: str | None, call: str) -> list[Block]:
+    """Return a batch's blocks over NumPy or CuPy arrays, outermost first."""
+    check_layers(layers, call)
+    check_exportable(tables, call)
+    types, bounds = tables.vertex_types, tables.vertex_bounds
+    sides = [
+        _side(tables, bounds[batch * types + kind], counts)
+        for kind, counts in enumerate(tables.nodes_per_hop[batch].tolist())
+    ]
+    rows_by_type, counts = split_rows(tables, batch, batch + 1)
+    edges = [
+        _edges(tables, rows, per_hop, layers == "cumulative")
+        for rows, (per_hop,) in zip(rows_by_type, counts.tolist(), strict=True)
+    ]
+    if tables.schema is None:
+        (reached,), (hops,) = sides, edges
+    else:
+        reached, hops = (
+            _keyed(tables.schema.node_types, sides),
+            _keyed(message_types(tables), edges),
+        )
+    blocks = []
+    for hop in reversed(range(tables.num_hops)):
+        (num_dst, dst_vertices), (num_src, src_vertices) = reached[hop : hop + 2]
+        num_edges, src, dst, columns = hops[hop]
+        blocks.append(
+            Block(hop, num_src, num_dst, num_edges, src, dst, src_vertices, dst_vertices, columns)
+        )
+    return blocks
+
+
+def public_blocks(tables: Tables, batch: int, layers: str | None) -> list[Block]:
+    """Like `make_blocks`, with arrays as the user should get them."""
+    blocks = make_blocks(tables, batch, layers, "blocks()")
+    library = tables.library
+    if tables.schema is None and library.public_array(tables.src) is tables.src:
+        return blocks
+    return [block._map(library.public_array) for block in blocks]  # which gives each its own dicts
+
+
+def _side(tables: Tables, start: int, counts: list[int]) -> list[tuple[Any, ...]]:
+    """Return, for each k, the count and the IDs of one type's vertices up to hop k."""
+    return [(n, tables.decode(tables.vertices[start : start + n])) for n in accumulate(counts)]
+
+
+def _edges(
+    tables: Tables, rows: slice | Array, counts: list[int], cumulative: bool
+) -> list[tuple[Any, ...]]:
+    """Return, for each hop's layer, the count, minors, majors and columns of one type's rows."""
+    majors, minors = majors_and_minors(tables)
+    majors, minors, columns = majors[rows], minors[rows], edge_columns(tables, rows)
+    layers, start = [], 0
+    for stop in accumulate(counts):
+        part = slice(start, stop)
+        cut = {name: column[part] for name, column in columns.items()}
+        layers.append((stop - start, minors[part], majors[part], cut))
+        start = 0 if cumulative else stop
+    return layers
+
+
+def _keyed(keys: Any, by_type: list[list[tuple[Any, ...]]]) -> list[tuple[Any, ...]]:
+    """Turn `by_type[type][hop][field]` into `[hop][field][key of type]`."""
+    return [
+        tuple(dict(zip(keys, field, strict=True)) for field in zip(*hop, strict=True))
+        for hop in zip(*by_type, strict=True)
+    ]

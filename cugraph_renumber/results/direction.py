@@ -1,0 +1,91 @@
+"""Whether a result can be read as layers of messages that flow towards its seeds."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from cugraph_renumber.arrays import Array, expand, offsets_of
+from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.inputs.columns import plain
+from cugraph_renumber.inputs.schema import endpoint_types
+from cugraph_renumber.results.caching import once_per_result
+from cugraph_renumber.results.tables import Tables
+
+OTHER_END = {"src": "dst", "dst": "src"}
+
+
+def check_prefixes(tables: Tables, call: str) -> None:
+    """Raise unless each hop's vertices follow those of the hop before."""
+    if tables.order == "sources_first":
+        raise RenumberError(
+            f"{call} needs the vertices of hops 0..k to be the first local IDs, and with "
+            "order='sources_first' they are not. Renumber with order='stable' or 'sorted'."
+        )
+
+
+def check_exportable(tables: Tables, call: str) -> None:
+    """Raise if a model would silently get other messages than the sampler meant."""
+    check_prefixes(tables, call)
+    if is_reversed(tables):
+        raise _reversed_error(tables, call)
+
+
+@once_per_result
+def is_reversed(tables: Tables) -> bool:
+    """Say whether the sampler evidently expanded the minors.
+
+    A sampler expands only vertices that it knows: the seeds at hop 0, and the ends of hop 0's rows
+    at hop 1. The sample is reversed if some major is unknown while every minor is known. That is
+    tested at hop 0 if there are seeds and else at hop 1, so the large later hops are never read.
+    """
+    hop = 0 if len(tables.seeds.index) else 1
+    if hop == tables.num_hops or not len(tables.src):
+        return False
+    known = tables.xp.zeros(len(tables.vertices), dtype=bool)
+    if hop == 0:
+        known[_seed_places(tables)] = True
+    else:
+        for end in OTHER_END:
+            known[_row_places(tables, end, 0)] = True
+    if int(known.sum()) == tables.nodes_per_hop[:, :, : hop + 1].sum():
+        return False  # no vertex came in as an unknown major
+    return bool(known[_row_places(tables, OTHER_END[tables.major], hop)].all())
+
+
+def _seed_places(tables: Tables) -> Array:
+    """Return where in `tables.vertices` each seed is."""
+    seeds = tables.seeds
+    owner = expand(np.arange(len(tables.batch_ids)) * tables.vertex_types, seeds.offsets, np)
+    if seeds.vertex_type is not None:
+        owner += seeds.vertex_type
+    return tables.xp.asarray(tables.vertex_offsets[owner]) + seeds.index
+
+
+def _row_places(tables: Tables, end: str, hop: int) -> Array:
+    """Return where in `tables.vertices` the "src" or "dst" of each row of one hop is."""
+    xp, offsets = tables.xp, offsets_of(tables.edges_per_hop[:, hop])
+    shifts = tables.row_offsets[hop : -1 : tables.num_hops] - offsets[:-1]
+    rows = tables.input_rows(xp.arange(int(offsets[-1])) + expand(shifts, offsets, xp))
+    owner = expand(np.arange(len(shifts)) * tables.vertex_types, offsets, xp)
+    if tables.schema is not None:
+        assert tables.edge_type is not None
+        owner += xp.asarray(endpoint_types(tables.schema)[end == "dst"])[tables.edge_type[rows]]
+    return xp.asarray(tables.vertex_offsets)[owner] + getattr(tables, end)[rows]
+
+
+def _reversed_error(tables: Tables, call: str) -> RenumberError:
+    other = OTHER_END[tables.major]
+    major, minor = tables.roles[tables.major], tables.roles[other]
+    mend = f"major={other!r}"
+    if other == "dst" and plain(major) in ("major", "majors"):
+        mend += f" and columns={{'src': {major!r}, 'dst': {minor!r}}}"
+    if len(tables.seeds.index):
+        evidence = f"at hop 0, {minor!r} holds only seeds and {major!r} does not"
+        otherwise = "pass all of the seeds"
+    else:
+        evidence = f"at hop 1, {minor!r} holds only vertices of hop 0's rows and {major!r} does not"
+        otherwise = "pass seeds="
+    return RenumberError(
+        f"{call} refuses this sample, which is the wrong way round: {evidence}, so the sampler "
+        f"expanded {minor!r}. Renumber with {mend}. If the direction is right, {otherwise}."
+    )
