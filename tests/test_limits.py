@@ -107,11 +107,12 @@ def test_the_batch_limit_is_per_batch_and_counts_seeds(monkeypatch, engine):
         frame().renumber(seeds={2: [9]}, engine=engine)
 
 
-def test_the_map_limit(monkeypatch, engine):
-    monkeypatch.setattr(limits, "MAX_MAP", 6)
-    assert len(frame().renumber(engine=engine).vertices) == 6
-    with refused("renumber map would have 7 rows"):
-        frame().renumber(seeds={5: [0]}, engine=engine)
+def test_the_map_limit(monkeypatch):
+    ids = np.arange(10**6)  # enough for several chunks; a single one cannot reach the real limit
+    monkeypatch.setattr(limits, "MAX_MAP", 2 * len(ids))
+    assert len(cr.renumber_arrays(ids, ~ids, batch_id=ids // 1000).vertices) == limits.MAX_MAP
+    with refused("renumber map would have 2,000,001 rows"):
+        cr.renumber_arrays(ids, ~ids, batch_id=ids // 1000, seeds={999: [0]})
 
 
 def test_large_batch_ids_are_ordinary(engine):

@@ -25,6 +25,8 @@ EDGE_ROLES: Spellings = {
 @lru_cache(maxsize=1024)
 def plain(name: Hashable) -> str:
     """Return a name without letter case, spaces and punctuation."""
+    if isinstance(name, tuple):  # of a MultiIndex, such as ("hop", "")
+        name = "".join(map(str, name))
     return re.sub(r"[\W_]", "", name).lower() if isinstance(name, str) else ""
 
 

@@ -21,8 +21,8 @@ from cugraph_renumber.inputs.columns import (
     matching,
     plain,
 )
-from cugraph_renumber.inputs.frames import find_frame
-from cugraph_renumber.inputs.frames.array_frames import as_array, library_of_arrays
+from cugraph_renumber.inputs.frames import find_frame, open_frame
+from cugraph_renumber.inputs.frames.array_frames import as_array
 from cugraph_renumber.inputs.ids import type_ids, unify
 from cugraph_renumber.inputs.schema import Schema, endpoint_types
 from cugraph_renumber.inputs.values import Text, Values, package_of, read_host
@@ -127,10 +127,8 @@ def _keyed_by_column(given: Mapping[Any, Any]) -> bool:
 
 def _columns_of(given: Any, edges: Roles) -> dict[str, Any] | None:
     """Return the columns of a seeds frame by role, or None if `given` is no frame."""
-    if isinstance(given, Mapping):
-        found = library_of_arrays(given) if _keyed_by_column(given) else None
-    else:
-        found = find_frame(given)
+    is_dict = isinstance(given, Mapping)
+    found = open_frame(given) if is_dict and _keyed_by_column(given) else find_frame(given)
     if not found:
         return None
     library, frame = found
@@ -139,7 +137,7 @@ def _columns_of(given: Any, edges: Roles) -> dict[str, Any] | None:
         _check_index(library.index_names(frame), edges)
         _check_spare([name for name in library.names(frame) if name not in roles.values()], edges)
     columns = {role: library.column(frame, name) for role, name in roles.items()}
-    if "label" in roles and not isinstance(given, Mapping):
+    if "label" in roles and not is_dict:
         columns["label"] = library.to_pandas(frame)[roles["label"]].to_numpy()
     return columns
 

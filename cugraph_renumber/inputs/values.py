@@ -37,11 +37,12 @@ Values: TypeAlias = Any  # an integer Array, or Text
 
 def package_of(value: object) -> str:
     """Return the top-level package that defines `value`'s class, without importing any."""
-    return _package_of_class(type(value))
+    cls: Any = type(value)
+    return _package_of_class(cls)
 
 
 @lru_cache(maxsize=256)
-def _package_of_class(cls: Any) -> str:
+def _package_of_class(cls: type) -> str:
     for base in cls.__mro__:
         package = base.__module__.partition(".")[0]
         if package in ("pandas", "cudf", "pyarrow", "polars", "torch", "cupy", "dask"):
@@ -56,7 +57,7 @@ def read_values(column: Any, what: str) -> Values:
     package = package_of(column)
     if package == "pandas" and hasattr(column, "dtype") and hasattr(column, "__len__"):
         if isinstance(column.dtype, np.dtype | pd.SparseDtype):
-            return _read_array(column.to_numpy(), what)
+            return _read_array(np.asarray(column.to_numpy()), what)
         return _read_objects(column, what)
     if package == "cudf":
         from cugraph_renumber.inputs.frames import cudf_frames
@@ -187,10 +188,10 @@ def _read_objects(objects: Any, what: str) -> Values:
         raise RenumberError(
             f"{what} must hold only strings, or only integers that fit one 64-bit type: {error}"
         ) from error
-    if pa.types.is_floating(array.type) and getattr(objects, "dtype", "O") == "O":
-        for row, value in enumerate(objects):  # among floats, Arrow reads True as 1.0
-            if isinstance(value, bool | np.bool_):
-                raise RenumberError(f"{what} has {value} at row {row}, which is no integer.")
+    numbers = pa.types.is_integer(array.type) or pa.types.is_floating(array.type)
+    untyped = getattr(objects, "dtype", "O") == "O"
+    if numbers and untyped and not {bool, np.bool_}.isdisjoint(map(type, objects)):
+        raise RenumberError(f"{what} mixes booleans with numbers. Convert it to integers.")
     return _read_arrow(array, what)
 
 

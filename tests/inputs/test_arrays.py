@@ -58,6 +58,7 @@ def test_other_entries_of_a_dict_ride_along():
         "weight": pd.Series([1.0, 2.0, 3.0, 4.0]),
         "score": [0.5, 1, None, 2],
         "kept": [True, False, True, True],
+        "arrow": pa.array([0.5] * 4),
         "features": np.eye(4),
     }
     result = cr.renumber({**ROWS, **riders})
@@ -84,6 +85,8 @@ def test_other_entries_of_a_dict_ride_along():
         ({"src": pd.NA}, "not NAType"),
         ({"src": [1, "a", 2, 3]}, "only strings, or only integers"),
         ({"src": [True] * 4}, "has dtype bool"),
+        ({"src": [np.True_, 2, 3, 4]}, "mixes booleans with numbers"),
+        ({"src": pa.array([1, 2, 3, None])}, "null at row 3"),
         ({"src": [1, 2.5, 2, 3]}, "2.5 at row 1"),
         ({"src": [1, None, 2, 3]}, "null at row 1"),
         ({"src": pd.array([2**60, None, 2, 3], "Int64")}, "null at row 1"),
@@ -130,7 +133,9 @@ def test_tensors_in_and_out(torch):
 def test_tensors_as_users_hold_them(torch):
     edge_index = torch.tensor([ROWS["src"], ROWS["dst"]]).T.contiguous().T
     hop = torch.tensor(ROWS["hop"], dtype=torch.float32, requires_grad=True)
-    assert_clean(cr.renumber_arrays(*edge_index, hop, ROWS["batch_id"]))
+    result = cr.renumber_arrays(*edge_index, hop, np.array(ROWS["batch_id"], ">i4"))
+    assert_clean(result)
+    assert result.edges["batch_id"].tolist() == ROWS["batch_id"]
 
 
 def test_bad_tensors(torch):

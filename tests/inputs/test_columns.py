@@ -46,6 +46,11 @@ def test_columns_option_takes_any_name(names):
     pd.testing.assert_frame_equal(result.restore(), df)
 
 
+def test_usual_names_in_a_multiindex():
+    df = frame().set_axis(pd.MultiIndex.from_product([frame().columns, [""]]), axis=1)
+    assert_clean(df.renumber())
+
+
 def test_none_turns_a_role_off():
     result = frame().renumber(columns={"batch_id": None, "hop": None})
     assert (len(result), result.num_hops, result.vertices.tolist()) == (1, 1, [9, 4, 7, 3, 1])

@@ -92,7 +92,7 @@ def test_strings_are_compared_exactly():
         (pd.Series([2**63, -1, 2, 3], dtype=object), "only strings, or only integers"),
         (pd.Series([2**63, 1.5, 2, 3], dtype=object), "only strings, or only integers"),
         (pd.Series([2, True, 2, 3], dtype=object), "only strings, or only integers"),
-        (pd.Series([2.0, True, 2, 3], dtype=object), "has True at row 1"),
+        (pd.Series([2.0, True, 2, 3], dtype=object), "mixes booleans"),
         (pd.Series([object()] * 4), "only strings, or only integers"),
         (pd.Series(["\ud800"] * 4, dtype=object), "only strings, or only integers"),
         ([b"a"] * 4, "has dtype binary"),

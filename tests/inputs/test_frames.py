@@ -54,6 +54,19 @@ def test_an_arrow_dictionary_is_restored_with_its_order_and_unused_values():
     assert cr.renumber(table).restore().equals(table)
 
 
+def test_arrow_string_views():
+    views = {role: pa.array(strings(role), pa.string_view()) for role in ("src", "dst", "batch_id")}
+    table = pa.table({**ROWS, **views, "hop": [1, 0, 0, 0]})
+    result = cr.renumber(table)
+    assert result[0].vertices.tolist() == list("9431")
+    assert (
+        result[0]
+        .edges.select(["hop", "batch_id"])
+        .equals(pa.table({"hop": [0, 0, 1], "batch_id": views["batch_id"][:3]}))
+    )
+    assert result.restore().equals(table)
+
+
 def test_arrow_nulls():
     hidden = pa.DictionaryArray.from_arrays([0, 0, 1, 0], ["a", None])
     for column in (

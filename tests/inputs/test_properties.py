@@ -8,7 +8,15 @@ import pytest
 import cugraph_renumber as cr
 from tests import oracle
 from tests.inputs.holders import INTEGER_HOLDERS, STRING_HOLDERS
-from tests.samples import INTEGER_DTYPES, LAYOUTS, ORDERS, id_pool, random_sample
+from tests.samples import (
+    INTEGER_DTYPES,
+    LAYOUTS,
+    ORDERS,
+    SCHEMA,
+    id_pool,
+    random_sample,
+    random_typed_sample,
+)
 
 NAMES = {
     "src": ["src", "sources", " Source"],
@@ -85,3 +93,20 @@ def test_whole_ranges_in_any_library(dtype, engine):
         held = [df.convert_dtypes(), pa.Table.from_pandas(df), df.to_dict("series")][hold]
         result = cr.renumber(held, seeds=seeds, order=order, engine=engine)
         assert_like_oracle(result, df, seeds, order=order)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_typed_and_disjoint_samples_in_any_holder(layout):
+    rng = np.random.default_rng(LAYOUTS.index(layout))
+    for holder in list(INTEGER_HOLDERS.values())[LAYOUTS.index(layout) :: len(LAYOUTS)]:
+        df, _ = random_typed_sample(rng, layout=layout)
+        df = df.drop(columns="weight").assign(seed=rng.integers(2, size=len(df)))
+        seeds = {batch: {"user": [batch], "item": [30]} for batch in range(3)}
+        options = {"seeds": seeds, "schema": SCHEMA, "disjoint": "seed", "order": pick(rng, ORDERS)}
+        clean = df.renumber(**options)
+        result = pd.DataFrame({c: holder(df[c].tolist()) for c in df}).renumber(**options)
+        assert (result.src.tolist(), result.dst.tolist()) == (
+            clean.src.tolist(),
+            clean.dst.tolist(),
+        )
+        assert result.renumber_map.to_dict("list") == clean.renumber_map.to_dict("list")

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from cugraph_renumber.arrays import Array, device_module, to_host
 from cugraph_renumber.errors import RenumberError
@@ -60,6 +61,7 @@ class ArrayFrames(Frames):
 
         if self.on_device:
             return torch.from_dlpack(array)
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
         shareable = array.flags.writeable and min(array.strides) >= 0
         return torch.from_numpy(array if shareable else array.copy())
 
@@ -93,8 +95,7 @@ def as_array(column: Any, what: str) -> Array:
     elif package == "pandas" and isinstance(getattr(column, "dtype", None), np.dtype):
         column = np.asarray(column)
     elif isinstance(column, np.ndarray):
-        masked = np.ma.is_masked(column)
-        column = np.where(column.mask, None, column.data) if masked else np.asarray(column)
+        column = np.array(column.tolist()) if np.ma.is_masked(column) else np.asarray(column)
     elif package != "cudf" and hasattr(column, "__cuda_array_interface__"):
         column = device_module().asarray(column)
     else:
@@ -119,6 +120,10 @@ def _decoded(column: Any, what: str) -> Array:
     except RenumberError:  # it may only ride along; if it has a role, it is refused when read
         if listed or isinstance(column, pd.Series | pd.api.extensions.ExtensionArray):
             return np.fromiter(column, object, len(column))
+        if isinstance(column, pa.Array | pa.ChunkedArray):
+            return np.fromiter(column.to_pylist(), object, len(column))
+        if package_of(column) == "polars" and hasattr(column, "to_list"):
+            return np.fromiter(column.to_list(), object, len(column))
         raise
     if not isinstance(values, Text):
         return values

@@ -14,6 +14,9 @@ import pyarrow.compute as pc
 from cugraph_renumber.arrays import Array
 from cugraph_renumber.inputs.frames.base import Columns, Frames
 
+# Arrow cannot take rows of its view types.
+_WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+
 
 def _to_arrow(array: Array) -> pa.Array:
     if isinstance(array, pa.Array):
@@ -94,7 +97,12 @@ class ArrowFrames(Frames):
         return pa.DictionaryArray.from_arrays(codes, list(names))
 
     def take(self, frame: pa.Table, rows: slice | Array) -> pa.Table:
-        return frame[rows] if isinstance(rows, slice) else frame.take(rows)
+        if isinstance(rows, slice):
+            return frame[rows]
+        if not any(kind == view for kind in frame.schema.types for view in _WITHOUT_VIEWS):
+            return frame.take(rows)
+        fields = [f.with_type(_WITHOUT_VIEWS.get(f.type, f.type)) for f in frame.schema]
+        return frame.cast(pa.schema(fields)).take(rows).cast(frame.schema)
 
     def to_pandas(self, frame: pa.Table) -> pd.DataFrame:
         return frame.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
