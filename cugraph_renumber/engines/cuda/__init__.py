@@ -1,0 +1,1 @@
+"""The CUDA engine: Numba CUDA kernels over CuPy arrays."""
