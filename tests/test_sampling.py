@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
-from tests.samples import SCHEMA
+from tests.samples import INTEGER_DTYPES, SCHEMA
 
 PATH = pd.DataFrame({"src": [1, 2, 3], "dst": [2, 3, 4]})
 
@@ -170,3 +170,42 @@ def test_bad_input(changes, message):
 def test_the_direction_cannot_be_changed_afterwards():
     with pytest.raises(cr.RenumberError, match="already fixed major"):
         cr.sample_neighbors(PATH, [2], [1], major="dst").renumber(major="src")
+
+
+@pytest.mark.parametrize("dtype", INTEGER_DTYPES)
+def test_ids_over_a_dtypes_whole_range(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    graph = pd.DataFrame(np.array([[high, low], [low, high - 1]], dtype), columns=["src", "dst"])
+    batch = cr.sample_neighbors(graph, [high], [1, 1]).renumber()[0]
+    assert batch.vertices.tolist() == [high, low, high - 1]
+
+
+@pytest.mark.filterwarnings("ignore::Warning:torch")
+@pytest.mark.filterwarnings("ignore::Warning:pyg_lib")
+def test_whole_neighbourhoods_are_those_of_pyg():
+    pytest.importorskip("pyg_lib")
+    import torch
+    import torch_geometric as pyg
+
+    graph, seeds = random_graph(np.random.default_rng(2)).sort_values("dst"), [21, 7, 3]
+    data = pyg.data.Data(edge_index=torch.tensor(graph[["src", "dst"]].to_numpy().T), num_nodes=210)
+    loader = pyg.loader.NeighborLoader(
+        data, [-1, -1], torch.tensor(seeds), is_sorted=True, batch_size=3
+    )
+    (theirs,) = loader
+    ours = cr.sample_neighbors(graph, seeds, [-1, -1], major="dst").renumber()[0].to_pyg()
+    for name in ("n_id", "e_id", "edge_index"):
+        assert torch.equal(ours[name], theirs[name])
+
+
+@pytest.mark.filterwarnings("ignore")  # importing DGL warns about its dependencies
+def test_whole_neighbourhoods_are_those_of_dgl():
+    dgl, torch = pytest.importorskip("dgl"), pytest.importorskip("torch")
+    graph, seeds = random_graph(np.random.default_rng(2)), [21, 7, 3]
+    whole = dgl.graph((graph["src"].tolist(), graph["dst"].tolist()))
+    blocks = dgl.dataloading.NeighborSampler([-1, -1]).sample(whole, torch.tensor(seeds))[2]
+    edges = cr.sample_neighbors(graph, seeds, [-1, -1], major="dst", style="dgl").edges
+    for hop, block in enumerate(reversed(blocks)):
+        assert sorted(edges["edge_id"][edges["hop"] == hop]) == sorted(
+            block.edata[dgl.EID].tolist()
+        )
