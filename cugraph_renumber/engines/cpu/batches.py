@@ -95,9 +95,3 @@ def sample_extent(major: ndarray, minor: ndarray, seeds: ndarray) -> tuple[int, 
         for i in range(0, len(keys), len(keys) // 128 + 1):
             low, high = min(low, keys[i]), max(high, keys[i])
     return low, high
-
-
-@kernel
-def line_start(words: ndarray) -> int:
-    """Return the first index of a uint32 array that is on a 64-byte boundary."""
-    return -i64(words.ctypes.data) % 64 // 4

@@ -73,6 +73,16 @@ def select(_: Any, condition: Any, yes: Any, no: Any) -> Any:
 
 
 @intrinsic
+def item_words(_: Any, array: Any) -> Any:
+    """Return the size of an entry in 32-bit words. Unlike `itemsize`, this is a constant."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return I64(array.dtype.bitwidth // 32)
+
+    return types.uint64(array), generate
+
+
+@intrinsic
 def find_lane(_: Any, keys: Any, at: Any, key: Any, stale: Any) -> Any:
     """Search the 64-byte bucket at `keys[at]`, which holds keys and then their uint32 stamps.
 
@@ -82,12 +92,16 @@ def find_lane(_: Any, keys: Any, at: Any, key: Any, stale: Any) -> Any:
     lanes = 512 // (element.width + 32)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        # Vectors of 5 are slow to load, so 8 are compared either way, and the extra ones dropped.
         bucket = _address(context, builder, signature.args[0], args[0], args[1])
-        held = _load(builder, bucket, element, lanes)
-        stamps = _load(builder, builder.gep(bucket, [I32(lanes)]), I32, lanes)
-        same = builder.icmp_unsigned("==", held, _splat(builder, args[2], element, lanes))
-        free = builder.icmp_unsigned("<=", stamps, _splat(builder, args[3], I32, lanes))
-        usable = _bits(builder, builder.or_(same, free), lanes)
+        second_half = builder.gep(bucket, [I32(256 // element.width)])
+        held, stamps = _load(builder, bucket, element, 8), _load(builder, second_half, I32, 8)
+        same = builder.icmp_unsigned("==", held, _splat(builder, args[2], element, 8))
+        free = builder.icmp_unsigned("<=", stamps, _splat(builder, args[3], I32, 8))
+        skipped = I64(lanes * element.width // 32 - 8)  # keys that reach into the second half
+        usable = builder.or_(
+            _bits(builder, same, 8), builder.lshr(_bits(builder, free, 8), skipped)
+        )
         return builder.cttz(builder.or_(usable, I64(1 << lanes)), I1(1))
 
     return types.uint64(keys, types.uint64, types.uint64, types.uint64), generate

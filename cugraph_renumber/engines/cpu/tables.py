@@ -17,7 +17,13 @@ from numba import uint64 as u64
 from numpy import ndarray
 
 from cugraph_renumber.engines.cpu.compiling import helper
-from cugraph_renumber.engines.cpu.intrinsics import find_lane, prefetch_far, prefetch_near, select
+from cugraph_renumber.engines.cpu.intrinsics import (
+    find_lane,
+    item_words,
+    prefetch_far,
+    prefetch_near,
+    select,
+)
 
 BUCKET_WORDS = 16
 BLOCK = 4096  # keys handled at a time, so that scratch arrays stay in cache
@@ -86,7 +92,7 @@ def put_hashed(
     With uint32 keys, those within 2**32 of `low` are told apart by their low halves.
     """
     size, origin, spread = u64(len(keys)), count, u64(0)
-    words = u64(held.itemsize // 4)
+    words = item_words(held)
     lanes, end = u64(BUCKET_WORDS) // (words + ONE), buckets * u64(BUCKET_WORDS)
     for i in range(size):
         spread |= u64(keys[i]) - low

@@ -11,6 +11,7 @@ from cugraph_renumber.engines.cpu import batches, tables
 from cugraph_renumber.engines.cpu.batches import DIRECT, NARROW, WIDE
 from cugraph_renumber.engines.cpu.threads import in_shares
 
+CACHE_LINE, HUGE_PAGE = 64, 2**21
 MAX_STAMP = 2**32 - 1
 DIRECT_SPREAD = 4  # a direct table may have this many entries for each key of the largest batch
 
@@ -48,10 +49,16 @@ def choose_table(job: Job) -> Choice:
 
 
 def aligned_zeros(words: int, threads: int) -> np.ndarray:
-    """Return uint32 zeros that start on a cache line. `np.empty` gets huge pages; zeros may not."""
-    memory = np.empty(words + 16, np.uint32)
-    in_shares(lambda start, stop: memory[start:stop].view(np.uint8).fill(0), len(memory), threads)
-    return memory[batches.line_start(memory) :][:words]
+    """Return uint32 zeros that start on a cache line or, if there are many, fill whole huge pages.
+
+    `np.empty` asks the system for huge pages, which `np.zeros` does not in every version.
+    """
+    size = 4 * words
+    unit = HUGE_PAGE if size >= HUGE_PAGE else CACHE_LINE
+    memory = np.empty(size + unit + -size % unit, np.uint8)
+    memory = memory[-memory.ctypes.data % unit :][:size]
+    in_shares(lambda start, stop: memory[start:stop].fill(0), size, threads)
+    return memory.view(np.uint32)
 
 
 class Workspace:
