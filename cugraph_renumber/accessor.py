@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import importlib
+from functools import partial
 from typing import Any
-
-import wrapt
 
 from cugraph_renumber.api import renumber
 from cugraph_renumber.hops import vertex_hops
+from cugraph_renumber.import_hooks import when_imported
 
 # The module whose import makes frames possible, and where it registers accessors.
 # dask-cudf inherits dask's, and cudf.pandas proxies get that of pandas.
@@ -42,9 +42,8 @@ class RenumberAccessor:
 def register() -> None:
     """Add the accessor to each library now if it is imported, and otherwise once it is."""
     for trigger, registry in _REGISTRIES.items():
+        when_imported(trigger, partial(_add_to, registry))
 
-        def add(_: object, registry: str = registry) -> None:
-            module = importlib.import_module(registry)
-            module.register_dataframe_accessor("renumber")(RenumberAccessor)
 
-        wrapt.register_post_import_hook(add, trigger)
+def _add_to(registry: str) -> None:
+    importlib.import_module(registry).register_dataframe_accessor("renumber")(RenumberAccessor)

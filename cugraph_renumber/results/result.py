@@ -100,9 +100,9 @@ class RenumberResult:
 
     def batch(self, batch_id: Hashable) -> Batch:
         """Return the batch with this ID."""
-        if hasattr(batch_id, "item"):
-            batch_id = batch_id.item()
-        if batch_id not in self._positions:
+        if hasattr(batch_id, "tolist"):
+            batch_id = batch_id.tolist()
+        if not isinstance(batch_id, Hashable) or batch_id not in self._positions:
             raise RenumberError(f"There is no batch {batch_id!r}; see result.batch_ids.")
         return self._batch_at(self._positions[batch_id])
 
