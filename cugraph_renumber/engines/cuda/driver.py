@@ -41,9 +41,9 @@ class CudaEngine(Engine):
 
     def find_runs(self, batch: Array | None, hop: Array | None, rows: int) -> Runs | None:
         given = [self.xp.ascontiguousarray(column) for column in (batch, hop) if column is not None]
-        zeros = np.zeros(1, np.int32)
+        zeros = np.zeros(1, np.int64)
         if not given:
-            return Runs(np.zeros(1, np.int64), zeros, zeros)
+            return Runs(zeros, zeros.copy(), zeros.copy())
         columns = given[0], given[-1]  # a single column can stand for both
         count, descends, found = self._scan_runs(*columns, min(rows, self.expected_runs))
         if count > len(found):
