@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -80,8 +81,6 @@ class PartReader:
         frame = frames.decode_frame(library, edges, columns, categories, "edges")
         if library == "pandas":
             self._label_axes(frame, rows, places, categories)
-        nothing = self._schemas["endpoints"].empty_table()
-        ends = frames.decode_frame(library, nothing, layout["endpoints"], categories, "endpoints")
         extra = ["hop"] * (options.order == "sources_first") + ["subgraph"] * options.disjoint
         vertices = self._table("renumber_map", first, last, ["vertex", *extra])
         per_vertex = {name: _writable(vertices[name]) for name in vertices.column_names}
@@ -100,7 +99,15 @@ class PartReader:
             vertex_subgraph=per_vertex.get("subgraph"),
             seeds=self._seeds(first, last),
         )
-        return Piece(library, parts, [ends], keys if options.global_rows else None)
+        return Piece(library, parts, [self._endpoints], keys if options.global_rows else None)
+
+    @cached_property
+    def _endpoints(self) -> Any:
+        layout, nothing = self._layout, self._schemas["endpoints"].empty_table()
+        columns = layout["endpoints"]
+        return frames.decode_frame(
+            layout["library"], nothing, columns, self._categories(), "endpoints"
+        )
 
     def _table(self, table: str, first: int, last: int, names: list[str] | None = None) -> pa.Table:
         schema = self._schemas[table]

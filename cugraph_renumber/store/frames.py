@@ -119,13 +119,13 @@ def decode_frame(
         for column in layout
     ]
     if isinstance(family, PandasFrames):
-        series = [dtypes.decode_pandas(*column) for column in stored]
-        frame = pd.DataFrame(dict(enumerate(series)), copy=False)
+        arrays = [_pandas_column(*column) for column in stored]
+        frame = pd.DataFrame(dict(enumerate(arrays)), copy=False)
         frame.columns = pd.Index(names)
         return frame
     if isinstance(family, ArrowFrames):
-        fields, arrays = zip(*(dtypes.decode_arrow(*column) for column in stored), strict=True)
-        return pa.Table.from_arrays(list(arrays), schema=pa.schema(fields))
+        fields, values = zip(*(dtypes.decode_arrow(*column) for column in stored), strict=True)
+        return pa.Table.from_arrays(list(values), schema=pa.schema(fields))
     return {n: dtypes.decode_numpy(*column[:2]) for n, column in zip(names, stored, strict=True)}
 
 
@@ -176,6 +176,13 @@ def plain_attrs(frame: pd.DataFrame) -> dict[str, Any]:
             if json.loads(json.dumps({key: value}, allow_nan=False)) == {key: value}:
                 kept[key] = value
     return kept
+
+
+def _pandas_column(values: Any, spec: dtypes.Spec, categories: pa.Array | None) -> Any:
+    """Numbers need no Series, which is most of the cost of a small block."""
+    if spec["kind"] == "numpy":
+        return dtypes.decode_numpy(values, spec)
+    return dtypes.decode_pandas(values, spec, categories)
 
 
 def _join(columns: list[pd.Series]) -> pd.Series:

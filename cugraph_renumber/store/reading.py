@@ -31,6 +31,7 @@ from cugraph_renumber.store.manifest import Manifest, check_files, damaged, read
 
 CACHED_ROWS = 2**23  # edges and vertices of the blocks that a process keeps
 CACHED_FOOTERS = 512
+_MISFITS = (pa.ArrowException, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 Transform = Callable[[Tables], Tables]
 
 
@@ -205,7 +206,7 @@ class StoredResult(RenumberResult):
             yield
         except (RenumberError, MemoryError):
             raise
-        except (pa.ArrowException, AttributeError, LookupError, TypeError, ValueError) as error:
+        except _MISFITS as error:
             fault = f"it does not agree with the manifest's layout ({error!r})"
             raise damaged(self._folder, "The data", fault) from error
 

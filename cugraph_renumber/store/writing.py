@@ -8,9 +8,9 @@ step the earlier result is whole, and only after it are its files removed.
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -71,6 +71,7 @@ class Record:
     settings: Settings
     engine: str | None
     links: bool
+    text_ids: bool
     layout: dict[str, Any]
     index_range: list[int] | None
     files: dict[str, File]  # in staging
@@ -109,13 +110,18 @@ def write_result(
     write_pieces(begin(path, overwrite=overwrite, storage_options=storage_options), pieces)
 
 
-def write_pieces(
-    draft: Draft, pieces: Iterable[tuple[RenumberResult, Array | None]], num_hops: int | None = None
-) -> None:
+def write_pieces(draft: Draft, pieces: Iterable[tuple[RenumberResult, Array | None]]) -> None:
     """Write and commit results, with their `row_keys`, one after another."""
-    try:
+    with cleaning_up(draft):
         records = [write_part(draft, n, r, row_keys=keys) for n, (r, keys) in enumerate(pieces)]
-        commit(draft, records, num_hops=num_hops)
+        commit(draft, records)
+
+
+@contextmanager
+def cleaning_up(draft: Draft) -> Iterator[None]:
+    """Abandon the draft if anything goes wrong."""
+    try:
+        yield
     except BaseException:
         abandon(draft)
         raise
@@ -158,6 +164,7 @@ def write_part(
         Settings(tables.major, tables.order, tables.schema, disjoint, keyed),
         tables.engine,
         tables.seeds.links,
+        tables.labels is not None,
         part.layout,
         part.index_range,
         files,
@@ -241,6 +248,8 @@ def _describe(
         raise RenumberError("The parts were renumbered with different options or schemas.")
     if len({repr([c["name"] for c in record.layout["columns"]]) for record in records}) > 1:
         raise RenumberError("The parts have different columns. Give them all the same ones.")
+    if len({record.text_ids for record in records if record.num_vertices}) > 1:
+        raise RenumberError("Vertex IDs are strings in one part and integers in another.")
     moves: list[tuple[File, str]] = []
 
     def placed(file: File, table: str, number: int) -> File:
@@ -303,7 +312,7 @@ def _move_in(draft: Draft, moves: list[tuple[File, str]]) -> None:
         list(pool.map(lambda move: folder.move(*move), pending))
 
 
-def _remove_files(folder: Folder, unwanted: Any) -> None:
+def _remove_files(folder: Folder, unwanted: Callable[[str], bool]) -> None:
     """Remove the files that have our kind of name and are `unwanted`, and no others."""
     for table in TABLES:
         names = [n for n in folder.list(table) if FILE_NAME.fullmatch(n) and unwanted(n)]

@@ -1,0 +1,289 @@
+"""`run` and `info`, on Parquet and BulkSampler input."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import cugraph_renumber as cr
+from cugraph_renumber.cli import jobs
+from tests import samples
+from tests.store.comparing import assert_same, assert_same_result
+
+ROOT = Path(__file__).resolve().parents[2]
+SEEDS = pd.DataFrame({"batch_id": [3, 50, 0, 3], "vertex": [4, 9, 1, 2]})
+
+
+def sample(make=samples.random_sample):
+    rng = np.random.default_rng(1)
+    df, _ = make(rng, rows=120)
+    df["batch_id"] = np.arange(len(df)) // 10
+    return df.reset_index(drop=True)
+
+
+def write_files(df, rows=10, folder="in"):
+    Path(folder).mkdir()
+    for number, start in enumerate(range(0, len(df), rows)):
+        df[start : start + rows].to_parquet(f"{folder}/part.{number}.parquet")
+
+
+def succeeds(outcome):
+    assert outcome.code == 0, outcome.err
+    return cr.read_parquet("out")
+
+
+@pytest.mark.parametrize("given", ["in", "in/", "in/*.parquet", "i?", "in/**/part*"])
+def test_directories_and_globs_keep_the_order_of_numbered_files(command, given):
+    write_files(df := sample())
+    for stray in ("README", "_SUCCESS", ".part.0.parquet"):
+        Path("in", stray).write_text("not edges")
+    SEEDS.to_parquet("in/seeds.parquet")
+    outcome = command("run", given, "out", "--seeds", "in/seeds.parquet")
+    assert_same_result(succeeds(outcome), df.renumber(seeds=SEEDS))
+    assert "13 batches, 120 edges" in outcome.out
+    assert "12/12" in outcome.err
+
+
+def test_several_inputs_odd_names_and_quiet(command):
+    df = sample()
+    df[:60].to_parquet("a [1]*.parquet")
+    df[60:][df.columns[::-1]].to_parquet("b::c")
+    df[:0].to_parquet("empty")
+    names = ["empty", "a [1]*.parquet", "b::c", "./b::c"]
+    outcome = command("run", *names, "out", "--format", "parquet", "-q")
+    assert_same_result(succeeds(outcome), df.renumber())
+    assert outcome.out == outcome.err == ""
+
+
+def test_flags_reach_the_options(command):
+    df = sample().rename(columns={"src": "u", "dst": "v"})
+    df.to_parquet("in.parquet")
+    flags = "--major dst --order sorted --num-hops 7 --threads 1 --engine cpu"
+    flags += " --column src=u --column dst=v --column hop="
+    expected = df.renumber(
+        major="dst", order="sorted", num_hops=7, columns={"src": "u", "dst": "v", "hop": None}
+    )
+    assert_same_result(succeeds(command("run", "in.parquet", "out", *flags.split())), expected)
+
+
+def test_disjoint_and_link_seeds(command):
+    df = pd.DataFrame({"src": [9, 2], "dst": [3, 3], "tree": [0, 1]})
+    df.to_parquet("in.parquet")
+    Path("seeds.csv").write_text("vertex\n9\n2\n")
+    Path("pairs.csv").write_text("src,dst,label\n9,2,1\n")
+    stored = succeeds(command("run", "in.parquet", "out", "--seeds=seeds.csv", "--disjoint=tree"))
+    assert stored[0].vertices.tolist() == [9, 2, 3, 3]
+    assert "disjoint=tree" in command("info", "out").out
+    flags = ["--seeds=pairs.csv", "--link-order=sorted", "--overwrite"]
+    stored = succeeds(command("run", "in.parquet", "out", *flags))
+    assert stored[0].edge_label_index.tolist() == [[1], [0]]
+    assert "1 pair" in command("info", "out").out
+
+
+def test_typed_with_a_schema_file(command):
+    write_files(df := sample(samples.random_typed_sample), rows=40)
+    seeds = SEEDS.assign(vertex_type=["item", "user", "user", "user"])
+    seeds.to_csv("seeds.csv", index=False)
+    Path("schema.json").write_text(samples.SCHEMA.to_json())
+    stored = succeeds(command("run", "in", "out", "--schema=schema.json", "--seeds=seeds.csv"))
+    assert_same_result(stored, df.renumber(seeds=seeds, schema=samples.SCHEMA))
+    assert "0 user:likes:item, 1 item:liked_by:user" in command("info", "out").out
+
+
+def test_typed_with_a_distdgl_config(command):
+    config = {
+        "ntypes": {"item": 1, "user": 0},
+        "etypes": {"item:of:user": 1, "user:likes:item": 0},
+        "node_map": {"item": [[5, 9]], "user": [[0, 5]]},
+    }
+    Path("config.json").write_text(json.dumps(config))
+    Path("in.csv").write_text("src,dst,edge_type\n1,1,likes\n")
+    assert "contradicts" in command("run", "in.csv", "out", "--schema=config.json").err
+    stored = succeeds(command("run", "in.csv", "out", "--schema=config.json", "--per-type-ids"))
+    assert {name: ids.tolist() for name, ids in stored[0].vertices.items()} == {
+        "user": [1],
+        "item": [1],
+    }
+
+
+def test_a_batch_in_two_files(command):
+    write_files(df := sample(), rows=25)
+    outcome = command("run", "in", "out")
+    assert outcome.code == 1
+    for words in ("Batch 2 ", "part.0.parquet", "part.1.parquet", "--split-batches regroup"):
+        assert words in outcome.err
+    assert not list(Path().glob("out/**/*"))
+    stored = succeeds(command("run", "in", "out", "--split-batches", "regroup"))
+    assert_same_result(stored, df.renumber())
+
+
+def test_columns_in_directory_names_and_in_the_index(command):
+    df = sample()
+    df.set_index("hop").to_parquet("in", partition_cols=["batch_id"])
+    assert_same(succeeds(command("run", "in", "out")).renumber_map, df.renumber().renumber_map)
+
+
+def test_large_integers_beside_nulls_stay_exact(command):
+    pq.write_table(pa.table({"src": [1, 2], "dst": [2, 3], "eid": [2**62 + 1, None]}), "in.parquet")
+    assert succeeds(command("run", "in.parquet", "out")).edges["eid"][0] == 2**62 + 1
+
+
+def test_output_inside_the_input_is_not_read_again(command):
+    write_files(sample())
+    assert command("run", "in", "in/out").code == 0
+    assert "--overwrite" in command("run", "in", "in/out").err
+    assert "120 edges" in command("run", "in", "in/out", "--overwrite").out
+
+
+def test_urls(command, tmp_path):
+    sample().to_parquet(f"memory://{tmp_path}/in/a.parquet")
+    assert command("run", f"memory://{tmp_path}/in/*", f"memory://{tmp_path}/out").code == 0
+    assert "120, by hop" in command("info", f"memory://{tmp_path}/out", "--verify").out
+
+
+def write_bulk_sampler():
+    Path("in").mkdir()
+    for first in (10, 2):
+        edges = {"sources": [0, 0, 0], "destinations": [1, 1, 2], "hop_id": [0, 0, 0]}
+        edges["batch_id"] = [first, first + 1, first + 1]
+        columns = {name: values + [None] * 5 for name, values in edges.items()}
+        table = pa.table({**columns, "map": [3, 5, 8, 7, 8, 5, 9, first]})
+        pq.write_table(table, f"in/batch={first}-{first + 1}.parquet")
+    return {2: [7, 8], 3: [5, 9, 2], 10: [7, 8], 11: [5, 9, 10]}
+
+
+def maps_of(stored):
+    return {batch.batch_id: batch.vertices.tolist() for batch in stored}
+
+
+def test_a_bulk_sampler_directory(command):
+    maps = write_bulk_sampler()
+    assert maps_of(succeeds(command("run", "in", "out"))) == maps
+    Path("seeds.csv").write_text("batch_id,vertex\n3,4\n3,5\n")
+    flags = ["--overwrite", "--renumber-again", "--seeds=seeds.csv"]
+    assert maps_of(succeeds(command("run", "in", "out", *flags))) == maps | {3: [4, 5, 9, 2]}
+
+
+@pytest.mark.parametrize(
+    ("argv", "code", "words"),
+    [
+        ("run nowhere out", 1, "nowhere does not exist"),
+        ("run *.none out", 1, "matches no Parquet or CSV files"),
+        ("run . out", 1, "both Parquet and CSV"),
+        ("run notes.txt out", 1, "--format"),
+        ("run cut.parquet out", 1, "cut.parquet: Cannot read it as Parquet"),
+        ("run other.csv out", 1, "--column src=NAME"),
+        ("run in.parquet other.parquet out", 1, "All files need the same ones"),
+        ("run in.parquet notes.txt", 1, "is a file"),
+        ("run in.parquet notes.txt/out", 1, "Not a directory"),
+        ("run in.parquet .", 1, "is not empty"),
+        ("run in.parquet nothing://x", 1, "Protocol not known"),
+        ("run in.parquet out --num-hops 1", 1, "--num-hops 1 is too few"),
+        ("run in.parquet out --num-hops 0", 2, "1 or more"),
+        ("run in.parquet out --column src", 2, "ROLE=NAME"),
+        ("run in.parquet out --column src=u", 1, "'u' matches no column"),
+        ("run in.parquet out --seeds nowhere.csv", 1, "does not exist"),
+        ("run in.parquet out --seeds other.parquet", 1, "needs either a vertex column"),
+        ("run in.parquet out --schema nowhere.json", 1, "nowhere.json"),
+        ("run in.parquet out --schema notes.txt", 1, "is not JSON"),
+        ("run in.parquet out --renumber-again", 1, "BulkSampler"),
+        ("run in.parquet out --storage-options [", 2, "JSON object"),
+        ("run in.parquet out --workers 1 --scheduler x", 2, "not allowed with"),
+        ("info nowhere", 1, "no stored result"),
+        ("info in.parquet", 1, "is a file"),
+        ("", 2, "usage"),
+    ],
+)
+def test_mistakes_get_a_message(command, argv, code, words):
+    sample().to_parquet("in.parquet")
+    pd.DataFrame({"a": [1]}).to_parquet("other.parquet")
+    Path("cut.parquet").write_bytes(Path("in.parquet").read_bytes()[:-9])
+    Path("other.csv").write_text("u,v\n1,2\n")
+    Path("notes.txt").write_text("hello")
+    outcome = command(*argv.split())
+    assert (outcome.code, outcome.out) == (code, "")
+    assert words in outcome.err
+
+
+def test_a_stored_result_is_not_taken_for_samples(command):
+    sample().renumber().to_parquet("stored")
+    assert "holds a stored result" in command("run", "stored", "out").err
+
+
+def test_an_interrupt_leaves_nothing(command, monkeypatch):
+    def interrupt_late(batch_ids, source, owners):
+        if batch_ids[0] == 5:
+            raise KeyboardInterrupt
+
+    write_files(sample())
+    monkeypatch.setattr(jobs, "_claim", interrupt_late)
+    assert command("run", "in", "out").code == 130
+    assert not list(Path("out").iterdir())
+
+
+def test_info(command):
+    df = pd.DataFrame({"src": [1, 2], "dst": [2, 3], "hop": [0, 1], "batch_id": 7})
+    df.renumber(seeds={7: [1], 9: [5]}).to_parquet("out")
+    lines = {line[:16].strip(): line[16:] for line in command("info", "out").out.splitlines()}
+    assert lines["batches"] == "2, IDs 7 to 9, 1 without edges"
+    assert lines["edges"] == "2, by hop [1, 1]"
+    assert lines["vertices"] == "4, by hop [2, 1, 1]"
+    assert lines["options"] == "major=src, order=stable, num_hops=2"
+    (file,) = Path("out/edges").iterdir()
+    file.write_bytes(b"PAR1" + bytes(40) + file.read_bytes()[44:])
+    assert "is damaged" in command("info", "out", "--verify").err
+
+
+def in_a_process(*argv, prelude=""):
+    code = f"import sys; sys.path.insert(0, {str(ROOT)!r}); {prelude}\n"
+    code += "import runpy; runpy.run_module('cugraph_renumber', run_name='__main__')"
+    return subprocess.run([sys.executable, "-c", code, *argv], capture_output=True, text=True)
+
+
+def test_without_dask(command):
+    write_files(df := sample(), rows=40)
+    hidden = "sys.modules['dask'] = sys.modules['distributed'] = None"
+    refused = in_a_process("run", "in", "out", "--workers=1", prelude=hidden)
+    assert refused.returncode == 1
+    assert "cugraph-renumber[dask]" in refused.stderr
+    assert in_a_process("run", "in", "out", prelude=hidden).returncode == 0
+    assert_same_result(cr.read_parquet("out"), df.renumber())
+
+
+def test_local_workers(command):
+    pytest.importorskip("distributed")
+    write_files(df := sample(), rows=25)
+    SEEDS.to_csv("seeds.csv", index=False)
+    argv = ["run", "in", "out", "--workers=2", "--engine=cpu", "--seeds=seeds.csv"]
+    refused = in_a_process(*argv)
+    assert refused.returncode == 1
+    assert "--split-batches regroup" in refused.stderr
+    assert "Traceback" not in refused.stderr
+    done = in_a_process(*argv, "--split-batches=regroup")
+    assert done.returncode == 0, done.stderr
+    assert_same_result(cr.read_parquet("out"), df.renumber(seeds=SEEDS))
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning:distributed")
+def test_a_scheduler_address(command):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=1,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+    ) as cluster:
+        address = f"--scheduler={cluster.scheduler_address}"
+        maps = write_bulk_sampler()
+        assert maps_of(succeeds(command("run", "in", "out", address))) == maps
+        write_files(df := sample(), rows=40, folder="plain")
+        stored = succeeds(command("run", "plain", "out", address, "--overwrite"))
+        assert_same_result(stored, df.renumber())

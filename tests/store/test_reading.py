@@ -1,0 +1,251 @@
+"""A stored result is lazy, is plain Parquet, and is never read wrongly when it is damaged."""
+
+import copy
+import json
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cugraph_renumber as cr
+from cugraph_renumber.store import blocks, reading
+from cugraph_renumber.store.manifest import MANIFEST, checksum
+from tests import samples
+from tests.store.comparing import assert_same_batches, assert_same_result, write_parts
+
+BATCHES = 12
+
+
+@pytest.fixture
+def df():
+    df, _ = samples.random_typed_sample(np.random.default_rng(0), rows=BATCHES * 10)
+    return df.assign(batch_id=np.arange(len(df)) // 10 * 3)
+
+
+@pytest.fixture
+def expected(df):
+    return df.renumber(seeds={0: {"user": [3]}}, schema=samples.SCHEMA)
+
+
+@pytest.fixture
+def stored(df, tmp_path, monkeypatch):
+    """Two parts, with a block for each batch."""
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 8)
+    first = df[:60].renumber(seeds={0: {"user": [3]}}, schema=samples.SCHEMA)
+    return write_parts(tmp_path, [first, df[60:].renumber(schema=samples.SCHEMA)])
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The table and the rows of each call to Parquet's reader."""
+    calls, read = [], blocks.pq.ParquetFile.read_row_groups
+
+    def counted(*args, **options):
+        table = read(*args, **options)
+        calls.append((table.column_names[0], len(table)))
+        return table
+
+    monkeypatch.setattr(blocks.pq.ParquetFile, "read_row_groups", counted)
+    return calls
+
+
+def test_one_batch_is_read_without_the_rest(stored, expected, reads):
+    assert (len(stored), stored.num_hops, stored.schema) == (BATCHES, 3, samples.SCHEMA)
+    assert "12 batches, 120 edges" in repr(stored)
+    assert not reads
+    vertices = sum(map(len, stored.batch(21).vertices.values()))
+    assert reads[:2] == [("batch_id", BATCHES), ("src", 10)]
+    assert reads[-1] == ("vertex", vertices)
+    assert max(rows for _, rows in reads[2:-1]) == 10
+
+
+def test_blocks_are_kept_within_a_bound(stored, expected, reads, monkeypatch):
+    monkeypatch.setattr(reading, "CACHED_ROWS", 70)
+    assert_same_batches(stored, expected)
+    assert len(stored._blocks) == 2
+    reads.clear()
+    stored[-1], stored[-2]
+    assert not reads
+
+
+def test_threads_share_it(stored, expected, monkeypatch):
+    monkeypatch.setattr(reading, "CACHED_ROWS", 70)
+    with ThreadPoolExecutor(4) as pool:
+        batches = list(pool.map(stored.__getitem__, list(range(BATCHES)) * 3))
+    assert_same_batches(batches[-BATCHES:], expected)
+
+
+def test_it_pickles_without_its_data(stored, expected):
+    unread = pickle.dumps(stored)
+    assert_same_result(stored, expected)
+    assert len(pickle.dumps(stored)) <= len(unread) + 100
+    assert_same_result(pickle.loads(unread), expected)
+    assert_same_batches(pickle.loads(pickle.dumps(list(stored))), expected)
+
+
+def test_aligning_stays_lazy_and_can_be_stored(stored, expected, reads, tmp_path_factory):
+    target = cr.Schema(samples.SCHEMA.node_types[::-1], samples.SCHEMA.edge_types[::-1])
+    aligned = pickle.loads(pickle.dumps(cr.align(stored, target)))
+    assert not reads
+    aligned.to_parquet(path := tmp_path_factory.mktemp("aligned"))
+    for result in (aligned, cr.read_parquet(path)):
+        assert_same_result(result, cr.align(expected, target))
+
+
+def identify(batch):
+    return batch.batch_id, batch.vertices["user"].tolist()
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:.*use of fork")
+def test_it_is_a_torch_dataset(stored, expected):
+    data = pytest.importorskip("torch.utils.data")
+    wanted = list(map(identify, expected))
+    stored[0]  # so that the workers inherit what reading leaves behind
+    loader = data.DataLoader(
+        stored, batch_size=None, shuffle=True, num_workers=2, multiprocessing_context="fork"
+    )
+    for _ in range(2):
+        epoch = list(map(identify, loader))
+        assert sorted(epoch) == wanted != epoch
+    shares = [
+        data.DataLoader(stored, batch_size=None, sampler=data.DistributedSampler(stored, 3, rank))
+        for rank in range(3)
+    ]
+    assert sorted(identify(batch) for share in shares for batch in share) == wanted
+
+
+def test_pandas_reads_the_files(stored, expected, tmp_path):
+    edges = expected.edges.sort_values(["batch_id", "hop"], kind="stable", ignore_index=True)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "edges"), edges)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "renumber_map"), expected.renumber_map)
+
+
+def test_duckdb_joins_the_files(tmp_path):
+    duckdb = pytest.importorskip("duckdb")
+    rng = np.random.default_rng(0)
+    df, _ = samples.random_sample(rng, pool=samples.id_pool(rng, "uint64", 9), layout="shuffled")
+    df = df.assign(batch_id=np.arange(len(df)) % 4, hop=df.hop.astype("uint8"))
+    write_parts(tmp_path, [df[df.batch_id % 2 == odd].renumber() for odd in (0, 1)])
+    query = """
+        select m.vertex, e.hop from read_parquet($1) e join read_parquet($2) m
+        on e.batch_id = m.batch_id and e.dst = m.local_id order by e.weight
+    """
+    files = [f"{tmp_path}/{table}/*.parquet" for table in ("edges", "renumber_map")]
+    df = df.sort_values("weight")
+    with duckdb.connect() as connection:
+        rows = connection.execute(query, files).fetchall()
+    assert rows == list(zip(df.dst.tolist(), df.hop.tolist(), strict=True))
+
+
+def test_missing_and_truncated_files(stored, tmp_path):
+    for file in [*tmp_path.rglob("*.parquet"), tmp_path / MANIFEST]:
+        whole = file.read_bytes()
+        file.write_bytes(whole[:-20])
+        with pytest.raises(cr.RenumberError, match=f"{file.name}.* truncated"):
+            cr.read_parquet(tmp_path)
+        file.unlink()
+        with pytest.raises(cr.RenumberError, match=f"{file.name} is missing"):
+            cr.read_parquet(tmp_path)
+        file.write_bytes(whole)
+
+
+def test_a_result_that_was_replaced_since_it_was_opened(stored, expected, tmp_path):
+    stored[0]
+    expected.to_parquet(tmp_path, overwrite=True)
+    with pytest.raises(cr.RenumberError, match="open it again"):
+        stored[1]
+
+
+def test_a_newer_format(stored, tmp_path):
+    (tmp_path / MANIFEST).write_text('{"format": "cugraph-renumber", "version": 2}')
+    with pytest.raises(cr.RenumberError, match=r"version 2, which is newer.*Upgrade"):
+        cr.read_parquet(tmp_path)
+
+
+def test_bad_arguments(stored, tmp_path):
+    with pytest.raises(cr.RenumberError, match="device='gpu'"):
+        cr.read_parquet(tmp_path, device="gpu")
+    with pytest.raises(cr.RenumberError, match="path or URL"):
+        cr.read_parquet([tmp_path])
+
+
+def write_signed(path, body):
+    body = {key: value for key, value in body.items() if key != "checksum"}
+    (path / MANIFEST).write_text(json.dumps({**body, "checksum": checksum(body)}))
+
+
+def test_keys_that_a_later_release_adds_are_ignored(stored, expected, tmp_path):
+    body = json.loads((tmp_path / MANIFEST).read_text())
+    body["note"] = body["parts"][0]["note"] = body["options"]["note"] = "new"
+    write_signed(tmp_path, body)
+    assert_same_result(cr.read_parquet(tmp_path), expected)
+
+
+def refused(path, expected):
+    """Return whether reading raises `RenumberError`. If not, the result must be right."""
+    try:
+        assert_same_result(cr.read_parquet(path), expected)
+    except cr.RenumberError:
+        return True
+    return False
+
+
+def mutated(data, rng):
+    at = rng.integers(len(data))
+    return data[:at] + bytes([data[at] ^ 1 << rng.integers(8)]) + data[at + 1 :]
+
+
+def test_fuzz_of_the_manifest_text(stored, expected, tmp_path):
+    rng, text, refusals = np.random.default_rng(0), (tmp_path / MANIFEST).read_bytes(), 0
+    for trial in range(400):
+        cut = sorted(rng.integers(len(text), size=2))
+        changed = mutated(text, rng) if trial % 2 else text[: cut[0]] + text[cut[1] :]
+        (tmp_path / MANIFEST).write_bytes(changed)
+        refusals += refused(tmp_path, expected)
+    assert refusals > 350
+
+
+def places_in(value, path=()):
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
+    for key in keys:
+        yield (*path, key)
+        yield from places_in(value[key], (*path, key))
+
+
+def test_fuzz_of_a_manifest_whose_checksum_fits(tmp_path):
+    """As if another program wrote it. It may then say something else, but not crash the reader."""
+    df = pd.DataFrame({"src": [4, 5], "dst": [5, 6], "hop": [1, 0], "tag": pd.Categorical([1, 2])})
+    df.renumber(seeds=[5]).to_parquet(tmp_path)
+    body, rng = json.loads((tmp_path / MANIFEST).read_text()), np.random.default_rng(0)
+    odd = [None, -1, 1, 2**70, 1.5, True, "", "../x", [], [[1]], {}, "DELETE"]
+    for *parents, key in places_in(body):
+        for choice in rng.permutation(len(odd))[:4]:
+            holder = changed = copy.deepcopy(body)
+            for parent in parents:
+                holder = holder[parent]
+            holder[key] = odd[choice]
+            if odd[choice] == "DELETE":
+                del holder[key]
+            write_signed(tmp_path, changed)
+            try:
+                stored = cr.read_parquet(tmp_path)
+                assert stored[0].vertices.tolist() == stored.vertices.tolist() == [5, 4, 6]
+            except cr.RenumberError:
+                pass
+
+
+def test_fuzz_of_the_data(tmp_path):
+    expected = cr.renumber_arrays([4, 5, 9], [5, 6, 4], [1, 0, 0], [2, 2, 1], seeds={2: [5]})
+    expected.to_parquet(tmp_path)
+    rng, refusals = np.random.default_rng(0), 0
+    for file in sorted(tmp_path.rglob("*.parquet")):
+        whole = file.read_bytes()
+        for _ in range(40):
+            file.write_bytes(mutated(whole, rng))
+            refusals += refused(tmp_path, expected)
+        file.write_bytes(whole)
+    assert refusals > 40
