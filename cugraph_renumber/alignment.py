@@ -12,7 +12,7 @@ import numpy as np
 from cugraph_renumber.arrays import Array, HostArray, expand, module_of, offsets_of
 from cugraph_renumber.errors import RenumberError
 from cugraph_renumber.inputs.columns import EDGE_ROLES, Roles, match_roles, plain
-from cugraph_renumber.inputs.frames import open_frame
+from cugraph_renumber.inputs.frames import find_frame, open_frame
 from cugraph_renumber.inputs.frames.base import Frames
 from cugraph_renumber.inputs.ids import type_ids
 from cugraph_renumber.inputs.schema import Schema
@@ -65,6 +65,8 @@ def align(
         return RenumberResult(align_tables(data._tables, aligned))
     if isinstance(data, LinkSeeds):
         if data.edge_type is None:
+            if not _is_frame(data.pairs):
+                raise RenumberError("These seed pairs have no edge type; give them edge_type=.")
             return replace(data, pairs=_align_frame(data.pairs, source, aligned, columns))
         (kind,) = _old_ids([data.edge_type], "edge_type of the seeds", "edge_type", source)[1]
         return replace(data, edge_type=source.edge_types[kind])
@@ -112,12 +114,18 @@ def _source_of(data: Any, source: Schema | None) -> Schema:
         if source is not None and source != own:
             raise RenumberError("source is not the data's own schema; leave it out.")
         return own
-    if not isinstance(source, Schema):
+    if not (isinstance(data, LinkSeeds) or _is_frame(data)):
         raise RenumberError(
-            "Pass source=, the cr.Schema that the frame's type IDs follow now. A lazy dask result "
-            "cannot be aligned: align its input, or the result once computed or stored."
+            f"Cannot align a {type(data).__name__}. Pass a frame, LinkSeeds, a schema, or a whole "
+            "result that is in memory or stored."
         )
+    if not isinstance(source, Schema):
+        raise RenumberError("Pass source=, the cr.Schema that the frame's type IDs follow now.")
     return source
+
+
+def _is_frame(data: Any) -> bool:
+    return isinstance(data, Mapping) or package_of(data) == "dask" or find_frame(data) is not None
 
 
 def _aligned_schema(source: Schema, target: Schema, allow_missing: bool) -> Schema:

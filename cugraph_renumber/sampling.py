@@ -106,7 +106,7 @@ def sample_neighbors(
     edges = library.take(frame, rows)
     if library.index_names(edges):
         edges = edges.reset_index(drop=True)
-    named = {role: name for role, name in (columns or {}).items() if name is not None}
+    named = {role: name for role, name in (columns or {}).items() if role not in added}
     return NeighborSample(
         library.public_frame(library.assign(edges, added)),
         _seed_frame(library, whole, schema, batch_ids, batch),
@@ -182,12 +182,12 @@ class _Walk:
         """
         xp = self.xp
         uniform = xp.asarray(self.rng.random((count, len(sizes))))
-        chosen = xp.empty((count, len(sizes)), dtype=np.int64)
+        chosen = xp.empty((len(sizes), count), dtype=np.int64)
         for step in range(count):
             last = sizes - count + step
             pick = (uniform[step] * (last + 1)).astype(np.int64)
-            chosen[step] = xp.where((chosen[:step] == pick).any(axis=0), last, pick)
-        return chosen.T
+            chosen[:, step] = xp.where((chosen[:, :step] == pick[:, None]).any(axis=1), last, pick)
+        return chosen
 
 
 def _read_fanouts(given: Any, schema: Schema | None) -> list[list[int]]:

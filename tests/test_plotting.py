@@ -7,6 +7,7 @@ import pytest
 
 import cugraph_renumber as cr
 from cugraph_renumber.plotting import plot_batch
+from tests.cuda.device import stand_in
 from tests.samples import ORDERS, SCHEMA
 
 pyplot = pytest.importorskip("matplotlib.pyplot")
@@ -89,3 +90,11 @@ def test_refuses_a_batch_too_large_to_read(rows):
     with pytest.raises(cr.RenumberError, match="too large to read"):
         plot_batch(pd.DataFrame(rows).renumber()[0])
     assert not pyplot.get_fignums()
+
+
+def test_a_batch_of_the_cupy_stand_in():
+    rows = ROWS.assign(edge_type=2)
+    with stand_in() as cp:
+        arrays = {name: cp.asarray(rows[name].to_numpy(copy=True)) for name in rows}
+        ax = cr.renumber(arrays, schema=SCHEMA)[0].plot()
+    assert drawn(ax) == drawn(rows.renumber(schema=SCHEMA)[0].plot())

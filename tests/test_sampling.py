@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
+from tests.cuda.device import stand_in
 from tests.samples import INTEGER_DTYPES, SCHEMA
 
 PATH = pd.DataFrame({"src": [1, 2, 3], "dst": [2, 3, 4]})
@@ -127,6 +128,12 @@ def test_other_libraries_give_the_same_sample(library):
     assert np.array_equal(theirs.renumber().vertices, ours.renumber().vertices)
 
 
+def test_a_role_that_is_turned_off_stays_off():
+    options = {"schema": cr.Schema(["v"], ["v:r:v"]), "columns": {"edge_type": None, "hop": None}}
+    batch = cr.sample_neighbors(PATH.assign(etype=5), [1], [1, 1], **options).renumber()[0]
+    assert batch.nodes_per_hop["v"].tolist() == [1, 1, 1]
+
+
 def test_link_seeds_are_batched_by_pair():
     pairs = pd.DataFrame({"src": [3, 1, 2], "dst": [1, 4, 4], "label": [1.0, 0.0, 1.0]})
     sample = cr.sample_neighbors(PATH, cr.LinkSeeds(pairs, order="sorted"), [1], batch_size=2)
@@ -209,3 +216,18 @@ def test_whole_neighbourhoods_are_those_of_dgl():
         assert sorted(edges["edge_id"][edges["hop"] == hop]) == sorted(
             block.edata[dgl.EID].tolist()
         )
+
+
+@pytest.mark.parametrize("schema", [None, SCHEMA], ids=["untyped", "typed"])
+def test_the_cupy_stand_in_gives_the_same_sample(schema):
+    graph = random_graph(np.random.default_rng(6), bool(schema))
+    seeds = {"user": [0, 7, 14]} if schema else [0, 7, 14]
+    options = {"seeds": seeds, "fanouts": [2, 1, -1], "batch_size": 2, "schema": schema}
+    expected = cr.sample_neighbors(graph, **options)
+    with stand_in() as cp:
+        arrays = {name: cp.asarray(graph[name].to_numpy(copy=True)) for name in graph}
+        sample = cr.sample_neighbors(arrays, **options)
+        assert {k: v.get().tolist() for k, v in sample.edges.items()} == expected.edges.to_dict(
+            "list"
+        )
+        assert np.array_equal(sample.renumber().vertices.get(), expected.renumber().vertices)

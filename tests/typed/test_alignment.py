@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
+from tests.cuda.device import stand_in
 from tests.samples import ORDERS, SCHEMA, random_typed_sample
 
 # Neither reordering is its own inverse, so a table applied backwards shows.
@@ -185,6 +186,8 @@ ROW = pd.DataFrame({"src": [1], "dst": [2], "edge_type": [0]})
         (ROW[["src", "dst"]], {}, "no edge_type or vertex_type column"),
         (ROW.set_index("edge_type"), {}, "reset_index"),
         ({"user": [1], "item": [2, 3]}, {}, "need no aligning"),
+        ([1, 2], {}, "Cannot align a list"),
+        (cr.LinkSeeds([[1], [2]]), {}, "no edge type"),
         (OTHER, {}, "not the data's own schema"),
     ],
 )
@@ -196,3 +199,13 @@ def test_bad_input(data, options, message):
 def test_untyped_results_are_refused():
     with pytest.raises(cr.RenumberError, match="untyped"):
         cr.align(ROW.renumber(), OTHER)
+
+
+def test_arrays_of_the_cupy_stand_in_stay_there():
+    df, seeds = sample()
+    expected = by_hand(df, OTHER).renumber(schema=OTHER, seeds=seeds)
+    with stand_in() as cp:
+        arrays = {name: cp.asarray(df[name].to_numpy(copy=True)) for name in df}
+        aligned = cr.align(cr.renumber(arrays, schema=SCHEMA, seeds=seeds), OTHER)
+        assert np.array_equal(aligned.vertices.get(), expected.vertices)
+        assert np.array_equal(aligned.edges["edge_type"].get(), expected.edges["edge_type"])
