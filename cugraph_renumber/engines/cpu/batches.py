@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 from numba import int64 as i64
 from numba import uint64 as u64
 from numpy import ndarray
@@ -33,7 +34,6 @@ def number_batches(
     kind: int,
     low: int,
     table: ndarray,
-    wide_table: ndarray,
     tiny: ndarray,
     homes: ndarray,
     heads: ndarray,
@@ -44,10 +44,9 @@ def number_batches(
     hops, used = counts.shape[1] // 2, i64(0)
     head_ids, head_starts = run_room[:BLOCK], run_room[BLOCK:]
     for b in range(first, last):
-        base = u64(numbered + used)
+        found, stamp, count = vertices[used:], u64(numbered + used + 1), i64(0)
         rows = row_offsets[(b + 1) * hops] - row_offsets[b * hops]
         most = 2 * rows + seed_offsets[b + 1] - seed_offsets[b]
-        buckets = u64(most // LANES[kind] + 1)  # there is room even if every key is new
         for span in range(2 * hops + 1):
             if span == 0:
                 column, out, start, stop = seeds, seeds_out, seed_offsets[b], seed_offsets[b + 1]
@@ -55,35 +54,33 @@ def number_batches(
                 column, out = (major, major_out) if span % 2 else (minor, minor_out)
                 cell = b * hops + (span - 1) // 2
                 start, stop = row_offsets[cell], row_offsets[cell + 1]
-            before, in_runs = used, span % 2 == 1
-            for at in range(start, stop, BLOCK):
-                keys, ids = column[at : min(at + BLOCK, stop)], out[at : min(at + BLOCK, stop)]
-                found, count = vertices[used:], u64(numbered + used)
-                if len(found) < len(keys):
+            before, in_runs = count, span % 2 == 1
+            while start < stop:
+                end = min(start + BLOCK, stop)
+                keys, ids, start = column[start:end], out[start:end], end
+                if len(found) - count < len(keys):
                     return FULL
                 if most < TINY_KEYS:
-                    used += put_tiny(keys, ids, tiny, found, base, count)
+                    count = put_tiny(keys, ids, tiny, found, stamp, u64(count))
                     continue
                 target = ids
                 if in_runs:
                     keys, target = heads[: find_heads(keys, heads, head_starts)], head_ids
+                shared = homes, u64(low), found, stamp, u64(count)
+                buckets = u64(most // LANES[kind] + 1)  # there is room even if every key is new
                 if kind == DIRECT:
-                    new = put_direct(keys, target, table, homes, u64(low), found, base, count)
+                    count = put_direct(keys, target, table, *shared)
                 elif kind == NARROW:
-                    new = put_hashed(
-                        keys, target, table, table, buckets, homes, u64(low), found, base, count
-                    )
+                    count = put_hashed(keys, target, table, np.uint32, buckets, *shared)
                 else:
-                    new = put_hashed(
-                        keys, target, wide_table, table, buckets, homes, u64(0), found, base, count
-                    )
-                if new == MISFIT:
+                    count = put_hashed(keys, target, table, np.uint64, buckets, *shared)
+                if count == MISFIT:
                     return MISFIT
-                used += new
                 if in_runs:
                     repeat_heads(head_ids, head_starts, len(keys), ids)
                     in_runs = 4 * len(keys) < 3 * len(ids)  # shuffled rows have no runs to find
-            counts[b, span] = used - before
+            counts[b, span] = count - before
+        used += count
     return used
 
 

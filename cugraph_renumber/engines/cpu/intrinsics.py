@@ -73,38 +73,50 @@ def select(_: Any, condition: Any, yes: Any, no: Any) -> Any:
 
 
 @intrinsic
-def item_words(_: Any, array: Any) -> Any:
-    """Return the size of an entry in 32-bit words. Unlike `itemsize`, this is a constant."""
+def usable_lanes(_: Any, table: Any, at: Any, key: Any, stale: Any) -> Any:
+    """Search the 64-byte bucket at `table[at]`: keys as wide as `key`, then their uint32 stamps.
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return I64(array.dtype.bitwidth // 32)
-
-    return types.uint64(array), generate
-
-
-@intrinsic
-def find_lane(_: Any, keys: Any, at: Any, key: Any, stale: Any) -> Any:
-    """Search the 64-byte bucket at `keys[at]`, which holds keys and then their uint32 stamps.
-
-    Return the first lane that holds `key` or a stamp of at most `stale`; else the lane count.
+    Return a mask of the lanes that hold `key` or a stamp of at most `stale`.
     """
-    element = ir.IntType(keys.dtype.bitwidth)
+    element = ir.IntType(key.bitwidth)
     lanes = 512 // (element.width + 32)
+    skipped = lanes * element.width // 32 - 8  # words of keys in the bucket's second half
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         # Vectors of 5 are slow to load, so 8 are compared either way, and the extra ones dropped.
         bucket = _address(context, builder, signature.args[0], args[0], args[1])
-        second_half = builder.gep(bucket, [I32(256 // element.width)])
-        held, stamps = _load(builder, bucket, element, 8), _load(builder, second_half, I32, 8)
+        held = _load(builder, bucket, element, 8)
+        stamps = _load(builder, builder.gep(bucket, [I32(8)]), I32, 8)
         same = builder.icmp_unsigned("==", held, _splat(builder, args[2], element, 8))
         free = builder.icmp_unsigned("<=", stamps, _splat(builder, args[3], I32, 8))
-        skipped = I64(lanes * element.width // 32 - 8)  # keys that reach into the second half
-        usable = builder.or_(
-            _bits(builder, same, 8), builder.lshr(_bits(builder, free, 8), skipped)
-        )
-        return builder.cttz(builder.or_(usable, I64(1 << lanes)), I1(1))
+        free_bits = builder.lshr(_bits(builder, free, 8), I64(skipped))
+        return builder.and_(builder.or_(_bits(builder, same, 8), free_bits), I64(2**lanes - 1))
 
-    return types.uint64(keys, types.uint64, types.uint64, types.uint64), generate
+    return types.uint64(table, types.uint64, key, types.uint64), generate
+
+
+@intrinsic
+def store_key(_: Any, table: Any, at: Any, lane: Any, key: Any) -> Any:
+    """Write `key`, at its own width, into a lane of the bucket at `table[at]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        bucket = _address(context, builder, signature.args[0], args[0], args[1])
+        keys = builder.bitcast(bucket, args[3].type.as_pointer())
+        builder.store(args[3], builder.gep(keys, [args[2]]))
+
+    return types.void(table, types.uint64, types.uint64, key), generate
+
+
+@intrinsic
+def rarely(_: Any, condition: Any) -> Any:
+    """Return `condition`, and have the code that it guards laid out of the way."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(I1, [I1, I1])
+        expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
+        return builder.call(expect, [args[0], I1(0)])
+
+    return types.boolean(types.boolean), generate
 
 
 @intrinsic

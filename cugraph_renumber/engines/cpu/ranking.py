@@ -19,7 +19,7 @@ ONE = np.uint64(1)
 def split_by_digit(
     keys: ndarray, origin: ndarray, spare_keys: ndarray, spare_origin: ndarray, ends: ndarray
 ) -> int:
-    """Order a stretch stably by the leading digit of its range. Return how many `ends` there are."""
+    """Order a stretch stably by the leading digit of its range. Return the number of `ends`."""
     size, low, high = u64(len(keys)), keys[0], keys[0]
     for i in range(size):
         low, high = min(low, keys[i]), max(high, keys[i])

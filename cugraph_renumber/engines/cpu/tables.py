@@ -1,15 +1,19 @@
 """The tables that give each key a local ID.
 
-A table entry holds a stamp: how many vertices this thread had numbered, that one included. A stamp
-of at most `base`, the count when the batch began, is stale, so tables are not cleared between
-batches. Inserts are branchless: each writes its key past the end of the map, and only a new key
-moves the end. All indices are uint64, which spares Numba's check for negative ones.
+A table entry holds a stamp: the local ID plus `first`, which is 1 more than the number of vertices
+that the thread had numbered when the batch began. An entry of an earlier batch, or an empty one,
+thus gives a local ID that wraps around to a huge value, and tables are not cleared between batches.
 
-Each `put_*` writes the local IDs of `keys` to `out` and the new keys to `found`, given the `count`
-so far, and returns how many were new, or MISFIT.
+Inserts are branchless: each writes its key past the end of the batch's map, `found[count]`, and
+only a new key moves that end. Once entries are prefetched, every instruction in these loops shows
+in the time. All indices are uint64, which spares Numba's check for negative ones.
+
+Each `put_*` writes the local IDs of `keys` to `out`, and returns the new `count`, or MISFIT.
 """
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 from numba import int64 as i64
@@ -18,14 +22,17 @@ from numpy import ndarray
 
 from cugraph_renumber.engines.cpu.compiling import helper
 from cugraph_renumber.engines.cpu.intrinsics import (
-    find_lane,
-    item_words,
+    lowest_bit,
     prefetch_far,
     prefetch_near,
+    rarely,
     select,
+    store_key,
+    usable_lanes,
 )
 
 BUCKET_WORDS = 16
+BUCKET = np.uint64(BUCKET_WORDS)
 BLOCK = 4096  # keys handled at a time, so that scratch arrays stay in cache
 FAR, NEAR = 128, 16  # how many keys ahead an entry is prefetched, into each cache level
 TINY_SLOTS = 4096
@@ -41,100 +48,103 @@ def mix(key: int) -> int:
 
 
 @helper
+def look_ahead(keys: ndarray, table: ndarray, homes: ndarray, i: int) -> None:
+    prefetch_far(table, homes[i + u64(FAR)])
+    prefetch_near(table, homes[i + u64(NEAR)])
+    prefetch_far(keys, i + u64(BLOCK))
+
+
+@helper
+def settle(local: int, count: int) -> tuple[int, int]:
+    """Return the local ID and the count, both of which change if the entry was not this batch's."""
+    return select(local < count, local, count), count + u64(local >= count)
+
+
+@helper
 def put_direct(
     keys: ndarray,
     out: ndarray,
-    stamps: ndarray,
+    table: ndarray,
     homes: ndarray,
     low: int,
     found: ndarray,
-    base: int,
+    first: int,
     count: int,
 ) -> int:
-    """`stamps` has an entry for each key from `low` on."""
-    size, origin, outside = u64(len(keys)), count, False
+    """`table` has a stamp for each key from `low` on."""
+    size, outside = u64(len(keys)), False
     for i in range(size):
-        outside |= u64(keys[i]) - low >= u64(len(stamps))
+        outside |= u64(keys[i]) - low >= u64(len(table))
         homes[i] = u64(keys[i]) - low
     if outside:
         return MISFIT
     for i in range(min(size, u64(FAR))):
-        prefetch_far(stamps, homes[i])
+        prefetch_far(table, homes[i])
     for i in range(size):
-        prefetch_far(stamps, homes[i + u64(FAR)])
-        prefetch_near(stamps, homes[i + u64(NEAR)])
-        prefetch_far(keys, i + size)
+        look_ahead(keys, table, homes, i)
         slot = u64(homes[i])
-        stamp = u64(stamps[slot])
-        found[count - origin] = slot + low
-        count += u64(stamp <= base)
-        stamp = select(stamp <= base, count, stamp)
-        stamps[slot] = stamp
-        out[i] = stamp - base - ONE
-    return i64(count - origin)
+        local = u64(table[slot]) - first
+        found[count] = keys[i]
+        local, count = settle(local, count)
+        table[slot], out[i] = local + first, local
+    return i64(count)
 
 
 @helper
 def put_hashed(
     keys: ndarray,
     out: ndarray,
-    held: ndarray,
-    stamps: ndarray,
+    table: ndarray,
+    key_type: Any,
     buckets: int,
     homes: ndarray,
     low: int,
     found: ndarray,
-    base: int,
+    first: int,
     count: int,
 ) -> int:
-    """`held` and `stamps` view one table of 64-byte buckets, as keys and as uint32 stamps.
+    """`table` is 64-byte buckets, each with as many keys of `key_type` and stamps as fit.
 
-    With uint32 keys, those within 2**32 of `low` are told apart by their low halves.
+    As uint32, the keys within 2**32 of `low` are told apart by their low halves.
     """
-    size, origin, spread = u64(len(keys)), count, u64(0)
-    words = item_words(held)
-    lanes, end = u64(BUCKET_WORDS) // (words + ONE), buckets * u64(BUCKET_WORDS)
+    size, misfit = u64(len(keys)), False
+    stamps_at = u64(10 if key_type(2**32) else 8)
     for i in range(size):
-        spread |= u64(keys[i]) - low
-        homes[i] = (((mix(keys[i]) >> u64(32)) * np.uint32(buckets)) >> u64(32)) * u64(BUCKET_WORDS)
-    if words == 1 and spread >> u64(32):
+        misfit |= key_type(u64(keys[i]) - low) != u64(keys[i]) - low
+        homes[i] = (((mix(keys[i]) >> u64(32)) * np.uint32(buckets)) >> u64(32)) * BUCKET
+    if misfit:
         return MISFIT
     for i in range(min(size, u64(FAR))):
-        prefetch_far(stamps, homes[i])
+        prefetch_far(table, homes[i])
     for i in range(size):
-        prefetch_far(stamps, homes[i + u64(FAR)])
-        prefetch_near(stamps, homes[i + u64(NEAR)])
-        prefetch_far(keys, i + size)
+        look_ahead(keys, table, homes, i)
         key, at = keys[i], u64(homes[i])
-        lane = find_lane(held, at // words, u64(key), base)
-        while lane == lanes:
-            at = select(at + u64(BUCKET_WORDS) == end, u64(0), at + u64(BUCKET_WORDS))
-            lane = find_lane(held, at // words, u64(key), base)
-        stamp = u64(stamps[at + lanes * words + lane])
-        found[count - origin] = key
-        count += u64(stamp <= base)
-        stamp = select(stamp <= base, count, stamp)
-        stamps[at + lanes * words + lane] = stamp
-        held[at // words + lane] = key
-        out[i] = stamp - base - ONE
-    return i64(count - origin)
+        lanes = usable_lanes(table, at, key_type(key), first - ONE)
+        while rarely(not lanes):
+            at = u64(0) if at + BUCKET == buckets * BUCKET else at + BUCKET
+            lanes = usable_lanes(table, at, key_type(key), first - ONE)
+        lane = lowest_bit(lanes)
+        local = u64(table[at + stamps_at + lane]) - first
+        found[count] = key
+        local, count = settle(local, count)
+        table[at + stamps_at + lane], out[i] = local + first, local
+        store_key(table, at, lane, key_type(key))
+    return i64(count)
 
 
 @helper
 def put_tiny(
-    keys: ndarray, out: ndarray, slots: ndarray, found: ndarray, base: int, count: int
+    keys: ndarray, out: ndarray, slots: ndarray, found: ndarray, first: int, count: int
 ) -> int:
     """`slots` holds pairs of key and stamp, so sparsely that one probe is nearly always enough."""
-    origin = count
     for i in range(u64(len(keys))):
         key = u64(keys[i])
         at = (mix(key) >> u64(52)) * u64(2)
-        stamp = slots[at + ONE]
-        while select(stamp > base, slots[at] ^ key, u64(0)):
+        local = slots[at + ONE] - first
+        while rarely(select(local < count, slots[at] ^ key, u64(0)) != 0):
             at = (at + u64(2)) & u64(2 * TINY_SLOTS - 1)
-            stamp = slots[at + ONE]
-        found[count - origin] = key
-        count += u64(stamp <= base)
-        stamp = select(stamp <= base, count, stamp)
-        slots[at], slots[at + ONE], out[i] = key, stamp, stamp - base - ONE
-    return i64(count - origin)
+            local = slots[at + ONE] - first
+        found[count] = key
+        local, count = settle(local, count)
+        slots[at], slots[at + ONE], out[i] = key, local + first, local
+    return i64(count)

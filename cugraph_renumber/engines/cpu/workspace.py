@@ -79,7 +79,7 @@ class Workspace:
             used = batches.number_batches(
                 *(job.major, job.minor, job.seeds, job.spans.row_offsets, job.spans.seed_offsets),
                 *(first, last, out.major, out.minor, out.seeds, out.counts, vertices),
-                *(self.choice.kind, self.choice.low, self.table, self.table.view(np.uint64)),
+                *(self.choice.kind, self.choice.low, self.table),
                 *(self.tiny, self.homes, self.heads, self.run_room, self.numbered),
             )
             self.numbered += used if used >= 0 else most
@@ -98,7 +98,7 @@ class Workspace:
     def _reset(self, choice: Choice) -> None:
         self.choice, self.numbered = choice, 0
         if choice.kind == DIRECT:
-            words = choice.spread + choice.spread % 2
+            words = choice.spread
         else:
             words = tables.BUCKET_WORDS * (self.job.most // batches.LANES[choice.kind] + 1)
         self.table = aligned_zeros(words, self.threads)
