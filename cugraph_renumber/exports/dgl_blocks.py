@@ -35,7 +35,8 @@ def clone_block(block: Any) -> Any:
 
 
 def to_dgl(tables: Tables, batch: int, layers: str | None) -> list[Any]:
-    return [_convert(tables, block) for block in make_blocks(tables, batch, layers, "to_dgl()")]
+    blocks = make_blocks(tables, batch, layers, "to_dgl()", lambda array: array)
+    return [_convert(tables, block) for block in blocks]
 
 
 def _convert(tables: Tables, block: Block) -> Any:

@@ -9,9 +9,10 @@ import numpy as np
 
 from cugraph_renumber.arrays import module_of, move
 from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.exports.tensors import as_array, as_tensor, is_numeric
+from cugraph_renumber.exports.tensors import as_array, as_tensor
 from cugraph_renumber.inputs.schema import Schema
 from cugraph_renumber.inputs.values import package_of
+from cugraph_renumber.results.edge_columns import is_numeric
 
 
 def gather_by_type(table: Any, name: str, vertices: list[Any], schema: Schema | None) -> list[Any]:
@@ -64,4 +65,4 @@ def _gather(table: Any, what: str, ids: Any) -> Any:
     if package == "torch":
         return table.index_select(0, as_tensor(ids, dtype=np.int64).to(table.device))
     table = as_array(table, what)
-    return as_tensor(table[move(ids, module_of(table))], what)
+    return as_tensor(table[move(ids, module_of(table))], what, copy=False)

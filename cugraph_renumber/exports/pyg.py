@@ -12,13 +12,11 @@ from cugraph_renumber.exports.tensors import (
     as_tensor,
     edge_attributes,
     framework_ids,
-    hand_over,
-    is_numeric,
     name_taken,
 )
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.direction import check_exportable
-from cugraph_renumber.results.edge_columns import edge_columns
+from cugraph_renumber.results.edge_columns import edge_columns, is_numeric
 from cugraph_renumber.results.rows import majors_and_minors, message_types, split_rows
 from cugraph_renumber.results.tables import Tables
 
@@ -92,7 +90,7 @@ def _edges(tables: Tables, rows: slice | Array, counts: HostArray) -> Attributes
     majors, minors = majors_and_minors(tables)
     edge_index = tables.xp.empty((2, int(counts.sum())), dtype=np.int64)
     edge_index[0], edge_index[1] = minors[rows], majors[rows]
-    own = {"edge_index": hand_over(edge_index), "num_sampled_edges": counts.tolist()}
+    own = {"edge_index": as_tensor(edge_index, copy=False), "num_sampled_edges": counts.tolist()}
     columns = edge_attributes(tables, edge_columns(tables, rows), "e_id")
     for key in own.keys() & columns.keys():
         raise name_taken(key)

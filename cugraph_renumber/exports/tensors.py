@@ -6,16 +6,13 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cugraph_renumber.arrays import Array, device_module, module_of, on_device
 from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.inputs.values import package_of, read_values
+from cugraph_renumber.inputs.values import Text, package_of, read_values
+from cugraph_renumber.results.edge_columns import is_numeric
 from cugraph_renumber.results.tables import Tables
-
-
-def is_numeric(array: Any) -> bool:
-    """Say whether a tensor can hold the array: it cannot hold strings or dates."""
-    return package_of(array) != "cudf" and array.dtype.kind in "biufc"
 
 
 def as_array(value: Any, what: str) -> Array:
@@ -38,8 +35,10 @@ def as_array(value: Any, what: str) -> Array:
     return array
 
 
-def as_tensor(array: Array, what: str = "An array", dtype: Any = None) -> Any:
-    """Return a tensor with memory of its own, so that a model may write to it."""
+def as_tensor(array: Array, what: str = "An array", dtype: Any = None, copy: bool = True) -> Any:
+    """Return a tensor that a model may write to, so skip the `copy` only for a fresh array."""
+    import torch
+
     if array.dtype.kind == "u" and array.dtype.itemsize > 1:  # torch can do little with these
         if array.dtype.itemsize == 8 and array.size and int(array.max()) >= 2**63:
             raise RenumberError(
@@ -47,20 +46,14 @@ def as_tensor(array: Array, what: str = "An array", dtype: Any = None) -> Any:
                 "View the column as int64 before renumbering."
             )
         dtype = np.int64
-    return hand_over(array.astype(dtype or array.dtype.newbyteorder("="), order="C"))
-
-
-def hand_over(array: Array) -> Any:
-    """Return a tensor over an array that nothing else uses. Device arrays cross by DLPack."""
-    import torch
-
+    array = array.astype(dtype or array.dtype.newbyteorder("="), order="C", copy=copy)
     return torch.from_dlpack(array) if on_device(array) else torch.from_numpy(array)
 
 
 def framework_ids(tables: Tables, vertices: Any) -> Any:
     """Return original IDs as PyG and DGL have them: int64, and per type. Strings are left alone."""
     if not len(vertices):
-        return hand_over(tables.xp.empty(0, dtype=np.int64))
+        return as_tensor(tables.xp.empty(0, dtype=np.int64))
     if not is_numeric(vertices):
         return vertices
     if tables.schema is not None and tables.schema.node_ranges is not None:
@@ -74,14 +67,14 @@ def edge_attributes(
     """Return edge columns as tensors where they can be, with the edge IDs under `id_key`."""
     attributes = {}
     for name, array in columns.items():
-        what, key = f"Column {name!r}", str(name)
+        what, key, dtype = f"Column {name!r}", str(name), None
         if name == tables.roles.get("edge_id"):
-            key, array = id_key, _edge_ids(array, what)
+            key, array, dtype = id_key, _edge_ids(array, what), np.int64
             if array is None:
                 continue
         if key in attributes:
             raise name_taken(key)
-        attributes[key] = as_tensor(array, what) if is_numeric(array) else array.copy()
+        attributes[key] = as_tensor(array, what, dtype) if is_numeric(array) else array.copy()
     return attributes
 
 
@@ -91,19 +84,15 @@ def name_taken(key: str) -> RenumberError:
 
 def _edge_ids(array: Array, what: str) -> Array | None:
     """Return integer or string IDs, or None for the all-null column of a graph without any."""
-    if array.dtype.kind not in "iu":
-        if on_device(array):
-            missing = module_of(array).isnan(array)
-        else:
-            import pandas as pd
-
-            missing = pd.isna(array)
-        if len(array) and missing.all():
-            return None
-        values = read_values(array, f"{what}, in this batch,")
-        array = values if hasattr(values, "dtype") else array
-    return (
-        array.astype(np.int64, copy=False)
-        if array.dtype.kind == "i" or array.dtype == np.uint8
-        else array
-    )
+    if array.dtype.kind in "iu":
+        return array
+    missing = module_of(array).isnan(array) if on_device(array) else pd.isna(array)
+    if len(array) and missing.all():
+        return None
+    try:
+        values = read_values(array, f"{what} of this batch")
+    except RenumberError as error:
+        raise RenumberError(
+            f"{error} If it holds no IDs, pass columns={{'edge_id': None}}."
+        ) from None
+    return array if isinstance(values, Text) else values

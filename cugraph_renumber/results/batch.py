@@ -10,7 +10,7 @@ import numpy as np
 
 from cugraph_renumber.arrays import Array, HostArray
 from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.results.block import Block, public_blocks
+from cugraph_renumber.results.block import Block, make_blocks
 from cugraph_renumber.results.csr import compress
 from cugraph_renumber.results.rows import count_rows, split_rows
 from cugraph_renumber.results.tables import Tables
@@ -128,7 +128,8 @@ class Batch:
         >>> renumber_arrays([1, 1, 2], [2, 3, 4], hop=[0, 0, 1])[0].blocks(layers="cumulative")[0]
         Block(hop=1, num_src=4, num_dst=3, num_edges=3)
         """
-        return public_blocks(self._tables, self._index, layers)
+        tables = self._tables
+        return make_blocks(tables, self._index, layers, "blocks()", tables.library.public_array)
 
     def to_pyg(self, x: Any = None, y: Any = None) -> Any:
         """Return a `Data` like `NeighborLoader`'s or, given a schema, a `HeteroData`.

@@ -13,9 +13,12 @@ from cugraph_renumber.arrays import Array, device_module, to_host
 from cugraph_renumber.errors import RenumberError
 from cugraph_renumber.inputs.values import package_of
 from cugraph_renumber.results.direction import check_exportable
-from cugraph_renumber.results.edge_columns import edge_columns
+from cugraph_renumber.results.edge_columns import edge_columns, is_numeric
 from cugraph_renumber.results.rows import majors_and_minors, message_types, split_rows
 from cugraph_renumber.results.tables import Tables
+
+Wrap = Callable[[Any], Any]
+ByHop = list[tuple[Any, ...]]
 
 _LAYERS_HELP = (
     "use layers='cumulative' if the sampler expanded each vertex once (PyG; cuGraph's 'exclude'), "
@@ -65,7 +68,7 @@ class Block:
         sizes = f"num_src={self.num_src}, num_dst={self.num_dst}, num_edges={self.num_edges}"
         return f"Block(hop={self.hop}, {sizes})"
 
-    def _map(self, change: Callable[[Any], Any]) -> Block:
+    def _map(self, change: Wrap) -> Block:
         def visit(value: Any) -> Any:
             if isinstance(value, dict):
                 return {key: visit(item) for key, item in value.items()}
@@ -79,13 +82,12 @@ def _cloned(array: Any) -> Any:
 
 
 def _moved(array: Any, device: Any) -> Any:
-    package = package_of(array)
-    if package == "torch":
+    if package_of(array) == "torch":
         return array.to(device)
     named = re.fullmatch(r"cpu|cuda(?::(\d+))?", device) if isinstance(device, str) else None
     if named is None and package_of(device) != "torch":
         raise RenumberError(f"{device!r} is no device; use 'cpu', 'cuda[:n]' or a torch.device.")
-    if package == "cudf" or array.dtype.kind not in "biufc":
+    if not is_numeric(array):
         return array
     if named is None:
         from cugraph_renumber.exports.tensors import as_tensor
@@ -100,75 +102,65 @@ def _moved(array: Any, device: Any) -> Any:
         return xp.asarray(array)
 
 
-def check_layers(layers: object, call: str) -> None:
+def make_blocks(
+    tables: Tables, batch: int, layers: str | None, call: str, wrap: Wrap
+) -> list[Block]:
+    """Return a batch's blocks, outermost first, with `wrap` applied to their arrays."""
     if not isinstance(layers, str) or layers not in ("cumulative", "per_hop"):
         problem = f"{call} needs layers" if layers is None else f"layers={layers!r} is not valid"
         raise RenumberError(f"{problem}; {_LAYERS_HELP}")
-
-
-def make_blocks(tables: Tables, batch: int, layers: str | None, call: str) -> list[Block]:
-    """Return a batch's blocks over NumPy or CuPy arrays, outermost first."""
-    check_layers(layers, call)
     check_exportable(tables, call)
-    types, bounds = tables.vertex_types, tables.vertex_bounds
+    first = batch * tables.vertex_types
     sides = [
-        _side(tables, bounds[batch * types + kind], counts)
+        _side(tables, tables.vertex_bounds[first + kind], counts, wrap)
         for kind, counts in enumerate(tables.nodes_per_hop[batch].tolist())
     ]
     rows_by_type, counts = split_rows(tables, batch, batch + 1)
     edges = [
-        _edges(tables, rows, per_hop, layers == "cumulative")
+        _edges(tables, rows, per_hop, layers == "cumulative", wrap)
         for rows, (per_hop,) in zip(rows_by_type, counts.tolist(), strict=True)
     ]
     if tables.schema is None:
-        (reached,), (hops,) = sides, edges
-    else:
-        reached, hops = (
-            _keyed(tables.schema.node_types, sides),
-            _keyed(message_types(tables), edges),
-        )
-    blocks = []
-    for hop in reversed(range(tables.num_hops)):
-        (num_dst, dst_vertices), (num_src, src_vertices) = reached[hop : hop + 2]
-        num_edges, src, dst, columns = hops[hop]
-        blocks.append(
-            Block(hop, num_src, num_dst, num_edges, src, dst, src_vertices, dst_vertices, columns)
-        )
-    return blocks
+        return _stack(sides[0], edges[0])
+    blocks = _stack(_keyed(tables.schema.node_types, sides), _keyed(message_types(tables), edges))
+    return [copy.copy(block) for block in blocks]  # so that neighbours share no dicts
 
 
-def public_blocks(tables: Tables, batch: int, layers: str | None) -> list[Block]:
-    """Like `make_blocks`, with arrays as the user should get them."""
-    blocks = make_blocks(tables, batch, layers, "blocks()")
-    library = tables.library
-    if tables.schema is None and library.public_array(tables.src) is tables.src:
-        return blocks
-    return [block._map(library.public_array) for block in blocks]  # which gives each its own dicts
-
-
-def _side(tables: Tables, start: int, counts: list[int]) -> list[tuple[Any, ...]]:
+def _side(tables: Tables, start: int, counts: list[int], wrap: Wrap) -> ByHop:
     """Return, for each k, the count and the IDs of one type's vertices up to hop k."""
-    return [(n, tables.decode(tables.vertices[start : start + n])) for n in accumulate(counts)]
+    vertices, decode = tables.vertices, tables.decode
+    return [(size, wrap(decode(vertices[start : start + size]))) for size in accumulate(counts)]
 
 
 def _edges(
-    tables: Tables, rows: slice | Array, counts: list[int], cumulative: bool
-) -> list[tuple[Any, ...]]:
+    tables: Tables, rows: slice | Array, counts: list[int], cumulative: bool, wrap: Wrap
+) -> ByHop:
     """Return, for each hop's layer, the count, minors, majors and columns of one type's rows."""
     majors, minors = majors_and_minors(tables)
     majors, minors, columns = majors[rows], minors[rows], edge_columns(tables, rows)
-    layers, start = [], 0
+    layers: ByHop = []
+    start = 0
     for stop in accumulate(counts):
         part = slice(start, stop)
-        cut = {name: column[part] for name, column in columns.items()}
-        layers.append((stop - start, minors[part], majors[part], cut))
+        cut = {name: wrap(column[part]) for name, column in columns.items()}
+        layers.append((stop - start, wrap(minors[part]), wrap(majors[part]), cut))
         start = 0 if cumulative else stop
     return layers
 
 
-def _keyed(keys: Any, by_type: list[list[tuple[Any, ...]]]) -> list[tuple[Any, ...]]:
+def _keyed(keys: Any, by_type: list[ByHop]) -> ByHop:
     """Turn `by_type[type][hop][field]` into `[hop][field][key of type]`."""
     return [
         tuple(dict(zip(keys, field, strict=True)) for field in zip(*hop, strict=True))
         for hop in zip(*by_type, strict=True)
     ]
+
+
+def _stack(sides: ByHop, edges: ByHop) -> list[Block]:
+    blocks = []
+    for hop, (num_edges, src, dst, columns) in enumerate(edges):
+        (num_dst, dst_vertices), (num_src, src_vertices) = sides[hop : hop + 2]
+        blocks.append(
+            Block(hop, num_src, num_dst, num_edges, src, dst, src_vertices, dst_vertices, columns)
+        )
+    return blocks[::-1]

@@ -48,8 +48,12 @@ def is_reversed(tables: Tables) -> bool:
         for end in OTHER_END:
             known[_row_places(tables, end, 0)] = True
     if int(known.sum()) == tables.nodes_per_hop[:, :, : hop + 1].sum():
-        return False  # no vertex came in as an unknown major
-    return bool(known[_row_places(tables, OTHER_END[tables.major], hop)].all())
+        return False  # the usual case: no vertex came in as an unknown major
+    majors, minors = (
+        bool(known[_row_places(tables, end, hop)].all())
+        for end in (tables.major, OTHER_END[tables.major])
+    )
+    return minors and not majors
 
 
 def _seed_places(tables: Tables) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,11 @@ from cugraph_renumber.arrays import Array
 from cugraph_renumber.inputs.frames.array_frames import ArrayFrames
 from cugraph_renumber.results.caching import once_per_result
 from cugraph_renumber.results.tables import Tables
+
+
+def is_numeric(array: Any) -> bool:
+    """Say whether a tensor can hold the array: it cannot hold strings or dates."""
+    return isinstance(array.dtype, np.dtype) and array.dtype.kind in "biufc"
 
 
 def edge_columns(tables: Tables, rows: slice | Array) -> dict[Hashable, Array]:
@@ -46,6 +52,8 @@ def _whole_columns(tables: Tables) -> dict[Hashable, Any]:
 
 
 def _read_series(series: pd.Series) -> Any:
+    if series.dtype == object and len(series) and isinstance(series.iloc[0], Real):
+        series = series.infer_objects()
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype | pd.SparseDtype):
         values = dtype.categories.dtype if dtype == "category" else dtype.subtype
