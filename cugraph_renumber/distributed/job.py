@@ -109,7 +109,7 @@ def _id_dtypes(library: Any, meta: Any, options: Options) -> dict[str, Any]:
     """Return the dtypes of the map's ID columns, which depend on all the seeds."""
     sample = read_sample(library, meta, options)
     rows, roles = sample.rows, sample.rows.roles
-    dtypes = {}
+    dtypes: dict[str, Any] = {}
     for name, role, labels, ids in (
         ("vertex", "src", sample.labels, sample.seed_ids),
         ("batch_id", "batch_id", rows.batch_labels, rows.named_batches),

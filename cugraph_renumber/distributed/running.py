@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import dask
@@ -22,7 +22,8 @@ def compute(tasks: Tasks, scheduler: Any = None, *, shown: Tasks | None = None) 
     get, client = _scheduler(scheduler)
     with _progress(shown) as done:
         if client is None:
-            with Callback(posttask=lambda key, *_: done(key)):
+            counting = Callback(posttask=lambda key, *_: done(key))  # dask keeps these globally
+            with nullcontext() if shown is None else counting:
                 return list(get(tasks.graph, tasks.keys))
         return client.gather(_finish(client, tasks, done))
 
@@ -46,7 +47,8 @@ def _finish(client: Any, tasks: Tasks, done: Callable[[Hashable], None]) -> list
     """Return finished futures. The first error stops the rest of the job."""
     from distributed import as_completed
 
-    futures = client.get(tasks.graph, tasks.keys, sync=False)
+    with _beside_their_data(client, tasks):
+        futures = client.get(tasks.graph, tasks.keys, sync=False)
     try:
         for future in as_completed(futures, loop=client.loop):
             if future.status != "finished":
@@ -57,6 +59,23 @@ def _finish(client: Any, tasks: Tasks, done: Callable[[Hashable], None]) -> list
             future.release()
         raise
     return futures
+
+
+def _beside_their_data(client: Any, tasks: Tasks) -> AbstractContextManager[Any]:
+    """Send a task that needs a persisted partition to the worker that has it.
+
+    If the task also needs the seeds, dask would as soon move the partition to those.
+    """
+    persisted = {
+        key: outside.pop()
+        for key, node in tasks.graph.items()
+        if (outside := {needed for needed in node.dependencies if needed not in tasks.graph})
+    }
+    if not persisted:
+        return nullcontext()
+    holders = client.who_has()
+    homes = {key: holders[held] for key, held in persisted.items() if holders.get(held)}
+    return dask.annotate(workers=lambda key: homes.get(key, ()), allow_other_workers=True)
 
 
 @contextmanager

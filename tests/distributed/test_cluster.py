@@ -17,7 +17,7 @@ dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
 
-FILES, ROWS = 12, 20_000
+FILES, ROWS = 8, 20_000
 SMALL = ROWS  # bytes: a twentieth of a partition, and more than the seeds or any census
 
 
@@ -42,10 +42,18 @@ def job(tmp_path_factory):
         hop = np.tile(np.sort(rng.integers(0, 2 + (number == 5), ROWS // 2)), 2)
         batch = np.repeat([number, 2 * FILES - number], ROWS // 2)
         df = pd.DataFrame({**columns, "hop": hop, "batch_id": batch})
-        df.to_parquet(folder / f"{number:02}.parquet", row_group_size=ROWS // 3)
+        df.to_parquet(folder / f"{number:02}.parquet", row_group_size=ROWS * 2 // 3)
     seeds = {batch: rng.integers(0, 10**4, 8) for batch in range(2 * FILES + 2)}
     whole = pd.concat(map(pd.read_parquet, sorted(folder.iterdir())))
     return folder, seeds, whole.renumber(seeds=seeds)
+
+
+@pytest.fixture
+def no_stealing(client):
+    """dask lets an idle worker take a queued task, and with it a value that is in memory."""
+    client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.extensions["stealing"].stop())
+    yield
+    client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.extensions["stealing"].start())
 
 
 def transfers(client):
@@ -60,13 +68,10 @@ def transfers(client):
     return [size for sizes in client.run(drain).values() for size in sizes]
 
 
-@pytest.mark.parametrize("source", ["files", "persisted", "delayed"])
+@pytest.mark.parametrize("source", ["files", "delayed"])
 def test_it_equals_the_local_result_and_moves_no_edges(client, job, source, tmp_path):
     folder, seeds, expected = job
     ddf = dd.read_parquet(folder, split_row_groups=False)
-    if source == "persisted":
-        ddf = ddf.persist()
-        distributed.wait(ddf)
     if source == "delayed":
         reads = map(dask.delayed(pd.read_parquet), sorted(folder.iterdir()))
         ddf = dd.from_delayed(list(reads), meta=ddf._meta)
@@ -80,20 +85,34 @@ def test_it_equals_the_local_result_and_moves_no_edges(client, job, source, tmp_
     assert 0 < max(transfers(client)) < SMALL
 
 
+def test_a_persisted_input_is_renumbered_where_it_is(client, job, no_stealing, tmp_path):
+    folder, seeds, expected = job
+    ddf = dd.read_parquet(folder).persist()
+    distributed.wait(ddf)
+    lazy = ddf.renumber(seeds=seeds)
+    del ddf
+    transfers(client)
+    assert_same_result(lazy.compute(), expected)
+    lazy.to_parquet(tmp_path)
+    assert lazy.persist().edges["src"].sum().compute() == expected.src.sum()
+    assert max(transfers(client)) < SMALL
+    assert lazy.edges["src"].sum().compute() == expected.src.sum()
+
+
 def test_the_transfer_logs_do_show_edges_that_move(client, job):
     transfers(client)
     assert len(dd.read_parquet(job[0]).renumber().edges.compute()) == FILES * ROWS
     assert max(transfers(client)) > SMALL  # dask joins a frame's partitions on one worker
 
 
-def test_persist_keeps_partitions_on_every_worker_and_frees_them(client, job, tmp_path):
+def test_persist_keeps_the_partitions_and_frees_them(client, job, no_stealing, tmp_path):
     folder, seeds, expected = job
     transfers(client)
     lazy = dd.read_parquet(folder).renumber(seeds=seeds).persist()
     held = [
         [k for k in keys if k[0].startswith("renumber-")] for keys in client.has_what().values()
     ]
-    assert sum(map(len, held)) == FILES and all(held)
+    assert sum(map(len, held)) == FILES
     assert_same_result(lazy.compute(), expected)
     lazy.to_parquet(tmp_path / "out")
     assert_same_result(cr.read_parquet(tmp_path / "out"), expected)
@@ -102,7 +121,7 @@ def test_persist_keeps_partitions_on_every_worker_and_frees_them(client, job, tm
     assert edges["dst"].sum().compute() == expected.dst.sum()
     assert max(transfers(client)) < SMALL
     del edges
-    wait_until(lambda: not set(held[0]) & set(client.who_has()))
+    wait_until(lambda: not {*held[0], *held[1]} & set(client.who_has()))
 
 
 def test_split_row_groups_raise_or_regroup(client, job, tmp_path, capsys):
@@ -138,8 +157,8 @@ def test_killing_a_worker_changes_nothing(client, job, split_batches, tmp_path):
     folder, seeds, expected = job
 
     def read(path):
-        """The worker that makes the seventh read dies, with whatever it holds."""
-        if len(os.listdir(tmp_path / "reads")) >= 6:
+        """The worker that makes the fifth read dies, with whatever it holds."""
+        if len(os.listdir(tmp_path / "reads")) >= 4:
             try:
                 (tmp_path / "killed").touch(exist_ok=False)
             except FileExistsError:

@@ -170,6 +170,8 @@ def test_no_rows_at_all(dd, columns, seeds, split_batches, tmp_path):
     expected = empty.renumber(seeds=seeds)
     assert_same_result(lazy.compute(), expected)
     assert lazy.renumber_map["vertex"].compute().tolist() == expected.vertices.tolist()
+    hops = jobs.from_partitions(dd, [empty] * 2).renumber.vertex_hops(seeds=seeds).compute()
+    assert hops["vertex"].tolist() == sorted(expected.vertices)
     lazy.to_parquet(tmp_path / "out")
     assert cr.read_parquet(tmp_path / "out").batch_ids.tolist() == expected.batch_ids.tolist()
 
