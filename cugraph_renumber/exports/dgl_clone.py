@@ -31,5 +31,5 @@ def _cloned_frame(frame: Any) -> Any:
     clone._initializers = dict(frame._initializers)
     for name, column in frame._columns.items():
         if isinstance(column, Column):  # and not a mark for a feature that a loader is to fetch
-            clone._columns[name] = column.deepclone()
+            clone._columns[name] = Column(column.data.clone())
     return clone
