@@ -1,8 +1,9 @@
-"""Tests that take `cp` run twice: on the strict stand-in, and on a GPU where there is one."""
+"""Tests that take `cp` or `cudf` run twice: on the stand-ins, and on a GPU where there is one."""
 
 import pytest
 
 from cugraph_renumber.engines.cuda import runtime
+from tests.cuda import strict_cudf
 from tests.cuda.device import stand_in
 
 
@@ -23,3 +24,12 @@ def strict():
 @pytest.fixture(params=["strict", "gpu"])
 def cp(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def cudf(cp, request):
+    if request.node.callspec.params["cp"] == "gpu":
+        yield pytest.importorskip("cudf")
+    else:
+        with strict_cudf.installed() as module:
+            yield module

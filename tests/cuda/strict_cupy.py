@@ -41,7 +41,7 @@ FUNCTIONS = {
     "unique": ("AR return_index return_inverse return_counts", 22, 2),
     "where": ("CONDITION x? y?", 1, 0),
     "zeros": ("shape dtype", 1, 0),
-    "zeros_like": ("PROTOTYPE dtype", 1, 0),
+    "zeros_like": ("A dtype", 1, 0),
 }
 REDUCTIONS = ("all", "any", "argmax", "argmin", "max", "min", "sum")
 SCATTER_DTYPES = {"int32", "uint32", "uint64", "float32", "float64"}

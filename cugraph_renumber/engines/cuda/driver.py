@@ -65,7 +65,7 @@ class CudaEngine(Engine):
         scratch = waves.allocate_scratch(xp, largest, major.dtype)
         ids = [xp.empty(len(keys), dtype=np.int32) for keys in (major, minor, seeds)]
         counts = np.zeros((len(starts) - 1, 2 * hops + 1), np.int64)
-        maps: list[Array] = []
+        maps, total = [], 0
         for first, last in cuts:
             rows = slice(int(batch_rows[first]), int(batch_rows[last]))
             own = slice(int(spans.seed_offsets[first]), int(spans.seed_offsets[last]))
@@ -75,7 +75,8 @@ class CudaEngine(Engine):
             keys = major[rows], minor[rows], seeds[own]
             counts[first:last] = self._rank(layout, starts[first : last + 1], keys, scratch)
             size = int(counts[first:last].sum())
-            limits.check_map(size + sum(map(len, maps)))
+            total += size
+            limits.check_map(total)
             maps.append(xp.empty(size, dtype=major.dtype))
             ranked = scratch.slots, scratch.ranks, scratch.keys
             written = ids[0][rows], ids[1][rows], ids[2][own], maps[-1]

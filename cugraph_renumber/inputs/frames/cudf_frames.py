@@ -102,7 +102,7 @@ def find_frame(value: Any) -> tuple[Frames, Any] | None:
 
 def read_column(column: Any, what: str) -> Array | Text:
     """Return a column as an array of integers or floats, without a copy, or as coded text."""
-    if _is_proxy(column):  # of an array, which already has its values on the host
+    if _is_proxy(column):  # of a NumPy array, which is read as one
         return np.asarray(column.as_cpu_object())
     if not isinstance(column, cudf.Series | cudf.Index):
         raise RenumberError(f"{what} must be one column, not {type(column).__name__}.")

@@ -1,0 +1,145 @@
+"""Test and time the CUDA engine on a GPU: `python benchmarks/gpu_check.py`.
+
+It needs CuPy, numba-cuda, NumPy, pandas, pyarrow and pytest, and no installation of the package.
+cuDF, dask-cudf and torch are used where they import. With NUMBA_ENABLE_CUDASIM=1 it rehearses
+itself in Numba's simulator at a tiny size, which says nothing about a GPU.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import gpu_speed
+import harness
+import numpy as np
+import workloads
+
+from cugraph_renumber.engines.cuda import runtime
+
+if not hasattr(np, "row_stack"):  # NumPy 2.5 removed it, and numba-cuda 0.30 needs it to compile
+    np.row_stack = np.vstack
+
+ON_GPU = ["-k", "gpu and not strict"]
+SUITES = {
+    "engine contract": ["tests/engines/test_contract.py", "--engine", "cuda"],
+    "device arrays": ["tests/cuda/test_device_arrays.py", *ON_GPU],
+    "what is built on a result": ["tests/cuda/test_device_results.py", *ON_GPU],
+    "large input, races, streams and memory": ["tests/cuda/test_on_gpu.py", *ON_GPU],
+    "cuDF": ["tests/cuda/test_cudf_frames.py", *ON_GPU],
+    "cudf.pandas": ["tests/cuda/test_real_cudf.py", "-k", "proxies"],
+    "dask-cudf": ["tests/distributed/test_dask_cudf.py"],
+}
+OPTIONAL_SUITES = ("cuDF", "cudf.pandas", "dask-cudf")
+PYTEST = "import sys, gpu_check, pytest; sys.exit(pytest.main(sys.argv[1:]))"  # with the shim
+REHEARSAL = "REHEARSAL in Numba's simulator, NOT A GPU: these figures measure nothing"
+TINY = workloads.Spec(vertices=200, seeds=2, fanout=(2, 2), batches=2, min_degree=2, exponent=0.9)
+
+
+class Suite:
+    """Some tests, running in a process of their own."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name, self.xml, self.log = name, folder / f"{name}.xml", folder / f"{name}.log"
+        # A deprecation in a GPU library is no fault of the engine, so here warnings do not fail.
+        options = ["-q", "--tb=short", "-Wdefault", "-pno:cacheprovider", f"--junitxml={self.xml}"]
+        paths = [str(Path(__file__).parent.resolve()), *filter(None, [os.getenv("PYTHONPATH")])]
+        environment = {
+            "PYTHONPATH": os.pathsep.join(paths),
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "CUDF_PANDAS_RMM_MODE": "cuda",  # its pool would take the memory of the other suites
+        }
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-c", PYTEST, *SUITES[name], *options],
+                cwd=harness.ROOT,
+                env={**os.environ, **environment},
+                stdout=log,
+                stderr=subprocess.STDOUT,
+            )
+
+    def outcome(self, deadline: float) -> dict[str, Any]:
+        """Wait for the tests, but not past `deadline`. Tests that all skip have not passed."""
+        counts = {"passed": 0, "failed": 0, "skipped": 0}
+        try:
+            code = self.process.wait(max(deadline - time.monotonic(), 0))
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+            return {"name": self.name, "status": "TIMED OUT", **counts, "log": self.log.read_text()}
+        for case in ElementTree.parse(self.xml).iter("testcase") if self.xml.exists() else []:
+            tags = {child.tag for child in case}
+            failed, skipped = tags & {"failure", "error"}, "skipped" in tags
+            counts["failed" if failed else "skipped" if skipped else "passed"] += 1
+        status = "passed" if counts["passed"] else "skipped"
+        may_skip = self.name in OPTIONAL_SUITES or (runtime.SIMULATED and "-k" in SUITES[self.name])
+        if code not in (0, 5) or (status == "skipped" and not may_skip):  # 5: nothing to run
+            status = "FAILED"
+        return {"name": self.name, "status": status, **counts, "log": self.log.read_text()}
+
+
+def describe_device() -> str:
+    if runtime.SIMULATED:
+        return REHEARSAL
+    cuda = runtime.array_module().cuda.runtime
+    properties = cuda.getDeviceProperties(cuda.getDevice())
+    return f"{properties['name'].decode()}, {properties['totalGlobalMem'] / 2**30:.0f} GiB"
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    narrow = [name for name, spec in workloads.SPECS.items() if not spec.wide]
+    parser.add_argument("--workload", choices=narrow, default="products")
+    parser.add_argument("--scale", type=float, default=10, help="times the workload's batches")
+    parser.add_argument("--json", type=Path, default=Path("gpu_check.json"), help="where to write")
+    parser.add_argument("--test-seconds", type=float, default=210, help="when to stop the tests")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments, start = parse_arguments(), time.monotonic()
+    if not runtime.SIMULATED and (cause := runtime.why_no_gpu()):
+        print(f"This needs an NVIDIA GPU, but {cause}.", file=sys.stderr)
+        return 2
+    record: dict[str, Any] = {"gpu": not runtime.SIMULATED, "device": describe_device()}
+    print(record["device"], end="\n\n", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        suites = [Suite(name, Path(folder)) for name in SUITES]  # together: they mostly compile
+        if runtime.SIMULATED:
+            record["workload"], workload = "tiny", workloads.generate(TINY)
+        else:
+            record["workload"] = f"{arguments.workload} x {arguments.scale:g}"
+            workload = workloads.make(arguments.workload, arguments.scale)
+        record["tests"] = [suite.outcome(start + arguments.test_seconds) for suite in suites]
+    faults = [suite for suite in record["tests"] if suite["status"] not in ("passed", "skipped")]
+    for suite in faults:
+        print(f"{suite['name']}:\n{suite['log'][-4000:]}")
+    header = ["name", "status", "passed", "failed", "skipped"]
+    harness.print_table(header, [[suite[key] for key in header] for suite in record["tests"]])
+    try:
+        record["benchmark"] = gpu_speed.measure(workload, rounds=1 if runtime.SIMULATED else 7)
+        gpu_speed.report(record["benchmark"])
+        faults += [method for method in record["benchmark"]["methods"] if method["right"] is False]
+    except Exception:  # the tests' results are still worth writing
+        traceback.print_exc()
+        record["benchmark"] = {"error": traceback.format_exc()}
+        faults.append(record["benchmark"])
+    record["machine"] = harness.machine("numpy", "numba", "numba_cuda", "cupy", "cudf", "torch")
+    record["passed"], record["seconds"] = not faults, round(time.monotonic() - start)
+    arguments.json.write_text(json.dumps(record, indent=2))
+    print(f"{record['device']}\n{record['workload']}; {record['machine']}")
+    print(f"{'FAILED' if faults else 'Passed'} in {record['seconds']} s; wrote {arguments.json}")
+    return int(bool(faults))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

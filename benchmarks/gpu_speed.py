@@ -1,0 +1,174 @@
+"""The CUDA engine beside its peers, with the data on the device. gpu_check.py runs this."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import time
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from typing import Any
+from unittest import mock
+
+import gpu_peers
+import harness
+import numpy as np
+
+import cugraph_renumber as cr
+from cugraph_renumber.arrays import to_host
+from cugraph_renumber.engines.cuda import runtime, waves
+from cugraph_renumber.engines.cuda.driver import CudaEngine
+
+OURS, FLOOR = "cugraph_renumber", "copy floor"
+BLOCKS, SCRATCH_MB = (64, 128, 256, 512, 1024), (64, 256, 1024, 4096)
+Call = Callable[[], gpu_peers.Answer]
+
+
+def optional(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except (ImportError, OSError):
+        return None
+
+
+def measure(workload: dict[str, np.ndarray], rounds: int) -> dict[str, Any]:
+    """Return best times in seconds, and whether each method's answer is the CPU engine's."""
+    frames = _frame_library()
+    w = gpu_peers.OnDevice.upload(workload, runtime.array_module())
+    calls = _methods(w, frames)
+    right = _check(calls, workload)  # this also compiles everything and fills the memory pools
+    calls[FLOOR] = partial(gpu_peers.copy_floor, w)
+    seconds = harness.best_times({n: partial(_finished, call) for n, call in calls.items()}, rounds)
+    return {
+        "edges": len(w.src),
+        "batches": len(w.seed_offsets) - 1,
+        "methods": [
+            {"name": name, "seconds": seconds[name], "right": right.get(name)} for name in calls
+        ],
+        "kernel_seconds": _kernel_times(calls[OURS]),
+        "sweep": _sweep(calls[OURS], rounds),
+    }
+
+
+def report(measured: dict[str, Any]) -> None:
+    edges, methods = measured["edges"], measured["methods"]
+    ours = methods[0]["seconds"]
+    answers = {True: "right", False: "WRONG", None: ""}
+    print(f"{edges:,} edges in {measured['batches']:,} batches\n")
+    harness.print_table(
+        ["Method", "ms", "G edges/s", "Time / ours", "Answer"],
+        [
+            [
+                method["name"],
+                f"{method['seconds'] * 1e3:.2f}",
+                f"{edges / method['seconds'] / 1e9:.3g}",
+                f"{method['seconds'] / ours:.3g}",
+                answers[method["right"]],
+            ]
+            for method in methods
+        ],
+    )
+    kernels = measured["kernel_seconds"].items()
+    harness.print_table(["Kernel", "ms"], [[name, f"{s * 1e3:.2f}"] for name, s in kernels])
+    swept: dict[int, dict[int, str]] = {}
+    for cell in measured["sweep"]:
+        rate = f"{edges / cell['seconds'] / 1e9:.3g}"
+        swept.setdefault(cell["block"], {})[cell["scratch_mb"]] = rate
+    header = ["G edges/s, by block size", *(f"{mb} MB of scratch" for mb in SCRATCH_MB)]
+    harness.print_table(header, [[block, *rates.values()] for block, rates in swept.items()])
+
+
+def _frame_library() -> Any:
+    """Return cuDF, or None. Importing it moves CuPy to RMM, so RMM is given a pool for all."""
+    if runtime.SIMULATED:
+        return optional("pandas")
+    if cudf := optional("cudf"):
+        memory = importlib.import_module("rmm.mr")
+        pool = memory.PoolMemoryResource(memory.CudaMemoryResource(), initial_pool_size=2**30)
+        memory.set_current_device_resource(pool)
+    return cudf
+
+
+def _methods(w: gpu_peers.OnDevice, frames: Any) -> dict[str, Call]:
+    edges = {"src": w.src, "dst": w.dst, "hop": w.hop, "batch_id": w.batch_id}
+    seeds = {"batch_id": w.seed_batch, "vertex": w.seeds}
+    calls = {OURS: partial(_ours, edges, seeds)}
+    if frames:
+        held = frames.DataFrame(edges), frames.DataFrame(seeds)
+        calls[f"{OURS}, {frames.__name__} frames"] = partial(_ours, *held)
+    calls["sort, unique and search"] = partial(gpu_peers.sort_unique_search, w)
+    if (torch := optional("torch")) and (runtime.SIMULATED or torch.cuda.is_available()):
+        calls["torch.unique per batch"] = partial(gpu_peers.torch_unique, w, torch)
+    if frames:
+        calls["groupby-min and merge"] = partial(gpu_peers.groupby_and_merge, w, frames)
+    return calls
+
+
+def _ours(edges: Any, seeds: Any) -> gpu_peers.Answer:
+    result = cr.renumber(edges, seeds=seeds, engine="cuda")
+    return [result.src], [result.dst], [result.vertices]
+
+
+def _check(calls: dict[str, Call], workload: dict[str, np.ndarray]) -> dict[str, bool]:
+    edges, seeds = harness.frames(workload)
+    expected = {o: cr.renumber(edges, seeds=seeds, order=o) for o in ("stable", "sorted")}
+    right = {}
+    for name, call in calls.items():
+        result = expected["sorted" if name.startswith("sort") else "stable"]
+        pairs = zip(call(), (result.src, result.dst, result.vertices), strict=True)
+        right[name] = all(np.array_equal(_joined(parts), array) for parts, array in pairs)
+    return right
+
+
+def _joined(parts: Any) -> np.ndarray:
+    return np.concatenate([p.cpu().numpy() if hasattr(p, "cpu") else to_host(p) for p in parts])
+
+
+def _wait() -> None:
+    if not runtime.SIMULATED:
+        runtime.array_module().cuda.Device().synchronize()
+
+
+def _finished(call: Call) -> gpu_peers.Answer:
+    answer = call()
+    _wait()
+    return answer
+
+
+def _kernel_times(call: Call) -> dict[str, float]:
+    """Time each of our kernels over one call, launch included, by waiting around every launch."""
+    seconds: Counter[str] = Counter()
+    launch = runtime.launch
+
+    def timed(kernel: Any, *args: Any) -> None:
+        _wait()
+        start = time.perf_counter()
+        launch(kernel, *args)
+        _wait()
+        seconds[kernel.py_func.__name__] += time.perf_counter() - start
+
+    with mock.patch.object(runtime, "launch", timed):
+        call()
+    return dict(seconds)
+
+
+def _sweep(call: Call, rounds: int) -> list[dict[str, Any]]:
+    def tuned(block: int, scratch_mb: int) -> gpu_peers.Answer:
+        kept = CudaEngine.block, os.environ.get(waves.SCRATCH_VARIABLE, waves.DEFAULT_SCRATCH_MB)
+        _tune(block, scratch_mb)
+        try:
+            return _finished(call)
+        finally:
+            _tune(*kept)
+
+    calls = {cell: partial(tuned, *cell) for cell in product(BLOCKS, SCRATCH_MB)}
+    return [
+        {"block": block, "scratch_mb": scratch_mb, "seconds": seconds}
+        for (block, scratch_mb), seconds in harness.best_times(calls, rounds, budget=0.5).items()
+    ]
+
+
+def _tune(block: int, scratch_mb: int | str) -> None:
+    CudaEngine.block, os.environ[waves.SCRATCH_VARIABLE] = block, str(scratch_mb)

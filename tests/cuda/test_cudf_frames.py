@@ -1,0 +1,134 @@
+"""cuDF frames against pandas frames: on the stand-in for cuDF, and on the real one with a GPU."""
+
+import pickle
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import cugraph_renumber as cr
+from tests.cuda import strict_cudf
+from tests.samples import ORDERS, SCHEMA, random_sample, random_typed_sample
+
+WORDS = np.array(["b", "a", "", "é", "B", "10", "9", "<i>"], object)
+
+
+def assert_same_frame(ours, expected):
+    """Compare as Python values, since cuDF has dtypes of its own for strings and categories."""
+    assert type(ours).__module__.startswith(("cudf", strict_cudf.__name__))
+    assert ours.to_pandas().to_dict("split") == expected.to_dict("split")
+
+
+def assert_like_pandas(cudf, df, **options):
+    frame = cudf.DataFrame(df)
+    on_device = {k: cudf.DataFrame(v) for k, v in options.items() if isinstance(v, pd.DataFrame)}
+    ours, expected = cr.renumber(frame, **{**options, **on_device}), cr.renumber(df, **options)
+    assert ours.engine == "cuda"
+    assert_same_frame(ours.edges, expected.edges)
+    assert_same_frame(ours.renumber_map, expected.renumber_map)
+    assert_same_frame(ours.restore(), df)
+    assert_same_frame(frame, df)
+    assert ours.edges["src"].dtype == np.int32
+    assert ours.restore()["src"].dtype == frame["src"].dtype
+    assert ours.batch_ids.tolist() == expected.batch_ids.tolist()
+    if "schema" not in options:
+        for one, other in zip(ours, expected, strict=True):
+            assert_same_frame(one.edges, other.edges)
+    return ours, expected
+
+
+@pytest.mark.parametrize("layout", ["grouped", "shuffled"])
+@pytest.mark.parametrize("order", ORDERS)
+def test_any_index_and_other_columns(cudf, order, layout):
+    df, _ = random_sample(np.random.default_rng(0), layout=layout)
+    df.index = df.index % 7
+    df["note"] = "x"
+    seeds = pd.DataFrame({"batch_id": [2, 0, 9, 0], "vertex": [3, 1, 4, 1]})
+    assert_like_pandas(cudf, df, seeds=seeds, order=order)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint64", "Int64", "float64", "category"])
+@pytest.mark.parametrize("rows", [0, 30])
+def test_dtypes(cudf, dtype, rows):
+    df, _ = random_sample(np.random.default_rng(1), rows=rows)
+    assert_like_pandas(cudf, df.astype(dict.fromkeys(["src", "dst", "hop", "batch_id"], dtype)))
+
+
+@pytest.mark.parametrize("categorical", [False, True])
+@pytest.mark.parametrize("order", ["stable", "sorted"])
+def test_strings(cudf, order, categorical):
+    rng = np.random.default_rng(2)
+    df, seeds = random_sample(rng, pool=WORDS, batches=WORDS[:3], layout="shuffled")
+    df = df.astype({"src": "category", "batch_id": "category"}) if categorical else df
+    ours, expected = assert_like_pandas(cudf, df, seeds={**seeds, "z": ["new"]}, order=order)
+    assert ours[0].vertices.to_arrow().to_pylist() == expected[0].vertices.tolist()
+
+
+def test_edge_types_by_name(cudf):
+    df, seeds = random_typed_sample(np.random.default_rng(3))
+    df["edge_type"] = [":".join(SCHEMA.edge_types[kind]) for kind in df["edge_type"]]
+    assert_like_pandas(cudf, df, seeds=seeds, schema=SCHEMA)
+
+
+@pytest.mark.parametrize("pool", [None, WORDS])
+def test_vertex_hops(cudf, pool):
+    df, seeds = random_sample(np.random.default_rng(4), pool=pool, layout="shuffled")
+    expected = cr.vertex_hops(df, seeds=seeds)
+    assert_same_frame(cr.vertex_hops(cudf.DataFrame(df), seeds=seeds), expected)
+
+
+@pytest.mark.parametrize(
+    ("src", "message"),
+    [
+        ([2**60 + 1, None], "'src' has a null at row 1"),
+        (["a", None], "'src' has a null at row 1"),
+        ([True, False], "'src' has dtype bool"),
+        (["a", "b"], "holds strings, but"),
+    ],
+)
+def test_bad_columns(cudf, src, message):
+    with pytest.raises(cr.RenumberError, match=message):
+        cr.renumber(cudf.DataFrame.from_arrow(pa.table({"src": src, "dst": [1, 2]})))
+
+
+def test_changing_the_edges_leaves_the_result_alone(cudf, cp):
+    result = cr.renumber(cudf.DataFrame(pd.DataFrame({"src": [5], "dst": [6], "w": [1]})))
+    result.edges["w"] = cudf.Series(cp.asarray([2]))
+    assert result.restore()["w"].values.tolist() == [1]
+
+
+def test_pickling(cudf):
+    df, seeds = random_sample(np.random.default_rng(5), pool=WORDS)
+    result = pickle.loads(pickle.dumps(cr.renumber(cudf.DataFrame(df), seeds=seeds)))
+    assert_same_frame(result.restore(), df)
+
+
+def test_edge_columns_reach_the_blocks_on_the_device(cudf, cp):
+    table = pa.table({"src": [5, 5], "dst": [6, 7], "w": [0.5, 2], "t": [3, None], "s": ["a", "b"]})
+    (block,) = cr.renumber(cudf.DataFrame.from_arrow(table))[0].blocks(layers="per_hop")
+    assert isinstance(block.edge_columns["w"], cp.ndarray)
+    np.testing.assert_array_equal(block.edge_columns["t"].get(), [3, np.nan])
+
+
+def test_a_stored_result_keeps_large_integers_beside_nulls(cudf, tmp_path):
+    pytest.importorskip("fsspec")
+    table = pa.table({"src": [5, 5], "dst": [6, 7], "time": [2**60 + 1, None]})
+    cr.renumber(cudf.DataFrame.from_arrow(table)).to_parquet(tmp_path / "out")
+    edges = cr.read_parquet(tmp_path / "out", device="cuda").edges
+    assert isinstance(edges, cudf.DataFrame)
+    assert edges["time"].to_pandas(nullable=True).tolist() == [2**60 + 1, pd.NA]
+
+
+def test_cudf_takes_its_turn_with_the_callers_stream(strict):
+    with strict_cudf.installed() as cudf:
+        frame = cudf.DataFrame(random_sample(np.random.default_rng(6), pool=WORDS)[0])
+        strict.log.reset()
+        with strict.cuda.Stream(non_blocking=True) as stream:
+            assert len(cr.renumber(frame).renumber_map)
+    steps = strict.log.steps
+    assert {pointer for pointer, what in steps if what == "cuDF"} == {0}
+    assert (stream.ptr, "insert") in steps
+    for (before, _), (pointer, what) in pairwise(steps):
+        assert pointer == before or what == f"wait for {before}"

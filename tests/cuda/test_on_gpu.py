@@ -1,0 +1,101 @@
+"""What only hardware can show: real races, real streams, real memory. These skip without a GPU."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cugraph_renumber as cr
+from cugraph_renumber.engines.cuda import waves
+from cugraph_renumber.engines.cuda.driver import CudaEngine
+from tests.cuda.comparing import assert_same_result, columns_of, renumber_both, upload
+from tests.samples import ORDERS
+
+ROWS = {"strict": 600, "gpu": 3_000_000}  # the stand-in only shows that the tests themselves run
+
+IDS = {
+    "one hub": lambda rng, n: np.where(rng.random(n) < 0.9, 7, rng.integers(0, n, n)),
+    "three vertices": lambda rng, n: rng.integers(0, 3, n),
+    "long runs": lambda rng, n: rng.integers(0, n, n // 100).repeat(100),
+    "all distinct": lambda rng, n: rng.integers(-(2**63), 2**63 - 1, n),
+    "strided": lambda rng, n: rng.integers(0, n // 4, n) << 32,
+    "int32": lambda rng, n: rng.integers(0, n // 4, n, dtype=np.int32),
+}
+BATCHES = {
+    "one": lambda n: np.zeros(n, np.int32),
+    "many": lambda n: np.arange(n) * 37 // n,
+    "three rows each": lambda n: np.arange(n) // 3,
+    "one huge among tiny": lambda n: np.minimum(np.arange(n), n // 50) + (np.arange(n) > n - 9),
+}
+
+
+@pytest.fixture
+def rows(cp, request):
+    return ROWS[request.node.callspec.params["cp"]]
+
+
+def sample(rows, ids="one hub", batches="many"):
+    rng, batch = np.random.default_rng(0), BATCHES[batches](rows)
+    hop = np.sort(batch * 3 + rng.integers(0, 3, rows)) % 3
+    src, dst = IDS[ids](rng, rows), IDS[ids](rng, rows)
+    return pd.DataFrame({"src": src, "dst": dst, "hop": hop, "batch_id": batch})
+
+
+@pytest.mark.parametrize("batches", BATCHES)
+@pytest.mark.parametrize("ids", IDS)
+def test_large_and_contended_input(cp, rows, ids, batches):
+    df = sample(rows, ids, batches)
+    assert_same_result(*renumber_both(cp, df, seeds={0: df["dst"].to_numpy()[:50]}), cp)
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_large_shuffled_input(cp, rows, order):
+    df = sample(rows).sample(frac=1, random_state=0)
+    assert_same_result(*renumber_both(cp, df, order=order), cp)
+
+
+@pytest.mark.parametrize("block", [32, 256, 1024])
+def test_every_run_gives_the_same_bits(cp, rows, block, monkeypatch):
+    monkeypatch.setattr(CudaEngine, "block", block)
+    columns = columns_of(sample(rows))
+    expected, columns = cp.asarray(cr.renumber(columns).dst), upload(cp, columns)
+    for share in (1, 0.3, 0.1, 0.01) * 3:
+        monkeypatch.setenv(waves.SCRATCH_VARIABLE, str(share * rows * 50 / 2**20))
+        assert cp.array_equal(cr.renumber(columns).dst, expected)
+
+
+def test_input_that_the_callers_stream_is_still_writing(gpu):
+    columns = columns_of(sample(ROWS["gpu"]))
+    expected, ready = cr.renumber(columns), upload(gpu, columns)
+    late = {name: gpu.zeros_like(array) for name, array in ready.items()}
+    busy = gpu.zeros(2**26)
+    cr.renumber(ready)  # compiling would give the stream time to drain
+    gpu.cuda.Device().synchronize()
+    with gpu.cuda.Stream(non_blocking=True):
+        for _ in range(200):
+            busy += 1
+        for name, array in ready.items():
+            late[name][...] = array
+        assert_same_result(cr.renumber(late), expected, gpu)
+
+
+def test_torch_tensors_on_a_stream_of_their_own(gpu):
+    torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("torch was built without CUDA")
+    columns = columns_of(sample(ROWS["gpu"]))
+    expected = cr.renumber(columns)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        result = cr.renumber({name: torch.tensor(a, device="cuda") for name, a in columns.items()})
+        assert result.engine == "cuda"
+        assert result.dst.is_cuda
+        np.testing.assert_array_equal(result.dst.cpu().numpy(), expected.dst)
+
+
+def test_real_lack_of_memory_says_what_to_lower(gpu, monkeypatch):
+    columns, pool = upload(gpu, columns_of(sample(ROWS["gpu"]))), gpu.cuda.MemoryPool()
+    pool.set_limit(size=100 * 2**20)
+    with gpu.cuda.using_allocator(pool.malloc):
+        with pytest.raises(cr.RenumberError, match=waves.SCRATCH_VARIABLE):
+            cr.renumber(columns)
+        monkeypatch.setenv(waves.SCRATCH_VARIABLE, "16")
+        assert len(cr.renumber(columns)) == 37
