@@ -9,6 +9,7 @@ import numpy as np
 
 from cugraph_renumber.errors import RenumberError
 from cugraph_renumber.exports.tensors import as_tensor, edge_attributes, framework_ids
+from cugraph_renumber.inputs.values import package_of
 from cugraph_renumber.results.block import Block, make_blocks
 from cugraph_renumber.results.tables import Tables
 
@@ -29,7 +30,7 @@ def clone_block(block: Any) -> Any:
             f"clone_block takes one block, not {type(block).__name__}. Clone a list of blocks one "
             "by one, and a whole graph with its own clone()."
         )
-    from cugraph_renumber.exports.dgl_clone import ClonableBlock
+    from cugraph_renumber.exports.dgl_graphs import ClonableBlock
 
     return ClonableBlock.clone(block)
 
@@ -40,25 +41,31 @@ def to_dgl(tables: Tables, batch: int, layers: str | None) -> list[Any]:
 
 
 def _convert(tables: Tables, block: Block) -> Any:
-    import dgl
-    import torch
+    from cugraph_renumber.exports.dgl_graphs import EID, NID, create_block
 
-    from cugraph_renumber.exports.dgl_clone import ClonableBlock
+    def by_type(key: Any, *fields: Any) -> list[tuple[Any, ...]]:
+        if tables.schema is None:
+            return [(key, *fields)]
+        return [(own, *(field[own] for field in fields)) for own in fields[0]]
 
-    def keyed(key: Any, *fields: Any) -> Any:
-        return fields if tables.schema is not None else [{key: field} for field in fields]
+    sources, destinations = (
+        {
+            name: (count, _tensors({NID: framework_ids(tables, vertices)}))
+            for name, count, vertices in by_type(UNTYPED_VERTEX, *side)
+        }
+        for side in ((block.num_src, block.src_vertices), (block.num_dst, block.dst_vertices))
+    )
+    edges = {
+        triple: (
+            as_tensor(src, dtype=np.int64),
+            as_tensor(dst, dtype=np.int64),
+            _tensors(edge_attributes(tables, own, EID)),
+        )
+        for triple, src, dst, own in by_type(UNTYPED_EDGE, block.src, block.dst, block.edge_columns)
+    }
+    return create_block(sources, destinations, edges)
 
-    src, dst, columns = keyed(UNTYPED_EDGE, block.src, block.dst, block.edge_columns)
-    edges = {t: tuple(as_tensor(end[t], dtype=np.int64) for end in (src, dst)) for t in src}
-    graph = dgl.create_block(edges, *keyed(UNTYPED_VERTEX, block.num_src, block.num_dst))
-    graph.__class__ = ClonableBlock
-    sides = keyed(UNTYPED_VERTEX, block.src_vertices, block.dst_vertices)
-    for nodes, by_type in zip((graph.srcnodes, graph.dstnodes), sides, strict=True):
-        for name, vertices in by_type.items():
-            if torch.is_tensor(ids := framework_ids(tables, vertices)):
-                nodes[name].data[dgl.NID] = ids
-    for triple, own in columns.items():
-        for key, values in edge_attributes(tables, own, dgl.EID).items():
-            if torch.is_tensor(values):
-                graph.edges[triple].data[key] = values
-    return graph
+
+def _tensors(features: dict[str, Any]) -> dict[str, Any]:
+    """Leave out what DGL cannot hold, such as strings."""
+    return {key: value for key, value in features.items() if package_of(value) == "torch"}

@@ -204,8 +204,8 @@ def compress(
         size = len(arrays["indices"])
         if batch is None:
             order, size = arrays["permutation"], len(tables.src)
-            order = tables.input_rows(order if isinstance(rows, slice) else rows[order])
-            arrays["permutation"] = order.astype(np.int64, copy=False)
+            origin: Array = tables.input_rows(order if isinstance(rows, slice) else rows[order])
+            arrays["permutation"] = origin.astype(np.int64, copy=False)
         matrices.append(CSR(tables.library, arrays, offsets, entry_offsets, shapes, size))
     if tables.schema is None:
         return matrices[0]

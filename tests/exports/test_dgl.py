@@ -190,3 +190,25 @@ def test_blocks_from_workers_survive_clone(dgl, torch):
         multiprocessing_context="fork",
     )
     assert [block.clone().srcdata[dgl.NID].tolist() for (block,) in loader] == [[1, 2], [5, 6]]
+
+
+@pytest.mark.parametrize("relations", [["x"], ["y", "x"]])
+def test_a_schema_with_one_vertex_type(dgl, torch, relations):
+    schema = cr.Schema(["a"], [("a", relation, "a") for relation in relations])
+    batch = cr.renumber_arrays([1, 1], [2, 3], edge_type=[0, 0], schema=schema)[0]
+    (ours,) = batch.to_dgl(layers="per_hop")
+    ends = torch.tensor([[1, 2], [0, 0]])
+    edges = {t: tuple(ends[:, : 0 if kind else 2]) for kind, t in enumerate(schema.edge_types)}
+    theirs = dgl.create_block(edges, {"a": 3}, {"a": 1})
+    theirs.srcdata[dgl.NID], theirs.dstdata[dgl.NID] = torch.tensor([1, 2, 3]), torch.tensor([1])
+    assert_same(ours, theirs)
+
+
+def test_dgls_own_tools_take_our_blocks(dgl, torch, graph):
+    theirs = sample(dgl, torch, graph, [3, 8])
+    ours = renumbered(dgl, graph, theirs, [3, 8]).to_dgl(layers="per_hop")
+    found, wanted = (dgl.block_to_graph(blocks[0]) for blocks in (ours, theirs))
+    assert repr(found) == repr(wanted)
+    for triple in graph.canonical_etypes:
+        assert ours[0].in_degrees(etype=triple).equal(theirs[0].in_degrees(etype=triple))
+        assert_apart(ours[0][triple].clone(), ours[0][triple])
