@@ -102,7 +102,9 @@ def _make_job(args: argparse.Namespace, draft: Draft) -> FileJob | BulkSamplerJo
     columns = dict(args.column)
     chosen = columns | ({"disjoint": args.disjoint} if args.disjoint else {})
     text = TextOptions(args.sep, args.skip_rows, args.string_ids, chosen)
-    options = _given(args, _PLAIN_OPTIONS) | ({"columns": columns} if columns else {})
+    options = _given(args, _PLAIN_OPTIONS)
+    if columns:
+        options["columns"] = columns
     if args.schema is not None:
         options["schema"] = _read_schema(args)
     elif args.per_type_ids:

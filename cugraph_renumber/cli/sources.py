@@ -21,9 +21,10 @@ from cugraph_renumber.store.folder import Folder
 from cugraph_renumber.store.manifest import MANIFEST
 
 FORMATS = ("parquet", "csv")
+_COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "xz"}
 _SUFFIXES = {
     "parquet": re.compile(r"\.(parquet|parq|pq)$", re.IGNORECASE),
-    "csv": re.compile(r"\.[ct]sv(\.(gz|bz2|xz|zip))?$", re.IGNORECASE),
+    "csv": re.compile(r"\.[ct]sv(\.(gz|bz2|xz))?$", re.IGNORECASE),
 }
 
 
@@ -40,7 +41,8 @@ class Source:
         system, path = self.place.locate()
         with self.named():
             if self.format == "csv":
-                with system.open(path, "rb", compression="infer") as file:
+                compression = _COMPRESSIONS.get(path.rpartition(".")[2].lower())
+                with system.open(path, "rb", compression=compression) as file:
                     table = read_csv(file, text, tabs=".tsv" in posixpath.basename(path).lower())
             else:
                 with system.open(path, "rb") as file:

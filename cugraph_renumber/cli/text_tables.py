@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import lzma
-import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,6 +20,7 @@ from cugraph_renumber.inputs.seeds import SEED_ROLES
 MAX_COLUMNS = 4096
 MEND = "Name another separator with --sep, or skip the lines above the header with --skip-rows."
 _ID_ROLES = ("src", "dst", "vertex")
+_NULLS = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none")
 _INTEGER = r"^-?(0|[1-9][0-9]*)$"  # not 007, which may be another ID than 7
 _NUMBER = r"^[-+]?([0-9][0-9.,' ]*|\.[0-9]+)([eE][-+][0-9]+)?$"
 
@@ -64,21 +64,25 @@ def read_csv(file: Any, options: TextOptions, *, tabs: bool = False) -> pa.Table
             f"Its first row, {names}, does not name the columns of IDs. If that is the header, "
             f"name them with --column src=NAME --column dst=NAME. {MEND}"
         )
+    repeats = reduce(pc.and_, (pc.equal(column[1:], column[0]) for column in columns))
+    if (row := pc.index(repeats, True).as_py()) >= 0:
+        raise RenumberError(f"Its header comes again at row {row}. Remove the repeated header.")
     typed = [typed_column(n, c[1:], options) for n, c in zip(names, columns, strict=True)]
     return pa.table(typed, names)
 
 
 def typed_column(name: str, cells: Any, options: TextOptions) -> Any:
     """Return a column of text as what all its cells are. An empty cell is null."""
-    cells, role = pc.if_else(pc.equal(cells, ""), None, cells), options.role_of(name)
+    cells, role = _null_where(cells, pc.equal(cells, "")), options.role_of(name)
     if role in _ID_ROLES and options.string_ids:
         return cells
-    if (integers := _integers(cells)) is not None:
-        return integers
     if role is None:
         return _other(cells)
+    if (integers := _integers(cells)) is not None:
+        return integers
     # A float of more than 15 digits may already have been rounded by whatever wrote it.
-    spelled = r"^(-?(?:0|[1-9][0-9]{0,14}))\.0*$"
+    # 1.000 may mean a thousand.
+    spelled = r"^(-?(?:0|[1-9][0-9]{0,14}))\.(0{0,2}|0{4,})$"
     whole = pc.replace_substring_regex(cells, spelled, r"\1")
     if role not in _ID_ROLES:
         whole = pc.replace_substring_regex(whole, r"^\+?0*([0-9]+)$", r"\1")
@@ -94,7 +98,10 @@ def _read_cells(file: Any, sep: str, skip_rows: int) -> pa.Table:
         return pa.csv.read_csv(
             file,
             pa.csv.ReadOptions(
-                use_threads=False, skip_rows=skip_rows, autogenerate_column_names=True
+                use_threads=False,
+                encoding="utf-8-sig",
+                skip_rows=skip_rows,
+                autogenerate_column_names=True,
             ),
             pa.csv.ParseOptions(
                 delimiter=sep,
@@ -103,9 +110,15 @@ def _read_cells(file: Any, sep: str, skip_rows: int) -> pa.Table:
             ),
             pa.csv.ConvertOptions(column_types={f"f{i}": pa.string() for i in range(MAX_COLUMNS)}),
         )
-    except (ValueError, EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
-        mend = "Save it as UTF-8." if "UTF8" in str(error) else MEND
-        raise RenumberError(f"Cannot read it as CSV in UTF-8: {error}. {mend}") from error
+    except (ValueError, EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        mend = f" {MEND}" if "parse error" in str(error) else ""
+        raise RenumberError(f"Cannot read it as CSV in UTF-8: {error}.{mend}") from error
+
+
+def _null_where(cells: Any, mask: Any) -> Any:
+    """Not by `if_else`, which garbles sliced strings in pyarrow 20."""
+    true_or_null = pc.or_kleene(pc.invert(mask), pa.scalar(None, pa.bool_()))
+    return cells.filter(true_or_null, null_selection_behavior="emit_null")
 
 
 def _integers(cells: Any) -> Any:
@@ -116,10 +129,15 @@ def _integers(cells: Any) -> Any:
 
 
 def _other(cells: Any) -> Any:
-    """Return floats or booleans, unless a cell is an integer that this would change."""
+    """Return numbers or booleans, unless a cell is an integer that this would change."""
+    known = _null_where(cells, pc.is_in(pc.utf8_lower(cells), pa.array(_NULLS)))
+    if known.null_count == len(known) > cells.null_count:  # nothing says that these are numbers
+        return cells
+    if (integers := _integers(known)) is not None:
+        return integers
     if pc.any(pc.match_substring_regex(cells, r"^[-+]?([0-9]{16,}|0[0-9]+)$")).as_py():
         return cells
-    typed = _cast(cells, pa.float64(), pa.bool_())
+    typed = _cast(known, pa.float64(), pa.bool_())
     return cells if typed is None else typed
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -60,8 +60,9 @@ def encode_part(tables: Tables, row_keys: Array | None) -> EncodedPart:
         rows = {"input_row": keys.astype(np.int64, copy=False), **rows}
     seeds, layout["label"] = _seeds(tables)
     categories = {**edges.categories, **ends.categories, **index.categories}
+    checked = [edges.layout[i]["field"] for r, i in layout["roles"].items() if r != "edge_id"]
     whole = {
-        "edges": (pa.table(edges.arrays), slices(tables.batch_rows, cuts), order),
+        "edges": (_table(edges.arrays, checked), slices(tables.batch_rows, cuts), order),
         "rows": (pa.table(rows), slices(tables.batch_rows, cuts), order),
         "seeds": (seeds, slices(tables.seeds.offsets, cuts), None),
         "categories": (_categories(categories), [slice(0, 1)], None),
@@ -77,6 +78,13 @@ def encode_part(tables: Tables, row_keys: Array | None) -> EncodedPart:
 
 def id_array(ids: HostArray) -> pa.Array:
     return pa.array(ids, pa.large_string() if ids.dtype == object else None)
+
+
+def _table(columns: dict[str, Any], without_nulls: Container[str]) -> pa.Table:
+    """Parquet writes a column faster if it is told that there can be no nulls."""
+    table = pa.table(columns)
+    fields = [field.with_nullable(field.name not in without_nulls) for field in table.schema]
+    return pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
 
 
 def _original_endpoints(tables: Tables) -> Any:
@@ -151,7 +159,7 @@ def _map(tables: Tables, cuts: HostArray) -> Stream:
         columns["hop"] = _last_axis(counts) if hop is None else hop[rows].astype(np.int32)
         if subgraph is not None:
             columns["subgraph"] = subgraph[rows].astype(np.int32, copy=False)
-        return pa.table(columns)
+        return _table(columns, columns)
 
     return block(0, 0).schema, (block(*pair) for pair in pairwise(cuts.tolist()))
 

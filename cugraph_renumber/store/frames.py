@@ -60,6 +60,10 @@ def from_family(name: str, frame: Any, on_device: bool) -> tuple[Frames, Any]:
             frame = {column: _device_array(column, array) for column, array in frame.items()}
         return ArrayFrames(on_device, name == "torch" and bool(find_spec("torch"))), frame
     if on_device:
+        if not find_spec("cudf"):
+            raise RenumberError(
+                "Frames on the GPU need cuDF. Install cugraph-renumber[cu12] or [cu13]."
+            )
         from cugraph_renumber.inputs.frames import cudf_frames
 
         return cudf_frames.from_pandas(family.to_pandas(frame))

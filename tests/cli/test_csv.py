@@ -62,12 +62,14 @@ def test_compressed_and_tab_separated_by_name(command):
         ("Samples\n" + CLEAN, "--skip-rows"),
         ("Samples,,,,\n" + CLEAN, "--skip-rows"),
         (CLEAN.partition("\n")[2], "does not name the columns"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode("utf-16"), "'utf-8' codec can't decode"),
+        ("src,dst\né,b,c\n".encode("latin-1"), "'utf-8' codec can't decode"),
         ("", "Empty"),
         (",,\n", "empty"),
         (CLEAN + "1,2\n", "Row #4"),
         (CLEAN + "Total,,,,2.5\n", "'Total' at row 2"),
-        (CLEAN + CLEAN, "'src' at row 2"),
+        (CLEAN + CLEAN, "header comes again at row 2"),
+        ("src,dst\n1.000,2.000\n", "'1.000' at row 0"),
         (CLEAN + "1,,0,4,1\n", "null at row 2"),
         ("src,dst\n1,2\nNA,NA\n", "'NA' at row 1"),
         ("src,dst\n1.2e+18,1.3e+18\n", "'1.2e+18' at row 0"),
@@ -89,7 +91,14 @@ def test_no_integer_passes_through_a_float(command):
     content = f"src,dst,edge_id,n,m\n{2**64 - 1},{2**64 - 2},{BIG},{BIG},007\n,,,,\n1,2,,nan,1\n"
     result = stored(command, content)
     assert result.vertices.tolist() == [2**64 - 1, 1, 2**64 - 2, 2]
-    assert [result.edges[name][0] for name in ("edge_id", "n", "m")] == [BIG, str(BIG), "007"]
+    assert [result.edges[name][0] for name in ("edge_id", "n", "m")] == [BIG, BIG, "007"]
+
+
+def test_other_columns_get_the_type_of_all_their_cells(command):
+    content = f"src,dst,w,flag,land,mixed\n1,2,0.5,true,NA,{BIG}\n1,3,NA,false,SE,0.5\n"
+    edges = stored(command, content).edges
+    assert edges["w"].fillna(-1).tolist() == [0.5, -1]
+    assert edges.iloc[0, 3:].tolist() == [True, "NA", str(BIG)]
 
 
 def test_string_ids(command):
@@ -103,6 +112,14 @@ def test_files_that_disagree_on_the_kind_of_id(command):
     Path("more.csv").write_text("src,dst,batch_id\na,b,1\n")
     Path("in.csv").write_text("src,dst,batch_id\n1,2,0\n")
     assert "strings in one part and integers" in command("run", "*.csv", "out").err
+
+
+def test_a_file_of_many_blocks(command):
+    ids = range(BIG, BIG + 80_000)
+    content = "src,dst,n\n" + "".join(f"{i},v{i},{i % 2 or ''}\n,,\n" for i in ids)
+    restored = stored(command, content, "--string-ids").restore()
+    assert restored["src"].tolist() == list(map(str, ids))
+    assert restored["n"].fillna(0).tolist() == [i % 2 for i in ids]
 
 
 def test_a_header_alone(command):

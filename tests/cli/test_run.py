@@ -1,8 +1,10 @@
 """`run` and `info`, on Parquet and BulkSampler input."""
 
 import json
+import socket
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.cli import jobs
+from cugraph_renumber.cli import clusters, jobs
 from tests import samples
 from tests.store.comparing import assert_same, assert_same_result
 
@@ -287,3 +289,30 @@ def test_a_scheduler_address(command):
         write_files(df := sample(), rows=40, folder="plain")
         stored = succeeds(command("run", "plain", "out", address, "--overwrite"))
         assert_same_result(stored, df.renumber())
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_a_scheduler_that_does_not_answer(command):
+    dask = pytest.importorskip("dask")
+    sample().to_parquet("in.parquet")
+    with socket.socket() as ours, dask.config.set({"distributed.comm.timeouts.connect": "200ms"}):
+        ours.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+        outcome = command("run", "in.parquet", "out", "--scheduler", address)
+    assert outcome.code == 1
+    assert f"Cannot connect to the scheduler {address}" in outcome.err
+
+
+def test_workers_go_to_gpus_where_there_are_any(monkeypatch):
+    """With a mock of dask-cuda, which cannot start without a GPU."""
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(clusters, "count_gpus", lambda: 2)
+    monkeypatch.setattr(clusters, "find_spec", lambda name: name in sys.modules)
+    monkeypatch.delitem(sys.modules, "dask_cuda", raising=False)
+    with pytest.raises(cr.RenumberError, match="need dask-cuda"):
+        clusters._local_cluster(2, None)
+    monkeypatch.setitem(sys.modules, "dask_cuda", types.SimpleNamespace(LocalCUDACluster=dict))
+    options, engine = clusters._local_cluster(2, None)
+    assert (options["n_workers"], options["host"], engine) == (2, "127.0.0.1", "cuda")
+    with pytest.raises(cr.RenumberError, match="there are 2"):
+        clusters._local_cluster(3, None)
