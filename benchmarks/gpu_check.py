@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 import traceback
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -29,9 +30,10 @@ from cugraph_renumber.engines.cuda import runtime
 if not hasattr(np, "row_stack"):  # NumPy 2.5 removed it, and numba-cuda 0.30 needs it to compile
     np.row_stack = np.vstack
 
+CONTRACT = "engine contract"
 ON_GPU = ["-k", "gpu and not strict"]
 SUITES = {
-    "engine contract": ["tests/engines/test_contract.py", "--engine", "cuda"],
+    CONTRACT: ["tests/engines/test_contract.py", "--engine", "cuda"],
     "device arrays": ["tests/cuda/test_device_arrays.py", *ON_GPU],
     "what is built on a result": ["tests/cuda/test_device_results.py", *ON_GPU],
     "large input, races, streams and memory": ["tests/cuda/test_on_gpu.py", *ON_GPU],
@@ -39,7 +41,8 @@ SUITES = {
     "cudf.pandas": ["tests/cuda/test_real_cudf.py", "-k", "proxies"],
     "dask-cudf": ["tests/distributed/test_dask_cudf.py"],
 }
-OPTIONAL_SUITES = ("cuDF", "cudf.pandas", "dask-cudf")
+OPTIONAL_SUITES = {"cuDF": "cudf", "cudf.pandas": "cudf", "dask-cudf": "dask_cudf"}  # by library
+NO_TESTS = {"passed": 0, "failed": 0, "skipped": 0}
 PYTEST = "import sys, gpu_check, pytest; sys.exit(pytest.main(sys.argv[1:]))"  # with the shim
 REHEARSAL = "REHEARSAL in Numba's simulator, NOT A GPU: these figures measure nothing"
 TINY = workloads.Spec(vertices=200, seeds=2, fanout=(2, 2), batches=2, min_degree=2, exponent=0.9)
@@ -69,7 +72,7 @@ class Suite:
 
     def outcome(self, deadline: float) -> dict[str, Any]:
         """Wait for the tests, but not past `deadline`. Tests that all skip have not passed."""
-        counts = {"passed": 0, "failed": 0, "skipped": 0}
+        counts = dict(NO_TESTS)
         try:
             code = self.process.wait(max(deadline - time.monotonic(), 0))
         except subprocess.TimeoutExpired:
@@ -81,7 +84,7 @@ class Suite:
             failed, skipped = tags & {"failure", "error"}, "skipped" in tags
             counts["failed" if failed else "skipped" if skipped else "passed"] += 1
         status = "passed" if counts["passed"] else "skipped"
-        may_skip = self.name in OPTIONAL_SUITES or (runtime.SIMULATED and "-k" in SUITES[self.name])
+        may_skip = self.name in OPTIONAL_SUITES or (runtime.SIMULATED and self.name != CONTRACT)
         if code not in (0, 5) or (status == "skipped" and not may_skip):  # 5: nothing to run
             status = "FAILED"
         return {"name": self.name, "status": status, **counts, "log": self.log.read_text()}
@@ -113,13 +116,16 @@ def main() -> int:
     record: dict[str, Any] = {"gpu": not runtime.SIMULATED, "device": describe_device()}
     print(record["device"], end="\n\n", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        suites = [Suite(name, Path(folder)) for name in SUITES]  # together: they mostly compile
+        absent = [name for name, library in OPTIONAL_SUITES.items() if not find_spec(library)]
+        # The suites run together, because most of their time goes to compiling on the host.
+        suites = [Suite(name, Path(folder)) for name in SUITES if name not in absent]
         if runtime.SIMULATED:
             record["workload"], workload = "tiny", workloads.generate(TINY)
         else:
             record["workload"] = f"{arguments.workload} x {arguments.scale:g}"
             workload = workloads.make(arguments.workload, arguments.scale)
         record["tests"] = [suite.outcome(start + arguments.test_seconds) for suite in suites]
+    record["tests"] += [{"name": name, "status": "skipped", **NO_TESTS} for name in absent]
     faults = [suite for suite in record["tests"] if suite["status"] not in ("passed", "skipped")]
     for suite in faults:
         print(f"{suite['name']}:\n{suite['log'][-4000:]}")

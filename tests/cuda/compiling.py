@@ -43,7 +43,7 @@ def launched_signatures():
     with stand_in() as cp, mock.patch.object(runtime, "launch", record):
         for one, other in product(INTEGER_DTYPES, repeat=2):
             ids, hop = (cp.asarray(np.array([0, 1], dtype)) for dtype in (one, other))
-            cr.renumber_arrays(ids, ids, hop, ids, seeds=None)
+            cr.renumber_arrays(ids, ids, hop, ids)
     return {name: list(signatures) for name, signatures in found.items()}
 
 

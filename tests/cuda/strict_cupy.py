@@ -239,7 +239,8 @@ def _function(name, parameters, launches, syncs):
             raise TypeError(f"The stand-in's {name} takes only {list(marked)}")
         args = [_argument(name, p, a) for p, a in zip(marked.values(), args, strict=False)]
         options = {key: _argument(name, marked[key], a) for key, a in options.items()}
-        return _computed(name, getattr(np, name)(*args, **options), launches, syncs)
+        copies = len(args[0]) if "tup" in marked else 1  # CuPy joins a few arrays one by one
+        return _computed(name, getattr(np, name)(*args, **options), launches * copies, syncs)
 
     call.__signature__ = inspect.Signature(
         [inspect.Parameter(key, inspect.Parameter.POSITIONAL_OR_KEYWORD) for key in marked]

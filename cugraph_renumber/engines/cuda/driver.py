@@ -95,7 +95,7 @@ class CudaEngine(Engine):
         self._launch(kernels.lay_out, items, *layout, *keys, scratch.keys, scratch.slot_pairs)
         batch_starts = self._upload(starts)
         self._launch(kernels.insert, positions, batches, batch_starts, scratch.keys, table, slots)
-        self._launch(kernels.flag_firsts, positions, positions, table, slots, flags)
+        self._launch(kernels.flag_firsts, positions, batches, batch_starts, table, slots, flags)
         self.xp.cumsum(flags[: positions + 1], dtype=np.int32, out=scratch.ranks[: positions + 1])
         counts = self.xp.empty((batches, 2 * hops + 1), dtype=np.int32)
         self._launch(kernels.count_spans, batches, *layout, scratch.ranks, counts)

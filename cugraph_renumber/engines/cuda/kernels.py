@@ -4,8 +4,10 @@ A wave's keys are laid out batch after batch, each as its seeds, hop-0 majors, h
 majors and so on. A vertex's first appearance is then simply its least *position*, which is below
 2**30. A batch that has positions `start` to `stop` owns table slots `2 * start` to `2 * stop`.
 
-Loops are `while` loops, because `range` with a step divides in 64 bits to count its turns. No
-product overflows an int64 and no value is unsigned, so the simulator computes what a GPU does.
+Counting a strided loop's turns takes a 64-bit division. `range` always counts them, and the
+compiler does for a short loop with a fixed end, so loops are `while` loops that mostly read their
+end from memory. No product overflows an int64 and no value is unsigned, so the simulator computes
+what a GPU does.
 """
 
 from __future__ import annotations
@@ -130,7 +132,7 @@ def claim_slot(position: int, start: int, stop: int, keys: Array, table: Array) 
     leads to an atomic operation that was not needed, and never skips one that was.
     """
     key = keys[position]
-    slot = start + home_slot(np.int64(key), stop - start)  # type: ignore[arg-type]
+    slot = start + home_slot(np.int64(key), stop - start)
     while True:
         held = table[slot]
         if held == EMPTY:
@@ -162,12 +164,14 @@ def insert(batches: int, batch_starts: Array, keys: Array, table: Array, slots: 
 
 
 @cuda.jit
-def flag_firsts(positions: int, table: Array, slots: Array, flags: Array) -> None:
+def flag_firsts(
+    batches: int, batch_starts: Array, table: Array, slots: Array, flags: Array
+) -> None:
     """Replace each slot by the key's least position. `flags[p + 1]` says if that is p itself."""
     position = cuda.grid(1)
     if position == 0:
         flags[0] = 0
-    while position < positions:
+    while position < batch_starts[batches]:
         first = slots[position]
         if first != REPEAT:
             first = table[first]
@@ -187,7 +191,7 @@ def count_spans(
         start = ends + seed_offsets[batch + 1]
         counts[batch, 0] = ranks[start] - ranks[ends + seed_offsets[batch]]
         hop = 0
-        while hop < hops:
+        while hop < max(hops, 1):  # or the compiler adds a path for no hops, which divides
             rows = row_offsets[batch * hops + hop + 1] - row_offsets[batch * hops + hop]
             counts[batch, 2 * hop + 1] = ranks[start + rows] - ranks[start]
             counts[batch, 2 * hop + 2] = ranks[start + 2 * rows] - ranks[start + rows]

@@ -39,7 +39,7 @@ def scratch_budget() -> int:
 
 def _dtypes(key: np.dtype) -> dict[str, np.dtype]:
     """The arrays of `Scratch`, widest first, so that each is aligned when they lie end to end."""
-    dtypes = {"slot_pairs": "i8", "keys": key, "slots": "i4", "ranks": "i4", "flags": "i1"}
+    dtypes = {"slot_pairs": "i8", "keys": key.str, "slots": "i4", "ranks": "i4", "flags": "i1"}
     return {name: np.dtype(dtype) for name, dtype in dtypes.items()}
 
 
