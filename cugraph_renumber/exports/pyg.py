@@ -92,7 +92,7 @@ def _edges(tables: Tables, rows: slice | Array, counts: HostArray) -> Attributes
     edge_index[0], edge_index[1] = minors[rows], majors[rows]
     own = {"edge_index": as_tensor(edge_index, copy=False), "num_sampled_edges": counts.tolist()}
     columns = edge_attributes(tables, edge_columns(tables, rows), "e_id")
-    for key in own.keys() & columns.keys():
+    for key in columns.keys() & {*own, "num_edges"}:
         raise name_taken(key)
     return own | columns
 

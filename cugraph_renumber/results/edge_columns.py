@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from cugraph_renumber.arrays import Array
+from cugraph_renumber.errors import RenumberError
 from cugraph_renumber.inputs.frames.array_frames import ArrayFrames
 from cugraph_renumber.results.caching import once_per_result
 from cugraph_renumber.results.tables import Tables
@@ -40,6 +41,9 @@ def _whole_columns(tables: Tables) -> dict[Hashable, Any]:
     library, frame = tables.library, tables.frame
     spent = {name for role, name in tables.roles.items() if role != "edge_id"}
     names = [name for name in library.names(frame) if name not in spent]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise RenumberError(f"Two edge columns are called {twice!r}. Rename or drop one.")
     if isinstance(library, ArrayFrames) or not names:
         return {name: frame[name] for name in names}
     if library.on_device:

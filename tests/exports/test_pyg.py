@@ -96,6 +96,8 @@ def test_string_ids_are_kept():
         (EDGES, {"user": X}, "no schema"),
         (EDGES.assign(x=1.0), X, "edge column 'x'.*Rename"),
         (EDGES.assign(edge_index=1), None, "edge column 'edge_index'.*Rename"),
+        (EDGES.assign(num_edges=1), None, "edge column 'num_edges'.*Rename"),
+        (EDGES.assign(w=1)[["src", "dst", "w", "w"]], None, "Two edge columns are called 'w'"),
         (EDGES.assign(edge_id=[1, None, 3]), None, "'edge_id' of this batch has a null at row 1"),
         (EDGES.astype("uint64") * np.array([2**61, 2**61, 1], "uint64"), None, "fit torch's int64"),
     ],
