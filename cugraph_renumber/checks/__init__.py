@@ -1,0 +1,1 @@
+"""Checks of a numbering, and of a sample."""

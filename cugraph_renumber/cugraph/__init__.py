@@ -1,0 +1,1 @@
+"""cuGraph's sampling output: its frames, dicts and files, read and written."""
