@@ -34,7 +34,7 @@ import cugraph_renumber as cr
 
 DISTINCT_SAMPLES = 3
 ROW_BYTES = 24  # in memory: two int64 IDs, and an int32 hop and batch ID
-BATCHES_A_FILE = {"products": 3, "papers": 6, "many_small": 10_000}  # about 2M edges, or fewer
+BATCHES_A_FILE = {"products": 2, "papers": 4, "many_small": 7_000}  # under 2M edges
 
 
 @dataclass(frozen=True)

@@ -51,9 +51,10 @@ def job(tmp_path_factory):
 @pytest.fixture
 def no_stealing(client):
     """dask lets an idle worker take a queued task, and with it a value that is in memory."""
-    client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.extensions["stealing"].stop())
+    stealing = client.cluster.scheduler.extensions["stealing"]
+    client.sync(stealing.stop)
     yield
-    client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.extensions["stealing"].start())
+    client.sync(stealing.start)
 
 
 def transfers(client):
@@ -150,6 +151,13 @@ def test_strings_and_a_shuffle_of_the_users_own(client):
     assert_same_result(ddf.renumber(split_batches="regroup").compute(), ddf.compute().renumber())
     edges = ddf.shuffle("batch_id").renumber(order="sorted").edges.compute()
     pd.testing.assert_frame_equal(edges.sort_index(), df.renumber(order="sorted").edges)
+
+
+def test_the_shuffle_does_not_cast_to_a_meta_that_is_wrong(client):
+    narrow = jobs.rows((1, 2, 0, 0), (3, 4, 0, 1)).astype("int32")
+    ddf = jobs.from_partitions(dd, [narrow, jobs.rows((2, 2**40, 1, 0))])
+    result = ddf.renumber(split_batches="regroup").compute()
+    assert result.vertices.tolist() == [1, 2, 2**40, 3, 4]
 
 
 @pytest.mark.parametrize("split_batches", ["raise", "regroup"])
