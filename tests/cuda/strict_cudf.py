@@ -181,9 +181,6 @@ class DataFrame(_Frame):
         groups = self._host.groupby(by, sort=sort)
         return SimpleNamespace(min=lambda: _wrap(DataFrame, groups.min()))
 
-    def to_arrow(self, preserve_index):
-        return pa.Table.from_pandas(self._host, preserve_index=preserve_index)
-
     def to_cupy(self):
         return strict_cupy.ndarray(self._host.to_numpy())
 

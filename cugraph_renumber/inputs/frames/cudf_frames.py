@@ -156,19 +156,6 @@ def from_pandas(frame: pd.DataFrame) -> tuple[Frames, Any]:
     return CudfFrames(), cudf.DataFrame(frame)
 
 
-def from_arrow(table: pa.Table) -> Any:
-    # cuDF would read each chunk's codes against the union of the chunks' dictionaries.
-    return cudf.DataFrame.from_arrow(table.unify_dictionaries())
-
-
-def to_arrow(frame: Any, *, preserve_index: bool | None = None) -> pa.Table:
-    return frame.to_arrow(preserve_index=preserve_index)
-
-
-def concat(frames: Sequence[Any], *, ignore_index: bool = False) -> Any:
-    return cudf.concat(list(frames), ignore_index=ignore_index)
-
-
 def _is_proxy(value: Any) -> bool:
     return any(cls.__module__.startswith("cudf.pandas.") for cls in type(value).__mro__)
 
