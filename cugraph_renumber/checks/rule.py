@@ -17,7 +17,15 @@ def in_order_of(*keys: Array) -> Array:
     xp = module_of(keys[0])
     if not len(keys[0]):
         return xp.empty(0, dtype=np.int64)
-    return xp.lexsort(xp.stack(keys[::-1]))
+    packed, room = 0, NEVER
+    for key in keys:  # one sort, where the keys' ranges fit one integer
+        low = int(key.min())
+        span = int(key.max()) - low + 1
+        room //= span
+        if not room:
+            return xp.lexsort(xp.stack(keys[::-1]))
+        packed = (key - low) + packed * span
+    return xp.argsort(packed, kind="stable")
 
 
 def first_of_runs(*keys: Array) -> Array:

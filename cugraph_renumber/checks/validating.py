@@ -233,7 +233,7 @@ class _Check:
     def views(self, tables: Tables, has_seeds: bool) -> None:
         """Check the arrays that batches, blocks and exports read, against the frames."""
         evidence, xp = self.evidence, self.xp
-        claimed, listed, hops = evidence.claimed, evidence.listed_batches, tables.num_hops
+        claimed, hops = evidence.claimed, tables.num_hops
         if self.options.num_hops not in (None, hops):
             raise RenumberError(f"The result has {hops} hops, not {self.options.num_hops}.")
         batch = claimed.src.batch
@@ -243,7 +243,7 @@ class _Check:
             fault = f"batch.{name} differs from the rows of result.edges"
             wrong = move(getattr(tables, f"grouped_{name}"), xp) != end.id[order]
             self.refuse(wrong, batch[order], lambda _, f=fault: f)  # type: ignore[misc]
-        cells = xp.arange(len(listed) * hops + 1, dtype=np.int64)
+        cells = xp.arange(len(tables.batch_ids) * hops + 1, dtype=np.int64)
         offsets = xp.searchsorted((batch * hops + claimed.hop)[order], cells)
         wrong = offsets[1:] != xp.asarray(tables.row_offsets[1:])
         self.refuse(wrong, cells[:-1] // hops, lambda _: "edges_per_hop differs from its rows")

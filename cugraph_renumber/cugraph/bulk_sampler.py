@@ -19,7 +19,8 @@ from cugraph_renumber.cugraph.compression import decompress
 from cugraph_renumber.cugraph.output import Output, Request
 from cugraph_renumber.cugraph.padding import Padded
 from cugraph_renumber.cugraph.reading import finish
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.engines import pick_engine
+from cugraph_renumber.errors import RenumberError, check_choice
 from cugraph_renumber.inputs.frames.arrow_frames import ArrowFrames
 from cugraph_renumber.inputs.frames.pandas_frames import PandasFrames
 from cugraph_renumber.inputs.seeds import concatenate
@@ -43,18 +44,22 @@ class _File(NamedTuple):
 def read_bulk_sampler(
     path: str | os.PathLike[str],
     *,
+    device: str = "cpu",
     storage_options: Mapping[str, Any] | None = None,
     renumber: bool = False,
     compression: str | None = None,
     compress_per_hop: bool | None = None,
     **options: Any,
 ) -> RenumberResult:
-    """Read a BulkSampler directory, or one of its files, into memory as pandas frames.
+    """Read a BulkSampler directory, or one of its files, into memory.
 
     Files with original IDs are renumbered, and files with maps keep their local IDs. `path` and
-    `storage_options` go to fsspec. The other options are those of `from_cugraph`.
+    `storage_options` go to fsspec. `device` is "cpu" for pandas frames or "cuda" for cuDF ones.
+    The other options are those of `from_cugraph`.
     """
     request = Request.parse(options, renumber, compression, compress_per_hop)
+    check_choice("device", device, ("cpu", "cuda"))
+    pick_engine(None, on_device=device == "cuda")  # raises if there is no GPU
     system, files = _list(path, storage_options)
     if not files:
         raise RenumberError(f"{path} has no BulkSampler files, named batch=<first>-<last>.parquet.")
@@ -70,7 +75,12 @@ def read_bulk_sampler(
             outputs.append(_read_file(system, file, request))
         except RenumberError as error:
             raise RenumberError(f"{file.path}: {error}") from error
-    return finish(_join(outputs, files), request)
+    output = _join(outputs, files)
+    if device == "cuda":
+        from cugraph_renumber.inputs.frames import cudf_frames
+
+        output.library, output.frame = cudf_frames.from_pandas(output.frame)
+    return finish(output, request)
 
 
 def is_bulk_sampler_directory(
@@ -105,7 +115,8 @@ def _list(
 def _read_file(system: Any, file: _File, request: Request) -> Output:
     try:
         with system.open(file.path, "rb") as stream:
-            table = pq.ParquetFile(stream).read()
+            # Arrow's own threads would call into Python to free the stream's buffers later.
+            table = pq.ParquetFile(stream, pre_buffer=False).read(use_threads=False)
         table.validate(full=True)
         names = table.column_names
     except (OSError, ValueError, pa.ArrowException) as error:
@@ -188,7 +199,9 @@ def _join(outputs: list[Output], files: list[_File]) -> Output:
         table = pa.concat_tables([each.frame for each in outputs], promote_options="permissive")
     except pa.ArrowException as error:
         raise RenumberError(f"The files' columns have different types: {error}") from error
-    joined = Output(PandasFrames(), table.to_pandas(), num_hops=outputs[0].num_hops)
+    joined = Output(
+        PandasFrames(), table.to_pandas(use_threads=False), num_hops=outputs[0].num_hops
+    )
     if outputs[0].vertices is None:
         return joined
 

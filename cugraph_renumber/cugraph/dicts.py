@@ -13,13 +13,21 @@ from cugraph_renumber.cugraph.compression import decompress, local_ids
 from cugraph_renumber.cugraph.frames import read_frames
 from cugraph_renumber.cugraph.output import Output, Request
 from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.inputs.columns import EDGE_ROLES, match_roles, plain
 from cugraph_renumber.inputs.frames.array_frames import library_of_arrays
 from cugraph_renumber.inputs.values import read_integers
 
 PROPERTIES = ("weight", "edge_id", "edge_type", "edge_start_time", "edge_end_time")
 _EDGE_KEYS = ("majors", "minors", *PROPERTIES, "hop_id")
-_ALIASES = {"sources": "majors", "destinations": "minors", "map": "renumber_map"}
 _HOPS, _TYPED_HOPS = "label_hop_offsets", "label_type_hop_offsets"
+_OFFSETS = ("major_offsets", "renumber_map_offsets", "edge_renumber_map_offsets", "input_offsets")
+_SPELLINGS = {
+    "majors": ("majors", "sources"),
+    "minors": ("minors", "destinations"),
+    "hop_id": EDGE_ROLES["hop"],
+    **{role: EDGE_ROLES[role] for role in ("batch_id", "edge_type", "edge_id")},
+    "renumber_map": ("renumbermap", "map"),
+}
 
 
 def is_sampler_dict(value: object) -> bool:
@@ -44,9 +52,7 @@ def read_tuple(arrays: Sequence[Any], request: Request) -> Output:
 
 def read_dict(result: Mapping[str, Any], request: Request) -> Output:
     """Read the dict of any release. Absent keys may be None or left out."""
-    given = {_ALIASES.get(k, k): array for k, array in result.items() if array is not None}
-    if "minors" not in given:
-        raise RenumberError(f"The dict needs minors, but has {list(given)}.")
+    given = _by_usual_keys(result)
     compressed = "major_offsets" in given
     keys = [key for key in _EDGE_KEYS if key in given and not (compressed and key == "majors")]
     output = Output(*library_of_arrays({key: given[key] for key in keys}))
@@ -79,6 +85,20 @@ def read_dict(result: Mapping[str, Any], request: Request) -> Output:
         offsets, hops = _without_flat_fanout(offsets, hops, request)
     cutting.add_hops(output, offsets, hops, request)
     return output
+
+
+def _by_usual_keys(result: Mapping[str, Any]) -> dict[str, Any]:
+    given = {key: array for key, array in result.items() if array is not None}
+    for usual, key in match_roles(list(given), _SPELLINGS, {}, "Drop one.").items():
+        given[usual] = given.pop(str(key))
+    if "minors" not in given:
+        raise RenumberError(f"The dict needs minors, but has {list(given)}.")
+    for key in given:
+        if "offsets" in plain(key) and key not in (_HOPS, _TYPED_HOPS, *_OFFSETS):
+            raise RenumberError(
+                f"pylibcugraph's dict has no key {key!r}. Name offsets by batch and hop {_HOPS}."
+            )
+    return given
 
 
 def _integers(given: Mapping[str, Any], key: str) -> Array:
@@ -178,7 +198,9 @@ def _count_batches(offsets: HostArray, labels: Array | None, request: Request) -
     if labels is not None and edges:
         filled = np.flatnonzero(offsets[1:] > offsets[:-1])
         named = cutting.pick(labels, offsets[filled])
-        strides = np.array([s for s in strides if _stride_fits(s, cells, filled, named)], np.int64)
+        strides = np.array(
+            [s for s in strides if _stride_fits(int(s), cells, filled, named)], np.int64
+        )
         if not len(strides):
             raise RenumberError(f"batch_id does not agree with {_HOPS} for any number of hops.")
     if request.batch_ids is not None and len(strides) > 1:

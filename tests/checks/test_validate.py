@@ -1,6 +1,7 @@
 """validate accepts every right numbering, and catches each kind of wrong one."""
 
 import ast
+import json
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -250,3 +251,27 @@ def test_bad_arguments():
     dd = pytest.importorskip("dask.dataframe")
     with pytest.raises(cr.RenumberError, match="compute"):
         cr.validate(dd.from_pandas(DF, 1), result)
+
+
+@pytest.mark.parametrize("scale", [1, 2**40, 2**62])
+def test_sorting_by_keys_of_any_range(scale):
+    keys = np.random.default_rng(4).integers(-2, 2, (3, 50)) * scale
+    assert rule.in_order_of(*keys).tolist() == np.lexsort(keys[::-1]).tolist()
+
+
+def test_the_numberings_that_pyg_and_dgl_made(shared):
+    folders = sorted((shared / "cases" / "recorded").iterdir())
+    assert folders
+    for folder in folders:
+        about = json.loads((folder / "case.json").read_text())
+        df, seeds, edges, mapping = (
+            pd.read_parquet(folder / f"{name}.parquet")
+            for name in ("sample", "seeds", "expected_edges", "expected_map")
+        )
+        options = {"seeds": seeds}
+        if "node_types" in about:
+            options["schema"] = cr.Schema(about["node_types"], about["edge_types"])
+        theirs = df.assign(**edges), mapping
+        cr.validate(df, theirs, major="dst", **options)
+        with pytest.raises(cr.RenumberError, match="before vertex"):
+            cr.validate(df, theirs, major="dst", order="sorted", **options)

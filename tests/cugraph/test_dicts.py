@@ -230,3 +230,12 @@ def test_tensors_come_back_as_tensors(rng):
 def test_bad_options(rng, options, message):
     with pytest.raises(cr.RenumberError, match=message):
         cr.from_cugraph(as_dict(sample(rng)), **options)
+
+
+def test_keys_in_other_spellings_are_read_or_refused_but_never_ignored():
+    given = {"sources": [9, 4], "destinations": [4, 1], "hop": [0, 1], "batch": [3, 3]}
+    assert cr.from_cugraph(given).batch(3).nodes_per_hop.tolist() == [1, 1, 1]
+    with pytest.raises(cr.RenumberError, match="no key 'offsets'"):
+        cr.from_cugraph(given | {"offsets": [0, 1, 2]})
+    with pytest.raises(cr.RenumberError, match="could each be majors"):
+        cr.from_cugraph(given | {"majors": [9, 4]})
