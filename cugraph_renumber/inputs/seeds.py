@@ -25,7 +25,14 @@ from cugraph_renumber.inputs.frames import find_frame, open_frame
 from cugraph_renumber.inputs.frames.array_frames import as_array
 from cugraph_renumber.inputs.ids import type_ids, unify
 from cugraph_renumber.inputs.schema import Schema, endpoint_types
-from cugraph_renumber.inputs.values import Text, Values, package_of, read_host
+from cugraph_renumber.inputs.values import (
+    Text,
+    Values,
+    package_of,
+    read_host,
+    read_values,
+    together_on_host,
+)
 
 SEED_ROLES: Spellings = {
     "vertex": ("vertex", "vertexid", "vertices", "seed", "seeds", "node", "nodeid", "start"),
@@ -187,7 +194,11 @@ def _read_frame(columns: Mapping[str, Any], schema: Schema | None) -> Seeds:
             raise RenumberError(f"{what} needs schema=. Drop it if the graph is untyped.")
         values = read_host(columns["vertex_type"], what)
         vertex_type = type_ids(values, what, len(schema.node_types), schema.node_type_id)
-    return Seeds(_read(columns, "vertex"), _read(columns, "batch_id"), vertex_type=vertex_type)
+    if "batch_id" not in columns:
+        return Seeds(_read(columns, "vertex"), vertex_type=vertex_type)
+    both = (read_values(columns[r], f"Column {r!r} of the seeds") for r in ("vertex", "batch_id"))
+    vertex, batch = together_on_host(*both)
+    return Seeds(vertex, batch, vertex_type=vertex_type)
 
 
 def _read(columns: Mapping[str, Any], role: str) -> Values | None:

@@ -99,7 +99,19 @@ def view_tensor(tensor: Any, what: str) -> Array:
 
 def read_host(column: Any, what: str) -> Values:
     """Like `read_values`, for small inputs that are handled on the host wherever they live."""
-    values = read_values(column, what)
+    return _on_host(read_values(column, what))
+
+
+def together_on_host(first: Values, second: Values) -> tuple[Values, Values]:
+    """Return two columns on the host. Device integers come in one copy, so the host waits once."""
+    if any(isinstance(values, Text) or not on_device(values) for values in (first, second)):
+        return _on_host(first), _on_host(second)
+    xp, cut = device_module(), first.nbytes
+    raw = to_host(xp.concatenate([xp.ascontiguousarray(a).view(np.uint8) for a in (first, second)]))
+    return raw[:cut].view(first.dtype), raw[cut:].copy().view(second.dtype)
+
+
+def _on_host(values: Values) -> Values:
     if isinstance(values, Text):
         return Text(to_host(values.codes), values.host_labels())
     return to_host(values)

@@ -45,7 +45,6 @@ def test_very_many_runs_stay_within_12_launches_and_3_waits(strict, monkeypatch)
         assert cost(strict, edges, seeds=seeds) == (12, 3)
 
 
-@pytest.mark.xfail(reason="each column of the seeds is copied on its own")
 @pytest.mark.parametrize("batches", [1, 400])
 def test_seeds_on_the_device_stay_within_12_launches_and_3_waits(strict, batches):
     edges, seeds = grouped(batches)
@@ -171,7 +170,6 @@ def test_all_work_is_queued_on_the_callers_stream(strict):
     assert {pointer for pointer, _ in strict.log.steps} == {stream.ptr}
 
 
-@pytest.mark.xfail(reason="the input layer does not call check_device")
 def test_an_array_on_another_gpu_is_refused(strict):
     src, dst = strict.asarray([1]), strict.asarray([2])
     dst.device = type(src.device)(id=1)

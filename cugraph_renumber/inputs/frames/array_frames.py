@@ -83,6 +83,10 @@ def library_of_arrays(columns: Columns) -> tuple[ArrayFrames, Columns]:
     if 0 < len(device) < len(arrays):
         host = [name for name in arrays if name not in device]
         raise RenumberError(f"{device} are on the GPU and {host} on the host. Move them together.")
+    for name in device:
+        from cugraph_renumber.engines.cuda.runtime import check_device
+
+        check_device(arrays[name], f"Column {name!r}")
     torch = any(package_of(column) == "torch" for column in columns.values())
     return ArrayFrames(bool(device), torch), arrays
 
@@ -97,7 +101,8 @@ def as_array(column: Any, what: str) -> Array:
     elif isinstance(column, np.ndarray):
         column = np.array(column.tolist()) if np.ma.is_masked(column) else np.asarray(column)
     elif package != "cudf" and hasattr(column, "__cuda_array_interface__"):
-        column = device_module().asarray(column)
+        xp = device_module()  # `asarray` would copy from another GPU
+        column = column if isinstance(column, xp.ndarray) else xp.asarray(column)
     else:
         column = _decoded(column, what)
     if column.ndim == 0:
