@@ -57,11 +57,22 @@ class Numbering(NamedTuple):
     counts: HostArray  # int64 (batches, 2 * num_hops + 1): how many keys each span added
 
 
+class Typing(NamedTuple):
+    """The types of a sample's vertices, in grouped order."""
+
+    edge_type: Array  # of each row
+    seed_type: HostArray
+    major_type: HostArray  # of each edge type
+    minor_type: HostArray
+    schema: Schema
+
+
 class Engine(ABC):
     """`find_runs` and `number` are the contract. The rest may be overridden for speed."""
 
     name: str
     xp: Any
+    numbers_by_type = False  # whether `number_by_type` is worth calling
 
     @abstractmethod
     def find_runs(self, batch: Array | None, hop: Array | None, rows: int) -> Runs | None:
@@ -77,6 +88,16 @@ class Engine(ABC):
         There is at least one row or seed, but single batches and hops may be empty. Calls
         `limits.check_map` before it holds a map over that limit.
         """
+
+    def number_by_type(
+        self, major: Array, minor: Array, seeds: Array, spans: Spans, typing: Typing
+    ) -> Numbering | None:
+        """Do `first_mistyped`, `pack`, `number`, `split_types` and `relabel` at once, on plain IDs.
+
+        `counts` then has a row for each batch and type. This is only a shortcut: for input that it
+        does not cover, bad input included, an engine returns None and the steps are taken in turn.
+        """
+        return None
 
     def running(self) -> AbstractContextManager[None]:
         """Return the context that all work on this engine's arrays is done in."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cugraph_renumber.arrays import Array, HostArray, expand, first_true, move, offsets_of, to_host
-from cugraph_renumber.engines.contract import Engine, Numbering
-from cugraph_renumber.engines.keys import Keys, make_keys
+from cugraph_renumber.engines.contract import Engine, Numbering, Typing
+from cugraph_renumber.engines.keys import Keys, by_batch, make_keys
 from cugraph_renumber.engines.plan import Plan, make_plan
 from cugraph_renumber.engines.rerank import per_hop, relabel, rerank
 from cugraph_renumber.errors import RenumberError
@@ -39,9 +39,13 @@ def run(engine: Engine, sample: Sample, options: Options) -> Outcome:
     )
     if not sample.rows.count and not len(sample.seed_ids):
         return _nothing(engine, sample, plan, options, types)
-    if schema is not None and schema.node_ranges is not None:
-        _check_types(engine, sample, schema)
     sort_seeds = seeds.link_order == "sorted" and sample.subgraph is None
+    if schema is not None:
+        as_they_come = plan.position is None and options.order == "stable" and not sort_seeds
+        if as_they_come and (outcome := _typed_at_once(engine, sample, plan, options, schema)):
+            return outcome
+        if schema.node_ranges is not None:
+            _check_types(engine, sample, schema)
     keys = make_keys(engine, sample, plan, schema, ordered=sort_seeds or options.order == "sorted")
     numbering = _number(engine, keys, plan, options.major, sort_seeds)
     numbering, hop = rerank(engine, numbering, plan.spans, plan.position, options.order)
@@ -67,6 +71,26 @@ def _number(engine: Engine, keys: Keys, plan: Plan, major: str, sort_seeds: bool
     place = engine.rank_segments(keys.seeds, plan.spans.seed_offsets)
     numbering = engine.number(*ends, engine.scatter(keys.seeds, place), plan.spans)
     return numbering._replace(seeds=engine.gather(numbering.seeds, place))
+
+
+def _typed_at_once(
+    engine: Engine, sample: Sample, plan: Plan, options: Options, schema: Schema
+) -> Outcome | None:
+    """Take the engine's shortcut for typed rows that need no re-ranking, if it has one."""
+    if sample.subgraph is not None or not engine.numbers_by_type:
+        return None
+    assert sample.seeds.vertex_type is not None
+    keys = make_keys(engine, sample, plan, None, ordered=False)
+    by_role = slice(None, None, 1 if options.major == "src" else -1)
+    major_type, minor_type = endpoint_types(schema)[by_role]
+    edge_type, seed_type = move(sample.rows.edge_type, engine.xp), sample.seeds.vertex_type
+    typing = Typing(edge_type, by_batch(seed_type, plan), major_type, minor_type, schema)
+    major, minor = (keys.src, keys.dst)[by_role]
+    if (done := engine.number_by_type(major, minor, keys.seeds, plan.spans, typing)) is None:
+        return None
+    src, dst = (done.major, done.minor)[by_role]
+    nodes = per_hop(done.counts).reshape(len(plan.batch_ids), len(schema.node_types), -1)
+    return Outcome(plan, src, dst, done.seeds, keys.unpack(done.vertices)[0], nodes, None, None)
 
 
 def _split_types(

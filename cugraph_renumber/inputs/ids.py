@@ -43,8 +43,11 @@ def unify(
 def type_ids(values: Values, what: str, count: int, lookup: Callable[[str], int]) -> Array:
     """Return a column of type IDs or names as IDs, each checked to be below `count`."""
     if not isinstance(values, Text):
-        if len(values) and not 0 <= int(values.min()) <= int(values.max()) < count:
-            row = first_true((values < 0) | (values > min(count - 1, int(values.max()))))
+        # One pass checks both ends, since a negative value is a large one when read as unsigned.
+        end = min(count, np.iinfo(values.dtype).max + 1)
+        unsigned = module_of(values).ascontiguousarray(values).view(f"u{values.dtype.itemsize}")
+        if len(values) and int(unsigned.max()) >= end:
+            row = first_true(unsigned >= end)
             raise RenumberError(
                 f"{what} has {int(values[row])} at row {row}, but the schema's IDs run from 0 to "
                 f"{count - 1}."

@@ -7,6 +7,14 @@ from numba import int64 as i64
 from numba import uint64 as u64
 from numpy import ndarray
 
+from cugraph_renumber.engines.cpu.by_type import (
+    Room,
+    Types,
+    count_by_type,
+    pack_block,
+    start_batch,
+    write_by_type,
+)
 from cugraph_renumber.engines.cpu.compiling import kernel
 from cugraph_renumber.engines.cpu.runs import find_heads, repeat_heads
 from cugraph_renumber.engines.cpu.tables import BLOCK, MISFIT, put_direct, put_hashed, put_tiny
@@ -15,6 +23,7 @@ DIRECT, NARROW, WIDE = range(3)  # a stamp for each ID; buckets of 32-bit keys; 
 LANES = (1, 8, 5)  # the keys in a bucket
 TINY_KEYS = 2048  # a batch with fewer keys uses the tiny table, which stays in cache
 FULL = -2  # the map's buffer is too small
+OUT_OF_RANGE = -3  # an ID is outside its type's range
 
 
 @kernel
@@ -39,14 +48,27 @@ def number_batches(
     heads: ndarray,
     run_room: ndarray,
     numbered: int,
+    types: Types | None,
+    room: Room,
+    totals: ndarray,
 ) -> int:
-    """Number batches `first` to `last`. Return how many `vertices` they have, MISFIT or FULL."""
+    """Number batches `first` to `last`. Return how many `vertices` they have, or a negative code.
+
+    Without `types`, the branches for them are not compiled.
+    """
     hops, used = counts.shape[1] // 2, i64(0)
     head_ids, head_starts = run_room[:BLOCK], run_room[BLOCK:]
     for b in range(first, last):
-        found, stamp, count = vertices[used:], u64(numbered + used + 1), i64(0)
+        stamp, count = u64(numbered + used + 1), i64(0)
+        if types is None:
+            found = vertices[used:]
+        else:
+            found = room.found
+            start_batch(totals, room)
         rows = row_offsets[(b + 1) * hops] - row_offsets[b * hops]
         most = 2 * rows + seed_offsets[b + 1] - seed_offsets[b]
+        small = most < TINY_KEYS
+        buckets = u64(0 if small else most // LANES[kind] + 1)  # room even if every key is new
         for span in range(2 * hops + 1):
             if span == 0:
                 column, out, start, stop = seeds, seeds_out, seed_offsets[b], seed_offsets[b + 1]
@@ -54,21 +76,24 @@ def number_batches(
                 column, out = (major, major_out) if span % 2 else (minor, minor_out)
                 cell = b * hops + (span - 1) // 2
                 start, stop = row_offsets[cell], row_offsets[cell + 1]
-            before, in_runs = count, span % 2 == 1
+            before, in_runs = count, span % 2 == 1 and not small
             while start < stop:
                 end = min(start + BLOCK, stop)
-                keys, ids, start = column[start:end], out[start:end], end
-                if len(found) - count < len(keys):
+                if len(vertices) - used - count < end - start:
                     return FULL
-                if most < TINY_KEYS:
-                    count = put_tiny(keys, ids, tiny, found, stamp, u64(count))
-                    continue
-                target = ids
+                ids = target = out[start:end]
+                if types is None:
+                    keys = column[start:end]
+                else:
+                    keys = room.keys[: end - start]
+                    if not pack_block(column, start, span, types, keys):
+                        return OUT_OF_RANGE
                 if in_runs:
                     keys, target = heads[: find_heads(keys, heads, head_starts)], head_ids
-                shared = homes, u64(low), found, stamp, u64(count)
-                buckets = u64(most // LANES[kind] + 1)  # there is room even if every key is new
-                if kind == DIRECT:
+                shared = column[end:], homes, u64(low), found, stamp, u64(count), totals
+                if small:
+                    count = put_tiny(keys, target, tiny, found, stamp, u64(count), totals)
+                elif kind == DIRECT:
                     count = put_direct(keys, target, table, *shared)
                 elif kind == NARROW:
                     count = put_hashed(keys, target, table, np.uint32, buckets, *shared)
@@ -79,7 +104,14 @@ def number_batches(
                 if in_runs:
                     repeat_heads(head_ids, head_starts, len(keys), ids)
                     in_runs = 4 * len(keys) < 3 * len(ids)  # shuffled rows have no runs to find
-            counts[b, span] = count - before
+                start = end
+            if types is None:
+                counts[b, span] = count - before
+            else:
+                count_by_type(counts, b, span, totals, room)
+        if types is not None:  # noqa: SIM102  (Numba prunes only a bare test for None)
+            if not write_by_type(vertices[used:], count, totals, types, room):
+                return OUT_OF_RANGE
         used += count
     return used
 

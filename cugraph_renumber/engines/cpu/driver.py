@@ -10,10 +10,11 @@ import pandas as pd
 from numpy import ndarray
 
 from cugraph_renumber.arrays import offsets_of
-from cugraph_renumber.engines.contract import Engine, Numbering, Runs, Spans
+from cugraph_renumber.engines.contract import Engine, Numbering, Runs, Spans, Typing
 from cugraph_renumber.engines.cpu import grouping, numbering, ranking, typed
 from cugraph_renumber.engines.cpu.compiling import frozen
 from cugraph_renumber.engines.cpu.threads import in_shares, spread, threads_for
+from cugraph_renumber.engines.cpu.workspace import OutOfRange
 from cugraph_renumber.inputs.schema import Schema
 
 ABSENT = frozen(np.empty(0, np.int32))  # a column of zeros, to the kernels
@@ -24,6 +25,7 @@ MAX_LISTED_RANGES = 16  # with more ID ranges to a type, a binary search is fast
 class CpuEngine(Engine):
     name = "cpu"
     xp = np
+    numbers_by_type = True
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads
@@ -56,6 +58,17 @@ class CpuEngine(Engine):
     def number(self, major: ndarray, minor: ndarray, seeds: ndarray, spans: Spans) -> Numbering:
         threads = threads_for(len(major) + len(seeds), self.threads)
         return numbering.number(major, minor, seeds, spans, threads)
+
+    def number_by_type(
+        self, major: ndarray, minor: ndarray, seeds: ndarray, spans: Spans, typing: Typing
+    ) -> Numbering | None:
+        if any(len(ranges) > 1 for ranges in typing.schema.node_ranges or ()):
+            return None
+        threads = threads_for(len(major) + len(seeds), self.threads)
+        try:
+            return numbering.number(major, minor, seeds, spans, threads, typing)
+        except OutOfRange:
+            return None
 
     def extent(self, column: ndarray) -> tuple[int, int]:
         column = frozen(column)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
 from numba import uint64 as u64
 from numpy import ndarray
 
@@ -10,7 +9,7 @@ from cugraph_renumber.engines.cpu.compiling import helper, kernel
 
 UNSORTED = -1
 STRIDE = 64  # rows compared at once, by vector instructions
-ONE = np.uint64(1)
+ONE: int = u64(1)
 
 
 @helper

@@ -7,7 +7,8 @@ import threading
 import numpy as np
 
 from cugraph_renumber import limits
-from cugraph_renumber.engines.contract import Numbering, Spans
+from cugraph_renumber.engines.contract import Numbering, Spans, Typing
+from cugraph_renumber.engines.cpu import by_type
 from cugraph_renumber.engines.cpu.batches import FULL
 from cugraph_renumber.engines.cpu.compiling import frozen
 from cugraph_renumber.engines.cpu.tables import BLOCK
@@ -18,19 +19,33 @@ CHUNK_KEYS = 300_000  # batches are handed to threads in chunks of about this ma
 
 
 def number(
-    major: np.ndarray, minor: np.ndarray, seeds: np.ndarray, spans: Spans, threads: int
+    major: np.ndarray,
+    minor: np.ndarray,
+    seeds: np.ndarray,
+    spans: Spans,
+    threads: int,
+    typing: Typing | None = None,
 ) -> Numbering:
+    types = 1 if typing is None else len(typing.schema.node_types)
     batches, keys = len(spans.seed_offsets) - 1, 2 * len(major) + len(seeds)
     out = Numbering(
         np.empty(len(major), np.int32),
         np.empty(len(minor), np.int32),
         np.empty(len(seeds), np.int32),
         np.empty(_likely_vertices(spans, 0, batches), major.dtype),
-        np.empty((batches, 2 * spans.num_hops + 1), np.int64),
+        np.empty((batches * types, 2 * spans.num_hops + 1), np.int64),
     )
     ends = 2 * spans.batch_rows + spans.seed_offsets if batches > 1 else None
     most = keys if ends is None else int((ends[1:] - ends[:-1]).max())
-    job = Job(frozen(major), frozen(minor), frozen(seeds), spans, out, most)
+    job = Job(
+        frozen(major),
+        frozen(minor),
+        frozen(seeds),
+        spans,
+        out,
+        most,
+        typing and by_type.describe(typing, major.dtype),
+    )
     if ends is None or keys <= CHUNK_KEYS:
         if threads > 1:
             _touch_pages([out.major, out.minor], threads)

@@ -12,7 +12,7 @@ from cugraph_renumber.engines.cpu.intrinsics import bit_length
 
 DIGIT_BITS = 11
 SHORT = 12  # stretches of up to this many keys are left to the insertion sort
-ONE = np.uint64(1)
+ONE: int = u64(1)
 
 
 @helper

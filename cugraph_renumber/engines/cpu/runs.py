@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
 from numba import int64 as i64
 from numba import uint64 as u64
 from numpy import ndarray
@@ -17,7 +16,7 @@ from cugraph_renumber.engines.cpu.intrinsics import (
     prefetch_far,
 )
 
-ONE = np.uint64(1)
+ONE: int = u64(1)
 STREAM_AHEAD = 1024
 
 

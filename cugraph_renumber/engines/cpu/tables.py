@@ -9,6 +9,7 @@ only a new key moves that end. Once entries are prefetched, every instruction in
 in the time. All indices are uint64, which spares Numba's check for negative ones.
 
 Each `put_*` writes the local IDs of `keys` to `out`, and returns the new `count`, or MISFIT.
+Meanwhile it prefetches `upcoming`, the rest of the column.
 """
 
 from __future__ import annotations
@@ -37,7 +38,7 @@ BLOCK = 4096  # keys handled at a time, so that scratch arrays stay in cache
 FAR, NEAR = 128, 16  # how many keys ahead an entry is prefetched, into each cache level
 TINY_SLOTS = 4096
 MISFIT = -1  # a key is outside the table's range
-ONE = np.uint64(1)
+ONE: int = u64(1)
 
 
 @helper
@@ -48,16 +49,24 @@ def mix(key: int) -> int:
 
 
 @helper
-def look_ahead(keys: ndarray, table: ndarray, homes: ndarray, i: int) -> None:
+def look_ahead(upcoming: ndarray, table: ndarray, homes: ndarray, i: int) -> None:
     prefetch_far(table, homes[i + u64(FAR)])
     prefetch_near(table, homes[i + u64(NEAR)])
-    prefetch_far(keys, i + u64(BLOCK))
+    prefetch_far(upcoming, i)
 
 
 @helper
-def settle(local: int, count: int) -> tuple[int, int]:
-    """Return the local ID and the count, both of which change if the entry was not this batch's."""
-    return select(local < count, local, count), count + u64(local >= count)
+def settle(key: int, local: int, count: int, totals: ndarray | None) -> tuple[int, int]:
+    """Return the local ID and the count, both of which change if the entry was not this batch's.
+
+    With `totals`, the key's low bits are a type, and each type has a sequence of local IDs.
+    """
+    new, fresh = local >= count, count
+    if totals is not None:
+        kind = u64(key) & u64(len(totals) - 1)
+        fresh = totals[kind]
+        totals[kind] = fresh + u64(new)
+    return select(new, fresh, local), count + u64(new)
 
 
 @helper
@@ -65,11 +74,13 @@ def put_direct(
     keys: ndarray,
     out: ndarray,
     table: ndarray,
+    upcoming: ndarray,
     homes: ndarray,
     low: int,
     found: ndarray,
     first: int,
     count: int,
+    totals: ndarray | None,
 ) -> int:
     """`table` has a stamp for each key from `low` on."""
     size, outside = u64(len(keys)), False
@@ -81,11 +92,11 @@ def put_direct(
     for i in range(min(size, u64(FAR))):
         prefetch_far(table, homes[i])
     for i in range(size):
-        look_ahead(keys, table, homes, i)
-        slot = u64(homes[i])
+        look_ahead(upcoming, table, homes, i)
+        key, slot = keys[i], u64(homes[i])
         local = u64(table[slot]) - first
-        found[count] = keys[i]
-        local, count = settle(local, count)
+        found[count] = key
+        local, count = settle(key, local, count, totals)
         table[slot], out[i] = local + first, local
     return i64(count)
 
@@ -97,11 +108,13 @@ def put_hashed(
     table: ndarray,
     key_type: Any,
     buckets: int,
+    upcoming: ndarray,
     homes: ndarray,
     low: int,
     found: ndarray,
     first: int,
     count: int,
+    totals: ndarray | None,
 ) -> int:
     """`table` is 64-byte buckets, each with as many keys of `key_type` and stamps as fit.
 
@@ -117,7 +130,7 @@ def put_hashed(
     for i in range(min(size, u64(FAR))):
         prefetch_far(table, homes[i])
     for i in range(size):
-        look_ahead(keys, table, homes, i)
+        look_ahead(upcoming, table, homes, i)
         key, at = keys[i], u64(homes[i])
         lanes = usable_lanes(table, at, key_type(key), first - ONE)
         while rarely(not lanes):
@@ -126,7 +139,7 @@ def put_hashed(
         lane = lowest_bit(lanes)
         local = u64(table[at + stamps_at + lane]) - first
         found[count] = key
-        local, count = settle(local, count)
+        local, count = settle(key, local, count, totals)
         table[at + stamps_at + lane], out[i] = local + first, local
         store_key(table, at, lane, key_type(key))
     return i64(count)
@@ -134,7 +147,13 @@ def put_hashed(
 
 @helper
 def put_tiny(
-    keys: ndarray, out: ndarray, slots: ndarray, found: ndarray, first: int, count: int
+    keys: ndarray,
+    out: ndarray,
+    slots: ndarray,
+    found: ndarray,
+    first: int,
+    count: int,
+    totals: ndarray | None,
 ) -> int:
     """`slots` holds pairs of key and stamp, so sparsely that one probe is nearly always enough."""
     for i in range(u64(len(keys))):
@@ -145,6 +164,6 @@ def put_tiny(
             at = (at + u64(2)) & u64(2 * TINY_SLOTS - 1)
             local = slots[at + ONE] - first
         found[count] = key
-        local, count = settle(local, count)
+        local, count = settle(key, local, count, totals)
         slots[at], slots[at + ONE], out[i] = key, local + first, local
     return i64(count)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cugraph_renumber.engines.contract import Numbering, Spans
-from cugraph_renumber.engines.cpu import batches, tables
+from cugraph_renumber.engines.cpu import batches, by_type, tables
 from cugraph_renumber.engines.cpu.batches import DIRECT, NARROW, WIDE
 from cugraph_renumber.engines.cpu.threads import in_shares
 
@@ -25,6 +25,11 @@ class Job(NamedTuple):
     spans: Spans
     out: Numbering
     most: int  # the keys of the largest batch
+    types: by_type.Types | None
+
+
+class OutOfRange(Exception):
+    """An ID is outside the range that its type was described with."""
 
 
 class Choice(NamedTuple):
@@ -38,6 +43,8 @@ def choose_table(job: Job) -> Choice:
     if job.most < batches.TINY_KEYS:
         return Choice(WIDE)
     low, high = batches.sample_extent(job.major, job.minor, job.seeds)
+    if job.types is not None:
+        low, high = 0, (max(min(high, int(job.types.sizes.max())), 0) + 1) << job.types.bits
     margin = (high - low) // 8 + 64
     low = max(low - margin, 0 if low >= 0 else -(2**63))
     spread = high + margin - low
@@ -68,6 +75,7 @@ class Workspace:
         self.homes = np.zeros(tables.BLOCK + tables.FAR, np.uint32)
         self.heads = np.empty(tables.BLOCK, job.major.dtype)
         self.run_room = np.empty(2 * tables.BLOCK + 1, np.int32)
+        self.type_room = by_type.allocate_room(job.types, job.most) if job.types else (None, None)
         self._reset(choice)
 
     def number(self, first: int, last: int, most: int, vertices: np.ndarray) -> int:
@@ -81,7 +89,10 @@ class Workspace:
                 *(first, last, out.major, out.minor, out.seeds, out.counts, vertices),
                 *(self.choice.kind, self.choice.low, self.table),
                 *(self.tiny, self.homes, self.heads, self.run_room, self.numbered),
+                *(job.types, *self.type_room),
             )
+            if used == batches.OUT_OF_RANGE:
+                raise OutOfRange
             self.numbered += used if used >= 0 else most
             if used != tables.MISFIT:
                 return used

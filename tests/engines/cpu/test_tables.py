@@ -172,3 +172,42 @@ def test_the_map_limit_is_enforced(monkeypatch):
     rows = np.arange(9000)
     with pytest.raises(cr.RenumberError, match="renumber map"):
         cr.renumber_arrays(rows, -rows, batch_id=rows // 100)
+
+
+@pytest.mark.parametrize("major", ["src", "dst"])
+@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64"])
+@pytest.mark.parametrize(("size", "offsets"), [(700, False), (700, True), (10**7, True)])
+def test_the_typed_shortcut_equals_the_separate_steps(size, offsets, dtype, major, monkeypatch):
+    rng = np.random.default_rng(6)
+    df, _ = random_sample(rng, rows=20_000, pool=rng.integers(size, size=900), hops=2)
+    df = with_runs(df.assign(batch_id=np.minimum(rng.geometric(0.5, len(df)), 9)), rng)
+    df = arrange(df.assign(edge_type=rng.integers(0, 4, len(df))), "grouped", rng)
+    seeds = pd.DataFrame({"batch_id": [2, 1, 77, 1], "vertex_type": [1, 0, 2, 1], "vertex": 5})
+    schema = SCHEMA
+    if offsets:
+        starts = np.arange(4) * size + 3
+        schema = cr.Schema(SCHEMA.node_types, SCHEMA.edge_types, type_offsets=starts)
+        df["src"] += starts[[0, 1, 0, 0]][df["edge_type"]]
+        df["dst"] += starts[[1, 0, 0, 2]][df["edge_type"]]
+        seeds["vertex"] += starts[seeds["vertex_type"]]
+    df = df.astype({"src": dtype, "dst": dtype})
+    options = {"seeds": seeds, "schema": schema, "major": major, "threads": 3}
+    with monkeypatch.context() as patch:
+        patch.delattr(CpuEngine, "split_types")
+        patch.delattr(Engine, "split_types")
+        short = df.renumber(**options)
+    monkeypatch.setattr(CpuEngine, "numbers_by_type", False)
+    long = df.renumber(**options)
+    pd.testing.assert_frame_equal(short.edges, long.edges)
+    pd.testing.assert_frame_equal(short.renumber_map, long.renumber_map)
+    assert np.array_equal(short[0].seed_index["item"], long[0].seed_index["item"])
+
+
+@pytest.mark.parametrize("vertex", [-1, 0, 99, 200, 2**40, 2**62])
+def test_the_typed_shortcut_lets_no_mistyped_vertex_through(vertex):
+    schema = cr.Schema(["a", "b"], ["a:to:b"], type_offsets=[0, 100, 200])
+    rows = np.arange(9000)
+    df = pd.DataFrame({"src": rows % 100, "dst": rows % 97 + 100, "batch_id": rows // 3000})
+    df.loc[7001, "dst"] = vertex
+    with pytest.raises(cr.RenumberError, match=f"vertex {vertex} at row 7001"):
+        df.renumber(schema=schema, threads=2)
