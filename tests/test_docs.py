@@ -1,0 +1,30 @@
+"""The examples in the README, the docs and the docstrings give what they show."""
+
+import doctest
+import importlib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [p for p in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if ">>>" in p.read_text()]
+SOURCES = [p for p in sorted(ROOT.glob("cugraph_renumber/**/*.py")) if ">>>" in p.read_text()]
+
+
+@pytest.mark.filterwarnings("ignore")  # of the frameworks that the examples import
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, tmp_path, monkeypatch):
+    if "to_pyg(" in "".join(
+        e.source for e in doctest.DocTestParser().get_examples(page.read_text())
+    ):
+        pytest.importorskip("torch_geometric")
+    monkeypatch.chdir(tmp_path)
+    failed, tried = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    assert tried and not failed
+
+
+@pytest.mark.parametrize("path", SOURCES, ids=lambda path: path.stem)
+def test_docstrings(path):
+    name = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+    failed, tried = doctest.testmod(importlib.import_module(name))
+    assert tried and not failed
