@@ -10,6 +10,7 @@ import sys
 from contextlib import contextmanager
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -182,6 +183,8 @@ class DataFrame(_Frame):
         return SimpleNamespace(min=lambda: _wrap(DataFrame, groups.min()))
 
     def to_cupy(self):
+        if not all(isinstance(dtype, np.dtype) for dtype in self.dtypes):
+            raise TypeError("cuDF hands a nullable or Arrow dtype to CuPy, which cannot read it")
         return strict_cupy.ndarray(self._host.to_numpy())
 
     def to_pandas(self):

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
+from cugraph_renumber.exports.tensors import as_array
 from tests.cuda import strict_cudf
 from tests.samples import ORDERS, SCHEMA, random_sample, random_typed_sample
 
@@ -110,6 +111,20 @@ def test_edge_columns_reach_the_blocks_on_the_device(cudf, cp):
     (block,) = cr.renumber(cudf.DataFrame.from_arrow(table))[0].blocks(layers="per_hop")
     assert isinstance(block.edge_columns["w"], cp.ndarray)
     np.testing.assert_array_equal(block.edge_columns["t"].get(), [3, np.nan])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "Int64", "int64[pyarrow]"])
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_a_frame_of_features(cudf, dtype, names):
+    df = pd.DataFrame({"a": [1, 2, 3], "b": [4, 5, 6]}, dtype=dtype)[list(names)]
+    matrix = as_array(cudf.DataFrame(df), "x")
+    assert matrix.dtype == dtype.lower().removesuffix("[pyarrow]")
+    assert matrix.tolist() == df.to_numpy().tolist()
+
+
+def test_a_frame_of_features_with_nulls(cudf):
+    frame = cudf.DataFrame.from_arrow(pa.table({"a": [1, None], "b": [True, False]}))
+    np.testing.assert_array_equal(as_array(frame, "x").get(), [[1, 1], [np.nan, 0]])
 
 
 def test_a_stored_result_keeps_large_integers_beside_nulls(cudf, tmp_path):

@@ -115,8 +115,7 @@ def read_numbers(column: Any) -> Array | None:
     if _is_proxy(column):
         return np.asarray(column.as_cpu_object())
     if isinstance(column, cudf.DataFrame):
-        numeric = all(dtype.kind in "iufb" for dtype in column.dtypes)
-        return column.to_cupy() if numeric else None
+        return _read_matrix(column)
     series = _series(column)
     if series.dtype.kind not in "iufb":
         return None
@@ -180,6 +179,15 @@ def _read_series(series: Any, what: str) -> Array | Text:
     if not len(series):
         return xp.empty(0, dtype=np.int64)
     raise RenumberError(f"{what} has dtype {dtype}; convert it to integers or strings.")
+
+
+def _read_matrix(frame: Any) -> Array | None:
+    dtypes = list(frame.dtypes)
+    if not all(dtype.kind in "iufb" for dtype in dtypes):
+        return None
+    if all(isinstance(dtype, np.dtype) and dtype.kind != "b" for dtype in dtypes):
+        return frame.to_cupy()  # which fails on nullable dtypes, and on booleans beside nulls
+    return device_module().stack([read_numbers(frame[name]) for name in frame.columns], axis=1)
 
 
 def _series(column: Any) -> Any:
