@@ -36,12 +36,21 @@ SUITES = {
     CONTRACT: ["tests/engines/test_contract.py", "--engine", "cuda"],
     "device arrays": ["tests/cuda/test_device_arrays.py", *ON_GPU],
     "what is built on a result": ["tests/cuda/test_device_results.py", *ON_GPU],
+    "exports": ["tests/exports/test_device.py", *ON_GPU],
+    "cuGraph's layouts": ["tests/cugraph/test_device.py", *ON_GPU],
     "large input, races, streams and memory": ["tests/cuda/test_on_gpu.py", *ON_GPU],
+    "what the CuPy stand-in refuses": ["tests/cuda/test_strict_cupy.py", *ON_GPU],
     "cuDF": ["tests/cuda/test_cudf_frames.py", *ON_GPU],
     "cudf.pandas": ["tests/cuda/test_real_cudf.py", "-k", "proxies"],
+    "Parquet": ["tests/store/test_device.py", "-k", "cudf"],
     "dask-cudf": ["tests/distributed/test_dask_cudf.py"],
 }
-OPTIONAL_SUITES = {"cuDF": "cudf", "cudf.pandas": "cudf", "dask-cudf": "dask_cudf"}  # by library
+OPTIONAL_SUITES = {  # and the library that each needs
+    "cuDF": "cudf",
+    "cudf.pandas": "cudf",
+    "Parquet": "cudf",
+    "dask-cudf": "dask_cudf",
+}
 NO_TESTS = {"passed": 0, "failed": 0, "skipped": 0}
 PYTEST = "import sys, gpu_check, pytest; sys.exit(pytest.main(sys.argv[1:]))"  # with the shim
 REHEARSAL = "REHEARSAL in Numba's simulator, NOT A GPU: these figures measure nothing"
@@ -59,7 +68,8 @@ class Suite:
         environment = {
             "PYTHONPATH": os.pathsep.join(paths),
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-            "CUDF_PANDAS_RMM_MODE": "cuda",  # its pool would take the memory of the other suites
+            # Its default, but without the pool, which would take the memory of the other suites.
+            "CUDF_PANDAS_RMM_MODE": "managed",
         }
         with self.log.open("w") as log:
             self.process = subprocess.Popen(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +42,21 @@ def test_without_a_gpu_it_says_so_and_writes_nothing(tmp_path):
     assert child.returncode == 2
     assert "needs an NVIDIA GPU" in child.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_every_file_with_tests_for_a_gpu_is_run(monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    import gpu_check
+
+    root, run_by_it = BENCHMARKS.parent, {suite[0] for suite in gpu_check.SUITES.values()}
+    needs_gpu = re.compile(r"def \w+\([^)]*\b(cp|gpu|cudf)\b|importorskip\(.(dask_)?cudf.\)")
+    found = {
+        path.relative_to(root).as_posix()
+        for path in root.glob("tests/**/test_*.py")
+        if needs_gpu.search(path.read_text())
+    }
+    assert "tests/store/test_device.py" in found
+    assert found <= run_by_it
 
 
 def test_a_wrong_answer_is_caught(monkeypatch):

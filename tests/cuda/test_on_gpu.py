@@ -91,6 +91,17 @@ def test_torch_tensors_on_a_stream_of_their_own(gpu):
         np.testing.assert_array_equal(result.dst.cpu().numpy(), expected.dst)
 
 
+def test_tensors_over_managed_memory_which_cudf_pandas_allocates(gpu):
+    torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("torch was built without CUDA")
+    src, dst = (torch.tensor(ids, device="cuda") for ids in ([5, 5], [8, 9]))
+    with gpu.cuda.using_allocator(gpu.cuda.malloc_managed):
+        result = cr.renumber_arrays(src, dst)
+        assert result.dst.tolist() == [1, 2]
+        assert result.csr().to_torch().col_indices().tolist() == [1, 2]
+
+
 def test_real_lack_of_memory_says_what_to_lower(gpu, monkeypatch):
     columns, pool = upload(gpu, columns_of(sample(ROWS["gpu"]))), gpu.cuda.MemoryPool()
     pool.set_limit(size=100 * 2**20)
