@@ -109,6 +109,11 @@ def _read_vertices(given: Any, schema: Schema | None, edges: Roles) -> Seeds:
         return _read_frame(columns, schema)
     if isinstance(given, Mapping):
         return _read_mapping(given, schema)
+    if _is_typed_pair(given):
+        raise RenumberError(
+            "Seeds cannot be a (type, IDs) pair. Pass {type name: IDs} for vertices, or "
+            "cr.LinkSeeds(pairs, edge_type=...) for links."
+        )
     if package_of(given) in ("pandas", "cudf") and hasattr(given, "index"):
         _check_index(given.index.names, edges)
     return Seeds(read_host(given, "seeds"))
@@ -265,7 +270,12 @@ def _read_links(links: LinkSeeds, schema: Schema | None, edges: Roles) -> Seeds:
         return _read_pairs(columns, links, schema)
     keyed = isinstance(links.pairs, Mapping)
     by_batch = links.pairs if keyed else {0: links.pairs}
-    for pairs in by_batch.values():
+    for key, pairs in by_batch.items():
+        if isinstance(key, tuple) or isinstance(pairs, Mapping) or _is_typed_pair(pairs):
+            raise RenumberError(
+                "Seed pairs cannot be keyed by edge type. Pass cr.LinkSeeds(pairs, edge_type=...) "
+                "for one type, or a frame with src, dst and edge_type for several."
+            )
         is_array = hasattr(pairs, "ndim") and pairs.ndim == 2 and not hasattr(pairs, "columns")
         if not (is_array or isinstance(pairs, list | tuple)) or len(pairs) != 2:
             raise RenumberError("Seed pairs must be a frame, or 2 x n: sources, then destinations.")
@@ -276,6 +286,13 @@ def _read_links(links: LinkSeeds, schema: Schema | None, edges: Roles) -> Seeds:
     if not keyed or src.sizes is None:
         return seeds
     return replace(seeds, batch=_twice(src.batch), sizes=_twice(src.sizes))
+
+
+def _is_typed_pair(given: Any) -> bool:
+    """Recognise PyG's `(type, IDs)`: a name and an array, or a triple and a 2 x n array."""
+    if not isinstance(given, tuple) or len(given) != 2:
+        return False
+    return getattr(given[1], "ndim", 0) == {str: 1, tuple: 2}.get(type(given[0]))
 
 
 def _read_pairs(columns: Mapping[str, Any], links: LinkSeeds, schema: Schema | None) -> Seeds:

@@ -68,9 +68,12 @@ def _read_series(series: pd.Series) -> Any:
         return series.to_numpy()
     if dtype.kind not in "biuf":
         return series.array
-    if series.hasnans:
-        return series.to_numpy(dtype.numpy_dtype if dtype.kind == "f" else float, na_value=np.nan)
-    return series.to_numpy(dtype.numpy_dtype)
+    if not series.hasnans:
+        return series.to_numpy(dtype.numpy_dtype)
+    floats = series.to_numpy(dtype.numpy_dtype if dtype.kind == "f" else float, na_value=np.nan)
+    if dtype.kind != "f" and (np.abs(floats) >= 2**53).any():  # floats would round them
+        return np.array([None if value is pd.NA else value for value in series.tolist()], object)
+    return floats
 
 
 def _as_matrix(series: pd.Series) -> Array | None:

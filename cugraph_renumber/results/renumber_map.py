@@ -12,7 +12,10 @@ from cugraph_renumber.results.tables import Tables
 
 
 def map_columns(tables: Tables) -> dict[str, Any]:
-    """Return `batch_id`, (`vertex_type`,) `local_id`, `vertex`, `hop` (and `subgraph`)."""
+    """Return `batch_id`, (`vertex_type`,) `local_id`, `vertex`, `hop` (and `subgraph`).
+
+    Each is a new array: users edit frames in place, and that must not reach the batches.
+    """
     xp, types, offsets = tables.xp, tables.vertex_types, tables.vertex_offsets
     columns = {"batch_id": repeat_values(tables.batch_ids, offsets[::types], xp)}
     if tables.schema is not None:
@@ -20,10 +23,10 @@ def map_columns(tables: Tables) -> dict[str, Any]:
         columns["vertex_type"] = tables.library.categorical(vertex_type_ids(tables), names)
     columns["local_id"] = xp.arange(len(tables.vertices), dtype=np.int32)
     columns["local_id"] -= expand(offsets[:-1].astype(np.int32), offsets, xp)
-    columns["vertex"] = tables.decode(tables.vertices)
-    columns["hop"] = vertex_hops(tables)
+    columns["vertex"] = tables.decode(tables.vertices.copy())
+    columns["hop"] = vertex_hops(tables) if tables.vertex_hop is None else tables.vertex_hop.copy()
     if tables.vertex_subgraph is not None:
-        columns["subgraph"] = tables.vertex_subgraph
+        columns["subgraph"] = tables.vertex_subgraph.copy()
     return columns
 
 

@@ -62,6 +62,14 @@ def test_all_null_properties_do_no_harm(nulls):
         assert "e_id" not in data and data.num_edges == 3
 
 
+@pytest.mark.parametrize("hold", [pd.DataFrame, pa.Table.from_pandas])
+def test_a_null_does_not_round_the_large_integers_of_its_column(hold):
+    large = pd.array([2**60 + 1, 2**60 + 2, None])
+    df = pd.DataFrame({"src": 1, "dst": 2, "batch_id": [0, 0, 1], "edge_id": large, "time": large})
+    data = cr.renumber(hold(df))[0].to_pyg()
+    assert data.e_id.tolist() == data.time.tolist() == [2**60 + 1, 2**60 + 2]
+
+
 def test_writing_to_an_export_changes_nothing_else():
     df = EDGES.assign(edge_id=[7, 8, 9], weight=1.0)
     batch, x = df.renumber(seeds=[1])[0], X.copy()

@@ -272,3 +272,18 @@ def test_typed_link_seeds(edge_type):
 def test_bad_pairs(pairs, message):
     with refused(message):
         ONE_BATCH.renumber(seeds=cr.LinkSeeds(pairs))
+
+
+@pytest.mark.parametrize(
+    "seeds",
+    [
+        ("user", np.array([1])),
+        (SCHEMA.edge_types[0], np.array([[1], [1]])),
+        cr.LinkSeeds((SCHEMA.edge_types[0], np.array([[1], [1]]))),
+        cr.LinkSeeds({SCHEMA.edge_types[0]: [[1], [1]]}),
+        cr.LinkSeeds({0: {"buys": [[1], [1]]}}),
+    ],
+)
+def test_the_typed_spellings_of_frameworks_are_told_ours(seeds):
+    with pytest.raises(cr.RenumberError, match=r"cr.LinkSeeds\(pairs, edge_type="):
+        TYPED.renumber(schema=SCHEMA, seeds=seeds)

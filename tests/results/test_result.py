@@ -99,6 +99,21 @@ def test_writes_to_counts_and_frames_do_not_reach_the_batches():
     pd.testing.assert_frame_equal(result.restore(), frame())
 
 
+@pytest.mark.parametrize("hold", [pd.DataFrame, dict])
+def test_editing_the_map_in_place_does_not_reach_the_result(hold):
+    rows = hold({"src": [1, 2], "dst": [7, 7], "root": [0, 1]})
+    result = cr.renumber(rows, seeds=[1, 2], disjoint="root", order="sources_first")
+    table = result.renumber_map
+    before = plain(table)
+    for name in ("vertex", "hop", "subgraph"):
+        if hold is dict:
+            table[name][0] = 99
+        else:
+            table.loc[0, name] = 99
+    assert result[0].vertices.tolist() == [1, 2, 7, 7]
+    assert plain(copy.copy(result).renumber_map) == before
+
+
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize("hold", [pd.DataFrame, pa.Table.from_pandas, lambda df: dict(df.items())])
 @pytest.mark.parametrize("kind", ["integers", "strings", "typed"])
