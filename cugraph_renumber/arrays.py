@@ -8,6 +8,7 @@ import numpy as np
 
 Array: TypeAlias = Any  # numpy.ndarray or cupy.ndarray
 HostArray: TypeAlias = np.ndarray
+_DLPACK_MANAGED = 13
 
 
 def on_device(array: Array) -> bool:
@@ -33,6 +34,17 @@ def to_host(array: Array) -> HostArray:
 def move(array: Array, xp: Any) -> Array:
     """Return `array` as an array of the module `xp`, copying only between host and device."""
     return to_host(array) if xp is np else xp.asarray(array)
+
+
+def device_tensor(array: Array) -> Any:
+    """Return a torch tensor over a device array's memory."""
+    import torch
+
+    if array.__dlpack_device__()[0] != _DLPACK_MANAGED:
+        return torch.from_dlpack(array)
+    # cudf.pandas allocates managed memory, which torch takes only by the CUDA array interface.
+    device_module().cuda.get_current_stream().synchronize()
+    return torch.as_tensor(array, device=f"cuda:{array.device.id}")
 
 
 def offsets_of(counts: HostArray) -> HostArray:

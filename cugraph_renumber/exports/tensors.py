@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cugraph_renumber.arrays import Array, device_module, module_of, on_device
+from cugraph_renumber.arrays import Array, device_module, device_tensor, module_of, on_device
 from cugraph_renumber.errors import RenumberError
 from cugraph_renumber.inputs.values import Text, package_of, read_values
 from cugraph_renumber.results.edge_columns import is_numeric
@@ -47,7 +47,7 @@ def as_tensor(array: Array, what: str = "An array", dtype: Any = None, copy: boo
             )
         dtype = np.int64
     array = array.astype(dtype or array.dtype.newbyteorder("="), order="C", copy=copy)
-    return torch.from_dlpack(array) if on_device(array) else torch.from_numpy(array)
+    return device_tensor(array) if on_device(array) else torch.from_numpy(array)
 
 
 def framework_ids(tables: Tables, vertices: Any) -> Any:

@@ -77,7 +77,7 @@ def encode_pandas(column: pd.Series | pd.Index) -> Encoded:
         fill = np.array(dtype.fill_value).item()
         spec = {"kind": "sparse", "fill": None if fill != fill else fill, "values": inner.spec}
         return Encoded(inner.values, spec)
-    values = pa.array(column.array)
+    values = pa.array(_unproxied(column).array)
     if isinstance(dtype, pd.ArrowDtype):
         return encode_arrow(pa.field("", values.type), values)
     if isinstance(dtype, pd.StringDtype):
@@ -104,7 +104,7 @@ def decode_pandas(values: Any, spec: Spec, categories: pa.Array | None = None) -
     elif kind == "string":
         array = _strings(values, spec)
     else:
-        array = pd.api.types.pandas_dtype(spec["dtype"]).__from_arrow__(values)
+        array = _from_arrow(pd.api.types.pandas_dtype(spec["dtype"]), values)
     return pd.Series(array, dtype=array.dtype, copy=False)
 
 
@@ -144,13 +144,22 @@ def _categorical(values: Any, spec: Spec, dtype: pd.CategoricalDtype) -> pd.Cate
     return pd.Categorical.from_codes(codes, dtype=dtype)
 
 
+def _unproxied(value: Any) -> Any:
+    """cudf.pandas proxies do not pass on the methods that Arrow converts by."""
+    return value.as_cpu_object() if hasattr(value, "as_cpu_object") else value
+
+
+def _from_arrow(dtype: Any, values: Any) -> Any:
+    return _unproxied(dtype).__from_arrow__(values)
+
+
 def _strings(values: Any, spec: Spec) -> Any:
     if not spec["nan"]:
-        return pd.StringDtype(spec["storage"]).__from_arrow__(values)
+        return _from_arrow(pd.StringDtype(spec["storage"]), values)
     if not _HAS_NAN_STRINGS:  # the `str` of pandas 3 is `object` in pandas 2.2
         return values.to_numpy(zero_copy_only=False)
     storage = spec["storage"].removesuffix("_numpy")
-    return pd.StringDtype(storage, np.nan).__from_arrow__(values)
+    return _from_arrow(pd.StringDtype(storage, np.nan), values)
 
 
 def _encode_objects(array: HostArray) -> Encoded:

@@ -109,6 +109,18 @@ print(result.engine)"""
     assert run(code) == ("cpu" if runtime.why_no_gpu() else "cuda")
 
 
+def test_the_store_works_under_cudf_pandas(tmp_path):
+    code = f"""import cudf.pandas
+cudf.pandas.install()
+import pandas as pd, cugraph_renumber as cr
+df = pd.DataFrame({{"src": ["a", "b"], "dst": ["b", "c"], "n": pd.array([1, None], "Int64")}})
+df["kind"] = df["src"].astype("category")
+df["at"] = pd.to_datetime(["2020-01-01", "2021-01-01"]).tz_localize("UTC")
+df.renumber().to_parquet({str(tmp_path / "out")!r})
+print(cr.read_parquet({str(tmp_path / "out")!r}).restore().equals(df))"""
+    assert run(code) == "True"
+
+
 def test_a_proxy_is_unwrapped_where_there_is_a_gpu():
     code = """import cudf.pandas
 cudf.pandas.install()

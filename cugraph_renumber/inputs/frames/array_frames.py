@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cugraph_renumber.arrays import Array, device_module, to_host
+from cugraph_renumber.arrays import Array, device_module, device_tensor, to_host
 from cugraph_renumber.errors import RenumberError
 from cugraph_renumber.inputs.frames.base import Columns, Frames
 from cugraph_renumber.inputs.values import Text, package_of, read_values, view_tensor
@@ -60,7 +60,7 @@ class ArrayFrames(Frames):
         import torch
 
         if self.on_device:
-            return torch.from_dlpack(array)
+            return device_tensor(array)
         array = array.astype(array.dtype.newbyteorder("="), copy=False)
         shareable = array.flags.writeable and min(array.strides) >= 0
         return torch.from_numpy(array if shareable else array.copy())
