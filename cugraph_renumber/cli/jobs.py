@@ -18,6 +18,7 @@ from cugraph_renumber.cugraph.bulk_sampler import read_bulk_sampler
 from cugraph_renumber.distributed.seeding import SeedBook
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES
 from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.inputs.columns import matching
 from cugraph_renumber.inputs.frames import open_frame
 from cugraph_renumber.inputs.sample import find_roles
 from cugraph_renumber.options import Options
@@ -141,16 +142,18 @@ def _read_each(sources: Iterable[Source], text: TextOptions) -> Iterator[tuple[S
 
 
 def _read_like(source: Source, text: TextOptions, names: list[Any] | None) -> pd.DataFrame:
-    """Read a file that must have these columns, in any order."""
+    """Read a file that must have these columns, in any order and letter case."""
     frame = source.read(text)
     if names is None or list(frame.columns) == names:
         return frame
-    if len(frame.columns) != len(names) or set(frame.columns) != set(names):
+    matches = [matching(list(frame.columns), name) for name in names]
+    found = [own[0] for own in matches if len(own) == 1]
+    if not len(names) == len(set(found)) == len(frame.columns):
         raise RenumberError(
             f"{source.place.url} has the columns {list(frame.columns)}, but the first file has "
             f"{names}. All files need the same ones."
         )
-    return frame[names]
+    return frame[found].set_axis(names, axis=1)
 
 
 def _claim(batch_ids: HostArray, source: Source, owners: dict[Any, Source]) -> None:

@@ -292,7 +292,8 @@ def _is_typed_pair(given: Any) -> bool:
     """Recognise PyG's `(type, IDs)`: a name and an array, or a triple and a 2 x n array."""
     if not isinstance(given, tuple) or len(given) != 2:
         return False
-    return getattr(given[1], "ndim", 0) == {str: 1, tuple: 2}.get(type(given[0]))
+    kind, ndim = given[0], getattr(given[1], "ndim", 0)
+    return (isinstance(kind, str) and ndim == 1) or (isinstance(kind, tuple) and ndim == 2)
 
 
 def _read_pairs(columns: Mapping[str, Any], links: LinkSeeds, schema: Schema | None) -> Seeds:

@@ -195,9 +195,18 @@ def _join(columns: list[pd.Series]) -> pd.Series:
         known = [column for column in columns if len(column.cat.categories)]
         dtype = union_categoricals([column[:0] for column in known], ignore_order=True).dtype
         columns = [column.astype(dtype) for column in columns]
-    elif differ and np.dtype(np.uint64) in (column.dtype for column in columns):
-        columns = [column.astype(object) for column in columns]  # rather than round to floats
+    elif differ and _would_round(columns):
+        columns = [column.convert_dtypes().astype(object) for column in columns]
     return pd.concat(columns, ignore_index=True)
+
+
+def _would_round(columns: list[pd.Series]) -> bool:
+    """Say whether pandas may join integers as floats that are too short for them."""
+    if any(column.dtype.kind == "u" and column.dtype.itemsize == 8 for column in columns):
+        return True
+    return any(column.dtype.kind == "f" for column in columns) and any(
+        column.dtype.kind == "i" and (column.abs() >= 2**53).any() for column in columns
+    )
 
 
 def _device_array(name: Hashable, array: np.ndarray) -> Any:

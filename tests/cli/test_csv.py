@@ -3,6 +3,7 @@
 import gzip
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import cugraph_renumber as cr
@@ -124,3 +125,23 @@ def test_a_file_of_many_blocks(command):
 
 def test_a_header_alone(command):
     assert len(stored(command, "src,dst,batch_id\n")) == 0
+
+
+def test_the_files_may_differ_in_letter_case(command):
+    Path("first.csv").write_text("src,dst,batch_id\n1,2,0\n")
+    Path("second.csv").write_text("Batch_ID,DST,Src\n1,4,3\n")
+    assert command("run", "*.csv", "out", "-q").code == 0
+    restored = cr.read_parquet("out").restore().to_dict("list")
+    assert restored == {"src": [1, 3], "dst": [2, 4], "batch_id": [0, 1]}
+
+
+@pytest.mark.parametrize("splits", ["raise", "regroup"])
+def test_floats_in_one_file_do_not_round_the_integers_of_another(command, splits):
+    for name, value in (("first", BIG), ("second", 1.0)):
+        columns = {"src": [value], "dst": [2], "batch_id": [value], "time": [value]}
+        pd.DataFrame(columns).to_parquet(f"{name}.parquet")
+    outcome = command("run", "*.parquet", "out", "-q", "--split-batches", splits)
+    assert outcome.code == 0, outcome.err
+    restored = cr.read_parquet("out").restore()
+    for name in ("src", "batch_id", "time"):
+        assert restored[name].tolist() == [BIG, 1]
