@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from cugraph_renumber.errors import RenumberError
+
 Array: TypeAlias = Any  # numpy.ndarray or cupy.ndarray
 HostArray: TypeAlias = np.ndarray
 _DLPACK_MANAGED = 13
@@ -19,7 +21,10 @@ def device_module() -> Any:
     """Return CuPy."""
     from cugraph_renumber.engines.cuda import runtime
 
-    return runtime.array_module()
+    try:
+        return runtime.array_module()
+    except ImportError as error:
+        raise RenumberError("GPU arrays need CuPy: install the extra cu12 or cu13.") from error
 
 
 def module_of(array: Array) -> Any:

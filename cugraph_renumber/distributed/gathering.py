@@ -6,12 +6,14 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
 from dask.dataframe.dispatch import concat
 
 from cugraph_renumber.distributed.pieces import Piece
 from cugraph_renumber.results.assembling import assemble, take_apart
 from cugraph_renumber.results.joining import join_parts
 from cugraph_renumber.results.result import RenumberResult
+from cugraph_renumber.store.frames import concatenate
 
 
 def gather(pieces: Sequence[Piece]) -> RenumberResult:
@@ -33,7 +35,9 @@ def gather(pieces: Sequence[Piece]) -> RenumberResult:
 
 
 def _concat(frames: Sequence[Any]) -> Any:
-    """Join frames as dask does, which unites the categories of a column."""
+    """Join frames, uniting the categories of a column. dask's own way can round large integers."""
+    if isinstance(frames[0], pd.DataFrame):
+        return concatenate(frames)
     return concat(list(frames), uniform=True)
 
 

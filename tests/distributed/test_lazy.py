@@ -187,3 +187,12 @@ def test_seeds_of_other_batches_need_a_batch_column(dd):
     ddf = dd.from_pandas(pd.DataFrame({"src": [1], "dst": [2]}), npartitions=1)
     with pytest.raises(cr.RenumberError, match="the edges have no batch_id column"):
         ddf.renumber(seeds={0: [1], 1: [2]}).edges.compute()
+
+
+@pytest.mark.parametrize("other", ["uint64", "float64"])
+def test_partitions_of_different_dtypes_keep_large_ids_exact(dd, other):
+    large = 2**60 + 1
+    partitions = [jobs.rows((large, 3, 0, 0)), jobs.rows((4, 5, 0, 1)).astype({"src": other})]
+    result = jobs.from_partitions(dd, partitions).renumber().compute()
+    assert result.vertices.tolist() == [large, 3, 4, 5]
+    assert result.restore()["src"].tolist() == [large, 4]
