@@ -58,8 +58,14 @@ def measure(w: workloads.Workload, found: dict[str, peers.Peer], rounds: int) ->
             check(name, run_peer(peer, w, 1, 1), numbered, vertices)
         calls |= {(name, *plan): partial(run_peer, peer, w, *plan) for plan in plans}
     calls[OURS, 0, 0] = partial(renumber, edges, seeds)
+    # Every call has two rounds. Those that could decide a ratio then have the rest.
+    times = harness.best_times(calls, rounds=2)
+    fastest = min(t for (name, _, _), t in times.items() if name not in (OURS, FLOOR, TABLE))
+    close = {key: call for key, call in calls.items() if times[key] < 1.4 * fastest}
+    for key, seconds in harness.best_times(close, rounds - 2, budget=np.inf).items():
+        times[key] = min(times[key], seconds)
     best: dict[str, float] = {}
-    for (name, _, _), seconds in harness.best_times(calls, rounds, budget=rounds / 2).items():
+    for (name, _, _), seconds in times.items():
         best[name] = min(best.get(name, np.inf), seconds / len(edges) * 1e9)
     return best
 
@@ -106,12 +112,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=list(workloads.SPECS))
     parser.add_argument("--scale", type=float, default=1, help="times as many batches")
-    parser.add_argument("--rounds", type=int, default=12)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--chart", help="where to write a picture of the table")
+    parser.add_argument("--peers", help="only these, with commas between")
     args = parser.parse_args()
     found = peers.available()
     print(harness.machine(*LIBRARIES))
     print("Not installed:", ", ".join(peers.missing(found)) or "none", end="\n\n", flush=True)
+    if args.peers:
+        found = {name: found[name] for name in args.peers.split(",")}
     times = {n: measure(workloads.make(n, args.scale), found, args.rounds) for n in args.workloads}
     first = next(iter(times.values()))
     names = [OURS, *sorted(found, key=lambda name: (name == FLOOR, first.get(name, np.inf)))]

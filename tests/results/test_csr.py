@@ -113,7 +113,7 @@ def test_scipy_matrices_have_the_parts_on_their_diagonal(options):
             np.add.at(parts[-1], (rows["src"], rows["dst"]), rows["weight"])
             np.testing.assert_allclose(part.to_scipy(edges["weight"]).toarray(), parts[-1])
     whole = result.csr(**options).to_scipy(df["weight"]).toarray()
-    np.testing.assert_allclose(whole, sparse.block_diag(parts).toarray())
+    np.testing.assert_allclose(whole, sparse.block_diag([*map(sparse.coo_array, parts)]).toarray())
 
 
 def test_scipy_may_sort_its_matrix_without_harm():

@@ -22,6 +22,7 @@ from cugraph_renumber.engines.cpu.tables import BLOCK, MISFIT, put_direct, put_h
 DIRECT, NARROW, WIDE = range(3)  # a stamp for each ID; buckets of 32-bit keys; of 64-bit keys
 LANES = (1, 8, 5)  # the keys in a bucket
 TINY_KEYS = 2048  # a batch with fewer keys uses the tiny table, which stays in cache
+FEW_ROWS = 32  # looking for runs of majors does not pay in so few
 FULL = -2  # the map's buffer is too small
 OUT_OF_RANGE = -3  # an ID is outside its type's range
 
@@ -76,7 +77,7 @@ def number_batches(
                 column, out = (major, major_out) if span % 2 else (minor, minor_out)
                 cell = b * hops + (span - 1) // 2
                 start, stop = row_offsets[cell], row_offsets[cell + 1]
-            before, in_runs = count, span % 2 == 1 and not small
+            before, in_runs = count, span % 2 == 1 and stop - start > FEW_ROWS
             while start < stop:
                 end = min(start + BLOCK, stop)
                 if len(vertices) - used - count < end - start:

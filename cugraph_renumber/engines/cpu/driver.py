@@ -36,7 +36,7 @@ class CpuEngine(Engine):
         def scan(start: int, stop: int) -> list[ndarray] | None:
             parts, start = [np.zeros(int(start == 0), np.int64)], max(start, 1)
             while start < stop:
-                starts = np.empty(min(stop - start + grouping.STRIDE, STARTS_AT_ONCE), np.int64)
+                starts = np.empty(min(stop - start + grouping.COMPARED, STARTS_AT_ONCE), np.int64)
                 found, start = grouping.find_starts(*columns, start, stop, starts)
                 if found == grouping.UNSORTED:
                     return None

@@ -6,21 +6,21 @@ from numba import uint64 as u64
 from numpy import ndarray
 
 from cugraph_renumber.engines.cpu.compiling import helper, kernel
+from cugraph_renumber.engines.cpu.intrinsics import COMPARED, changes, lowest_bit
 
 UNSORTED = -1
-STRIDE = 64  # rows compared at once, by vector instructions
 ONE: int = u64(1)
 
 
 @helper
-def all_equal(column: ndarray, start: int) -> bool:
-    """Say whether STRIDE rows from `start` equal the row before. An empty column is all zeros."""
-    if not len(column):
-        return True
-    differs, before = False, column[start - ONE]
-    for i in range(u64(STRIDE)):
-        differs |= column[start + i] != before
-    return not differs
+def change_mask(column: ndarray, start: int, stop: int) -> int:
+    """Return a bit for each row that differs from the one before. An empty column is all zeros."""
+    if len(column) and stop - start == COMPARED:
+        return changes(column, u64(start))
+    mask = u64(0)
+    for i in range(start, min(stop, len(column))):
+        mask |= u64(column[i] != column[i - 1]) << u64(i - start)
+    return mask
 
 
 @kernel
@@ -32,20 +32,18 @@ def find_starts(
     Return how many there are, or UNSORTED, and the row to go on from.
     """
     found = 0
-    while start < stop and found + STRIDE <= len(starts):
-        end = min(start + STRIDE, stop)
-        if end - start < STRIDE or not (all_equal(batch, u64(start)) & all_equal(hop, u64(start))):
-            for i in range(u64(start), u64(end)):
-                if len(batch) and batch[i] != batch[i - ONE]:
-                    ascends = batch[i] > batch[i - ONE]
-                elif len(hop) and hop[i] != hop[i - ONE]:
-                    ascends = hop[i] > hop[i - ONE]
-                else:
-                    continue
-                if not ascends:
-                    return UNSORTED, stop
-                starts[found] = i
-                found += 1
+    while start < stop and found + COMPARED <= len(starts):
+        end = min(start + COMPARED, stop)
+        new_batch = change_mask(batch, start, end)
+        mask = new_batch | change_mask(hop, start, end)
+        while mask:
+            bit = lowest_bit(mask)
+            i = u64(start) + bit
+            if batch[i] < batch[i - ONE] if new_batch >> bit & ONE else hop[i] < hop[i - ONE]:
+                return UNSORTED, stop
+            starts[found] = i
+            found += 1
+            mask &= mask - ONE
         start = end
     return found, start
 

@@ -19,7 +19,7 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any
 
 def _load(builder: Any, address: Any, element: Any, lanes: int) -> Any:
     pointer = builder.bitcast(address, ir.VectorType(element, lanes).as_pointer())
-    return builder.load(pointer, align=4)
+    return builder.load(pointer, align=1)
 
 
 def _splat(builder: Any, value: Any, element: Any, lanes: int) -> Any:
