@@ -12,7 +12,7 @@ from cugraph_renumber.engines.cpu import by_type
 from cugraph_renumber.engines.cpu.batches import FULL
 from cugraph_renumber.engines.cpu.compiling import frozen
 from cugraph_renumber.engines.cpu.tables import BLOCK
-from cugraph_renumber.engines.cpu.threads import in_shares, spread
+from cugraph_renumber.engines.cpu.threads import spread
 from cugraph_renumber.engines.cpu.workspace import Job, Workspace, choose_table
 
 CHUNK_KEYS = 300_000  # batches are handed to threads in chunks of about this many keys
@@ -47,24 +47,12 @@ def number(
         typing and by_type.describe(typing, major.dtype),
     )
     if ends is None or keys <= CHUNK_KEYS:
-        if threads > 1:
-            _touch_pages([out.major, out.minor], threads)
-        workspace = Workspace(job, choose_table(job), threads)
+        workspace = Workspace(job, choose_table(job))
         vertices, used = _number_chunk(workspace, 0, batches, keys, out.vertices)
     else:
         vertices, used = _Collector(job, ends).run(threads)
     vertices.resize(used, refcheck=False)  # gives the spare end back, without a copy
     return Numbering(out.major, out.minor, out.seeds, vertices, out.counts)
-
-
-def _touch_pages(arrays: list[np.ndarray], threads: int) -> None:
-    """Have all threads take the page faults of arrays that only one of them will fill."""
-
-    def touch(start: int, stop: int) -> None:
-        for array in arrays:
-            array[start:stop:1024] = 0
-
-    in_shares(touch, len(arrays[0]), threads)
 
 
 def _likely_vertices(spans: Spans, first: int, last: int) -> int:

@@ -9,7 +9,6 @@ import numpy as np
 from cugraph_renumber.engines.contract import Numbering, Spans
 from cugraph_renumber.engines.cpu import batches, by_type, tables
 from cugraph_renumber.engines.cpu.batches import DIRECT, NARROW, WIDE
-from cugraph_renumber.engines.cpu.threads import in_shares
 
 CACHE_LINE, HUGE_PAGE = 64, 2**21
 MAX_STAMP = 2**32 - 1
@@ -55,7 +54,7 @@ def choose_table(job: Job) -> Choice:
     return Choice(NARROW, low) if spread < 2**32 else Choice(WIDE)
 
 
-def aligned_zeros(words: int, threads: int) -> np.ndarray:
+def aligned_zeros(words: int) -> np.ndarray:
     """Return uint32 zeros that start on a cache line or, if there are many, fill whole huge pages.
 
     `np.empty` asks the system for huge pages, which `np.zeros` does not in every version.
@@ -64,14 +63,13 @@ def aligned_zeros(words: int, threads: int) -> np.ndarray:
     unit = HUGE_PAGE if size >= HUGE_PAGE else CACHE_LINE
     memory = np.empty(size + unit + -size % unit, np.uint8)
     memory = memory[-memory.ctypes.data % unit :][:size]
-    in_shares(lambda start, stop: memory[start:stop].fill(0), size, threads)
+    memory.fill(0)
     return memory.view(np.uint32)
 
 
 class Workspace:
-    def __init__(self, job: Job, choice: Choice, threads: int = 1) -> None:
-        """`threads` is how many may help to clear the table."""
-        self.job, self.threads = job, threads
+    def __init__(self, job: Job, choice: Choice) -> None:
+        self.job = job
         self.homes = np.zeros(tables.BLOCK + tables.FAR, np.uint32)
         self.heads = np.empty(tables.BLOCK, job.major.dtype)
         self.run_room = np.empty(2 * tables.BLOCK + 1, np.int32)
@@ -112,5 +110,5 @@ class Workspace:
             words = choice.spread
         else:
             words = tables.BUCKET_WORDS * (self.job.most // batches.LANES[choice.kind] + 1)
-        self.table = aligned_zeros(words, self.threads)
+        self.table = aligned_zeros(words)
         self.tiny = np.zeros(2 * tables.TINY_SLOTS, np.uint64)
