@@ -1,9 +1,12 @@
 """Finding each role's column, and leaving the rest of a pandas frame alone."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from cugraph_renumber.inputs.frames.pandas_frames import PandasFrames
 from tests.inputs.holders import DST, SRC, assert_clean, frame, refused
 
 
@@ -138,3 +141,25 @@ def test_input_and_result_never_write_to_each_other():
     assert_clean(result)
     assert result.batch_ids.tolist() == [2, 5]
     pd.testing.assert_frame_equal(result.restore(), frame(weight=1.0))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Int64", "category", "object", "datetime64[ns]"])
+def test_other_columns_are_kept_from_writes_to_the_input(dtype):
+    df = pd.DataFrame({"src": [5, 5, 9], "dst": [9, 3, 1]}, index=[4, 4, 0])
+    df["a"] = df["b"] = pd.Series([1, 2, 3]).astype(dtype).array
+    before = df.copy()
+    result = df.renumber()
+    df.iloc[0, 2] = df.iloc[0, 3] = df.iloc[1, 2]
+    assert not df.equals(before)
+    pd.testing.assert_frame_equal(result.restore(), before)
+
+
+def test_building_the_edges_copies_no_column_twice():
+    rows = np.arange(200_000)
+    df = pd.DataFrame({"src": rows, "dst": rows, "weight": np.ones(len(rows), np.int32)})
+    local = dict.fromkeys(["src", "dst"], rows.astype(np.int32))
+    tracemalloc.start()
+    edges = PandasFrames().assign(df, local)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.1 * edges.memory_usage().sum()

@@ -37,8 +37,7 @@ class PandasFrames(Frames):
     def assign(
         self, frame: pd.DataFrame, columns: Columns, dtypes: Columns | None = None
     ) -> pd.DataFrame:
-        # Without copy-on-write, a shared column would let a write to the input reach the result.
-        result = frame.copy(deep=not _COPY_ON_WRITE)
+        result = frame.copy(deep=False)
         places = {name: place for place, name in enumerate(self.names(frame))}
         for name, array in columns.items():
             column = pd.Series(array, index=result.index, copy=False)
@@ -48,6 +47,12 @@ class PandasFrames(Frames):
                 result.isetitem(places[name], column)
             else:
                 result[name] = column
+        if not _COPY_ON_WRITE:
+            # A shared column would let a write to the input reach the result. A deep copy of the
+            # frame would also copy the replaced columns, and then all again to consolidate them.
+            for place, name in enumerate(self.names(frame)):
+                if name not in columns:
+                    result.isetitem(place, frame.iloc[:, place])  # copies
         return result
 
     def categorical(self, codes: Array, names: Sequence[str]) -> pd.Categorical:
