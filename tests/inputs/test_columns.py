@@ -163,3 +163,17 @@ def test_building_the_edges_copies_no_column_twice():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1.1 * edges.memory_usage().sum()
+
+
+def test_renaming_the_axes_of_the_input_leaves_the_result_alone():
+    df = frame()
+    result = df.renumber()
+    df.index.name, df.columns.name = "row", "field"
+    pd.testing.assert_frame_equal(result.restore(), frame())
+
+
+def test_a_wide_frame_is_not_fragmented():
+    df = pd.DataFrame(np.ones((3, 128))).assign(src=[5, 5, 9], dst=[9, 3, 1])
+    edges = df.renumber().edges
+    edges["extra"] = 2  # pandas warns here of a frame in over 100 blocks, which fails the test
+    pd.testing.assert_frame_equal(edges.iloc[:, :128], df.iloc[:, :128])

@@ -22,6 +22,20 @@ def _cast(column: pd.Series, dtype: Any) -> pd.Series:
     return column.astype(dtype) if len(column) else pd.Series(index=column.index, dtype=dtype)
 
 
+def _detached(frame: pd.DataFrame, replaced: Sequence[int]) -> pd.DataFrame:
+    """Return a frame that no change to `frame` reaches. The caller sets the `replaced` columns."""
+    result = frame.copy(deep=False)
+    if _COPY_ON_WRITE:
+        return result
+    for place in replaced:
+        result.isetitem(place, False)  # a byte a row to copy, instead of the column
+    # pandas 2 has no fast public way to copy each block just once: a deep copy copies them again
+    # to consolidate them, `take` is five times slower, and a copy by column fragments wide frames.
+    result._mgr = result._mgr.apply("copy")
+    result.index, result.columns = frame.index.view(), frame.columns.view()
+    return result
+
+
 class PandasFrames(Frames):
     name = "pandas"
 
@@ -37,8 +51,8 @@ class PandasFrames(Frames):
     def assign(
         self, frame: pd.DataFrame, columns: Columns, dtypes: Columns | None = None
     ) -> pd.DataFrame:
-        result = frame.copy(deep=False)
         places = {name: place for place, name in enumerate(self.names(frame))}
+        result = _detached(frame, [places[name] for name in columns if name in places])
         for name, array in columns.items():
             column = pd.Series(array, index=result.index, copy=False)
             if dtypes and name in dtypes:
@@ -47,12 +61,6 @@ class PandasFrames(Frames):
                 result.isetitem(places[name], column)
             else:
                 result[name] = column
-        if not _COPY_ON_WRITE:
-            # A shared column would let a write to the input reach the result. A deep copy of the
-            # frame would also copy the replaced columns, and then all again to consolidate them.
-            for place, name in enumerate(self.names(frame)):
-                if name not in columns:
-                    result.isetitem(place, frame.iloc[:, place])  # copies
         return result
 
     def categorical(self, codes: Array, names: Sequence[str]) -> pd.Categorical:
