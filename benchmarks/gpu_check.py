@@ -25,7 +25,7 @@ import harness
 import numpy as np
 import workloads
 
-from cugraph_renumber.engines.cuda import runtime
+from cugraph_renumber.core import runtime
 
 if not hasattr(np, "row_stack"):  # NumPy 2.5 removed it, and numba-cuda 0.30 needs it to compile
     np.row_stack = np.vstack
@@ -36,8 +36,8 @@ SUITES = {
     CONTRACT: ["tests/engines/test_contract.py", "--engine", "cuda"],
     "device arrays": ["tests/cuda/test_device_arrays.py", *ON_GPU],
     "what is built on a result": ["tests/cuda/test_device_results.py", *ON_GPU],
-    "exports": ["tests/exports/test_device.py", *ON_GPU],
-    "cuGraph's layouts": ["tests/cugraph/test_device.py", *ON_GPU],
+    "exports": ["tests/interop/test_device.py", *ON_GPU],
+    "cuGraph's layouts": ["tests/interop/cugraph/test_device.py", *ON_GPU],
     "large input, races, streams and memory": ["tests/cuda/test_on_gpu.py", *ON_GPU],
     "what the CuPy stand-in refuses": ["tests/cuda/test_strict_cupy.py", *ON_GPU],
     "cuDF": ["tests/cuda/test_cudf_frames.py", *ON_GPU],

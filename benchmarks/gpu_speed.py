@@ -17,8 +17,9 @@ import harness
 import numpy as np
 
 import cugraph_renumber as cr
-from cugraph_renumber.arrays import to_host
-from cugraph_renumber.engines.cuda import runtime, waves
+from cugraph_renumber.core import runtime
+from cugraph_renumber.core.arrays import to_host
+from cugraph_renumber.engines.cuda import launching, waves
 from cugraph_renumber.engines.cuda.driver import CudaEngine
 
 OURS, FLOOR = "cugraph_renumber", "copy floor"
@@ -140,7 +141,7 @@ def _finished(call: Call) -> gpu_peers.Answer:
 def _kernel_times(call: Call) -> dict[str, float]:
     """Time each of our kernels over one call, launch included, by waiting around every launch."""
     seconds: Counter[str] = Counter()
-    launch = runtime.launch
+    launch = launching.launch
 
     def timed(kernel: Any, *args: Any) -> None:
         _wait()
@@ -149,7 +150,7 @@ def _kernel_times(call: Call) -> dict[str, float]:
         _wait()
         seconds[kernel.py_func.__name__] += time.perf_counter() - start
 
-    with mock.patch.object(runtime, "launch", timed):
+    with mock.patch.object(launching, "launch", timed):
         call()
     return dict(seconds)
 

@@ -9,23 +9,23 @@ import typing as _typing
 
 from cugraph_renumber import accessor as _accessor
 from cugraph_renumber.api import renumber, renumber_arrays
-from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.hops import vertex_hops
-from cugraph_renumber.inputs.schema import Schema
+from cugraph_renumber.core.errors import RenumberError, RenumberWarning
+from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.inputs.seeds import LinkSeeds
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.result import RenumberResult
+from cugraph_renumber.tools.hops import vertex_hops
 
 if _typing.TYPE_CHECKING:
-    from cugraph_renumber.alignment import align
-    from cugraph_renumber.checks.validating import validate
-    from cugraph_renumber.cugraph.bulk_sampler import read_bulk_sampler
-    from cugraph_renumber.cugraph.reading import from_cugraph
     from cugraph_renumber.distributed.partition import renumber_partition
-    from cugraph_renumber.exports.dgl_blocks import clone_block
+    from cugraph_renumber.interop.cugraph.bulk_sampler import read_bulk_sampler
+    from cugraph_renumber.interop.cugraph.reading import from_cugraph
+    from cugraph_renumber.interop.dgl_blocks import clone_block
     from cugraph_renumber.results.block import Block
-    from cugraph_renumber.sampling import sample_neighbors
+    from cugraph_renumber.sampling.neighbors import sample_neighbors
     from cugraph_renumber.store.reading import read_parquet
+    from cugraph_renumber.tools.alignment import align
+    from cugraph_renumber.tools.validating import validate
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "LinkSeeds",
     "RenumberError",
     "RenumberResult",
+    "RenumberWarning",
     "Schema",
     "align",
     "clone_block",
@@ -51,14 +52,14 @@ __all__ = [
 # Loaded on first use, so that a program that only renumbers does not pay for them.
 _LAZY = {
     "Block": "results.block",
-    "align": "alignment",
-    "clone_block": "exports.dgl_blocks",
-    "from_cugraph": "cugraph.reading",
-    "read_bulk_sampler": "cugraph.bulk_sampler",
+    "align": "tools.alignment",
+    "clone_block": "interop.dgl_blocks",
+    "from_cugraph": "interop.cugraph.reading",
+    "read_bulk_sampler": "interop.cugraph.bulk_sampler",
     "read_parquet": "store.reading",
     "renumber_partition": "distributed.partition",
-    "sample_neighbors": "sampling",
-    "validate": "checks.validating",
+    "sample_neighbors": "sampling.neighbors",
+    "validate": "tools.validating",
 }
 
 

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from cugraph_renumber.api import renumber
-from cugraph_renumber.hops import vertex_hops
 from cugraph_renumber.import_hooks import when_imported
+from cugraph_renumber.tools.hops import vertex_hops
 
 # The module whose import makes frames possible, and where it registers accessors.
 # dask-cudf inherits dask's, and cudf.pandas proxies get that of pandas.
@@ -34,7 +34,7 @@ class RenumberAccessor:
 
     def describe(self, **options: Any) -> Any:
         """Report batches, hops and duplicates, which column seems major, and which layers fit."""
-        from cugraph_renumber.checks.describing import describe
+        from cugraph_renumber.tools.describing import describe
 
         return describe(self._df, **options)
 

@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from cugraph_renumber.engines import pick_engine, pipeline
-from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.inputs.frames import open_frame
-from cugraph_renumber.inputs.frames.array_frames import library_of_arrays
-from cugraph_renumber.inputs.frames.base import Frames
-from cugraph_renumber.inputs.sample import read_sample
-from cugraph_renumber.inputs.schema import Schema
-from cugraph_renumber.inputs.values import package_of
-from cugraph_renumber.options import Options
-from cugraph_renumber.results.building import build_tables
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.options import Options
+from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.frames import open_frame
+from cugraph_renumber.frames.array_frames import library_of_arrays
+from cugraph_renumber.frames.values import package_of
+from cugraph_renumber.results.building import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 
 
@@ -99,12 +96,3 @@ def renumber_arrays(
     if disjoint is not None:
         options["disjoint"] = "subgraph"
     return renumber_frame(*library_of_arrays(arrays), Options.parse(**options))
-
-
-def renumber_frame(library: Frames, frame: Any, options: Options) -> RenumberResult:
-    """Renumber a frame that is in memory."""
-    engine = pick_engine(options.engine, on_device=library.on_device, threads=options.threads)
-    with engine.running():
-        sample = read_sample(library, frame, options)
-        outcome = pipeline.run(engine, sample, options)
-        return RenumberResult(build_tables(library, frame, sample, outcome, options, engine.name))

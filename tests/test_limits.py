@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber import limits
+from cugraph_renumber.core import limits
 from cugraph_renumber.engines import pick_engine
 from tests.inputs.holders import frame, refused
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from cugraph_renumber import __version__
 from cugraph_renumber.cli import demo, info, run
 from cugraph_renumber.cli.messages import PROGRAM, in_flags
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.core.errors import RenumberError
 
 __all__ = ["main"]
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.core.errors import RenumberError
 
 LOOPBACK = "127.0.0.1"
 
@@ -69,6 +69,6 @@ def _local_cluster(workers: int, engine: str | None) -> tuple[Any, str]:
 
 
 def count_gpus() -> int:
-    from cugraph_renumber.engines.cuda import runtime
+    from cugraph_renumber.core import runtime
 
     return 0 if runtime.why_no_gpu() else runtime.array_module().cuda.runtime.getDeviceCount()

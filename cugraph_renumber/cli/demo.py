@@ -6,9 +6,10 @@ import argparse
 
 import pandas as pd
 
-from cugraph_renumber.engines import ENGINES, pick_engine
-from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.sampling import sample_neighbors
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.options import ENGINES
+from cugraph_renumber.engines import pick_engine
+from cugraph_renumber.sampling.neighbors import sample_neighbors
 
 SEEDS = {0: ["Valjean"], 1: ["Cosette", "Napoleon"]}
 FANOUTS = [2, 2]

@@ -10,18 +10,18 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from cugraph_renumber.api import renumber_frame
-from cugraph_renumber.arrays import HostArray
 from cugraph_renumber.cli.sources import Source
 from cugraph_renumber.cli.text_tables import TextOptions
-from cugraph_renumber.cugraph.bulk_sampler import read_bulk_sampler
+from cugraph_renumber.core.arrays import HostArray
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.seeding import SeedBook
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.frames import open_frame
 from cugraph_renumber.inputs.columns import matching
-from cugraph_renumber.inputs.frames import open_frame
 from cugraph_renumber.inputs.sample import find_roles
-from cugraph_renumber.options import Options
+from cugraph_renumber.interop.cugraph.bulk_sampler import read_bulk_sampler
+from cugraph_renumber.results.building import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.store.frames import concatenate
 from cugraph_renumber.store.writing import Draft, cleaning_up, commit, write_part, write_pieces

@@ -14,12 +14,12 @@ from cugraph_renumber.cli.info import roles_of, size_of
 from cugraph_renumber.cli.jobs import BulkSamplerJob, FileJob, read_all
 from cugraph_renumber.cli.sources import FORMATS, Source, find_sources, format_of
 from cugraph_renumber.cli.text_tables import TextOptions
-from cugraph_renumber.cugraph.bulk_sampler import bulk_sampler_files
-from cugraph_renumber.engines import ENGINES, pick_engine
-from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.inputs.schema import Schema
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.options import ENGINES, MAJORS, ORDERS, SPLITS, Options
+from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.engines import pick_engine
 from cugraph_renumber.inputs.seeds import LinkSeeds
-from cugraph_renumber.options import MAJORS, ORDERS, SPLITS, Options
+from cugraph_renumber.interop.cugraph.bulk_sampler import bulk_sampler_files
 from cugraph_renumber.results.display import counted
 from cugraph_renumber.store.folder import Folder
 from cugraph_renumber.store.manifest import read_manifest

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cugraph_renumber.cli.text_tables import TextOptions, read_csv, typed_column
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.store.folder import Folder
 from cugraph_renumber.store.manifest import MANIFEST
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.inputs.columns import EDGE_ROLES, matching, plain
 from cugraph_renumber.inputs.seeds import SEED_ROLES
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from cugraph_renumber.options import Options
+from cugraph_renumber.core.options import Options
 
 __all__ = ["renumber_dask", "vertex_hops_dask"]
 

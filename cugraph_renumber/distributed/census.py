@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cugraph_renumber.arrays import HostArray, first_true
+from cugraph_renumber.core.arrays import HostArray, first_true
+from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.distributed.seeding import NO_BATCHES
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.frames.values import read_host
 from cugraph_renumber.inputs.ids import unify
-from cugraph_renumber.inputs.values import read_host
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.census import Census, in_partition
 from cugraph_renumber.distributed.job import Job
 from cugraph_renumber.distributed.pieces import conform
 from cugraph_renumber.distributed.seeding import SeedBook, batches_in
-from cugraph_renumber.hops import vertex_hops
-from cugraph_renumber.inputs.frames import open_frame
-from cugraph_renumber.options import Options
+from cugraph_renumber.frames import open_frame
+from cugraph_renumber.tools.hops import vertex_hops
 
 
 def lazy_vertex_hops(job: Job) -> Any:

@@ -9,15 +9,15 @@ from typing import Any
 import dask.dataframe as dd
 from dask.dataframe.utils import strip_unknown_categories
 
-from cugraph_renumber.api import renumber_frame
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed import census, pieces
 from cugraph_renumber.distributed.graphs import Tasks
 from cugraph_renumber.distributed.regrouping import regroup
 from cugraph_renumber.distributed.seeding import SeedBook
-from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.inputs.frames import open_frame
+from cugraph_renumber.frames import open_frame
 from cugraph_renumber.inputs.sample import read_sample
-from cugraph_renumber.options import Options
+from cugraph_renumber.results.building import renumber_frame
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.api import renumber_frame
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.seeding import SeedBook
-from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.inputs.frames import open_frame
-from cugraph_renumber.options import Options
+from cugraph_renumber.frames import open_frame
+from cugraph_renumber.results.building import renumber_frame
 
 ADDED = ("src_local", "dst_local")
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from dask.sizeof import sizeof
 
-from cugraph_renumber.api import renumber_frame
-from cugraph_renumber.arrays import Array
+from cugraph_renumber.core.arrays import Array
+from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.census import Census, check_unchanged, in_partition
 from cugraph_renumber.distributed.regrouping import restore_order
 from cugraph_renumber.distributed.seeding import SeedBook, batches_in
-from cugraph_renumber.inputs.frames import open_frame
-from cugraph_renumber.options import Options
+from cugraph_renumber.frames import open_frame
+from cugraph_renumber.results.building import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cugraph_renumber.arrays import Array, module_of
+from cugraph_renumber.core.arrays import Array, module_of
+from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.census import in_partition
-from cugraph_renumber.inputs.frames import open_frame
-from cugraph_renumber.inputs.frames.base import Frames
+from cugraph_renumber.frames import open_frame
+from cugraph_renumber.frames.base import Frames
+from cugraph_renumber.frames.values import Text, read_integers, read_values
 from cugraph_renumber.inputs.sample import find_roles
-from cugraph_renumber.inputs.values import Text, read_integers, read_values
-from cugraph_renumber.options import Options
 
 _ROW, _BUCKET = "__renumber_row", "__renumber_bucket"
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.arrays import HostArray, expand, module_of, offsets_of, to_host
-from cugraph_renumber.inputs.frames.base import Frames
+from cugraph_renumber.core.arrays import HostArray, expand, module_of, offsets_of, to_host
+from cugraph_renumber.core.options import Options
+from cugraph_renumber.frames.base import Frames
+from cugraph_renumber.frames.values import Text, Values, read_host, read_values
 from cugraph_renumber.inputs.ids import unify
 from cugraph_renumber.inputs.sample import find_roles
 from cugraph_renumber.inputs.seeds import Seeds, read_seeds
-from cugraph_renumber.inputs.values import Text, Values, read_host, read_values
-from cugraph_renumber.options import Options
 
 NO_BATCHES = np.empty(0, np.int64)
 _PER_SEED = ("vertex", "vertex_type", "edge_type", "label")

@@ -5,8 +5,6 @@ from __future__ import annotations
 from cugraph_renumber.engines.contract import Engine
 from cugraph_renumber.engines.cpu.driver import CpuEngine
 
-ENGINES = ("cuda", "cpu")
-
 
 def pick_engine(name: str | None, *, on_device: bool, threads: int | None = None) -> Engine:
     """Return the engine called `name`, by default the one where the data lives."""

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cugraph_renumber.arrays import (
+from cugraph_renumber.core.arrays import (
     Array,
     HostArray,
     expand,
@@ -21,7 +21,7 @@ from cugraph_renumber.arrays import (
     offsets_of,
     to_host,
 )
-from cugraph_renumber.inputs.schema import Schema, locate
+from cugraph_renumber.core.schema import Schema, locate
 
 
 class Runs(NamedTuple):

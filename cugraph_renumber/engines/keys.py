@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.arrays import Array, HostArray, expand, first_true, move
+from cugraph_renumber.core.arrays import Array, HostArray, expand, first_true, move
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.schema import Schema, endpoint_types
 from cugraph_renumber.engines.contract import Engine
 from cugraph_renumber.engines.plan import Plan
-from cugraph_renumber.errors import RenumberError
 from cugraph_renumber.inputs.sample import Sample
-from cugraph_renumber.inputs.schema import Schema, endpoint_types
 
 
 @dataclass(slots=True)

@@ -6,15 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cugraph_renumber.arrays import Array, HostArray, expand, first_true, move, offsets_of, to_host
+from cugraph_renumber.core.arrays import (
+    Array,
+    HostArray,
+    expand,
+    first_true,
+    move,
+    offsets_of,
+    to_host,
+)
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.options import Options
+from cugraph_renumber.core.schema import Schema, endpoint_types, locate
 from cugraph_renumber.engines.contract import Engine, Numbering, Typing
 from cugraph_renumber.engines.keys import Keys, by_batch, make_keys
 from cugraph_renumber.engines.plan import Plan, make_plan
 from cugraph_renumber.engines.rerank import per_hop, relabel, rerank
-from cugraph_renumber.errors import RenumberError
 from cugraph_renumber.inputs.sample import Sample
-from cugraph_renumber.inputs.schema import Schema, endpoint_types, locate
-from cugraph_renumber.options import Options
 
 
 @dataclass(slots=True)

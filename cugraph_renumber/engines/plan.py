@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cugraph_renumber import limits
-from cugraph_renumber.arrays import Array, HostArray, expand, first_true, move, offsets_of
+from cugraph_renumber.core import limits
+from cugraph_renumber.core.arrays import Array, HostArray, expand, first_true, move, offsets_of
+from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.engines.contract import Engine, Runs, Spans
-from cugraph_renumber.errors import RenumberError
 from cugraph_renumber.inputs.sample import Rows
 
 SEEDS_NEED_BATCHES = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.arrays import Array, HostArray, expand, invert, offsets_of
+from cugraph_renumber.core.arrays import Array, HostArray, expand, invert, offsets_of
 from cugraph_renumber.engines.contract import Engine, Numbering, Spans
 
 NEVER = np.iinfo(np.int32).max

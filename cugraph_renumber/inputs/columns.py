@@ -6,7 +6,7 @@ import re
 from collections.abc import Hashable, Mapping, Sequence
 from functools import lru_cache
 
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.core.errors import RenumberError
 
 Roles = dict[str, Hashable]
 Spellings = Mapping[str, tuple[str, ...]]

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cugraph_renumber.arrays import Array, first_true, module_of, move, on_device
-from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.inputs.values import Text, Values
+from cugraph_renumber.core.arrays import Array, first_true, module_of, move, on_device
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames.values import Text, Values
 
 
 class Unified(NamedTuple):
@@ -96,7 +96,7 @@ def _unify_text(columns: Sequence[Values], sort: bool) -> Unified:
     label_sets = [text.labels for text in texts]
     first = columns[0].codes if isinstance(columns[0], Text) else columns[0]
     if on_device(first):
-        from cugraph_renumber.inputs.frames import cudf_frames
+        from cugraph_renumber.frames import cudf_frames
 
         recode, labels = cudf_frames.factorize(label_sets, sort=sort)
     else:

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber import limits
-from cugraph_renumber.arrays import Array, HostArray, module_of, to_host
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.core import limits
+from cugraph_renumber.core.arrays import Array, HostArray, module_of, to_host
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.options import Options
+from cugraph_renumber.frames.base import Frames
+from cugraph_renumber.frames.values import Text, Values, read_integers, read_values
 from cugraph_renumber.inputs.columns import Roles, edge_roles
-from cugraph_renumber.inputs.frames.base import Frames
 from cugraph_renumber.inputs.ids import type_ids, unify
 from cugraph_renumber.inputs.seeds import Seeds, read_seeds, spell_triples
-from cugraph_renumber.inputs.values import Text, Values, read_integers, read_values
-from cugraph_renumber.options import Options
 
 
 @dataclass(slots=True)

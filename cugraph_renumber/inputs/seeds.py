@@ -11,8 +11,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cugraph_renumber.arrays import HostArray, to_host
-from cugraph_renumber.errors import RenumberError, check_choice
+from cugraph_renumber.core.arrays import HostArray, to_host
+from cugraph_renumber.core.errors import RenumberError, check_choice
+from cugraph_renumber.core.schema import Schema, endpoint_types
+from cugraph_renumber.frames import find_frame, open_frame
+from cugraph_renumber.frames.array_frames import as_array
+from cugraph_renumber.frames.values import (
+    Text,
+    Values,
+    package_of,
+    read_host,
+    read_values,
+    together_on_host,
+)
 from cugraph_renumber.inputs.columns import (
     EDGE_ROLES,
     Roles,
@@ -21,18 +32,7 @@ from cugraph_renumber.inputs.columns import (
     matching,
     plain,
 )
-from cugraph_renumber.inputs.frames import find_frame, open_frame
-from cugraph_renumber.inputs.frames.array_frames import as_array
 from cugraph_renumber.inputs.ids import type_ids, unify
-from cugraph_renumber.inputs.schema import Schema, endpoint_types
-from cugraph_renumber.inputs.values import (
-    Text,
-    Values,
-    package_of,
-    read_host,
-    read_values,
-    together_on_host,
-)
 
 SEED_ROLES: Spellings = {
     "vertex": ("vertex", "vertexid", "vertices", "seed", "seeds", "node", "nodeid", "start"),

@@ -12,17 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.arrays import Array, HostArray, expand, module_of, move, to_host
+from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, move, to_host
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.options import Options
+from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine
 from cugraph_renumber.engines.plan import make_plan
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.frames.base import Frames
+from cugraph_renumber.frames.values import read_host, read_integers, read_values
 from cugraph_renumber.inputs.columns import Roles
-from cugraph_renumber.inputs.frames.base import Frames
 from cugraph_renumber.inputs.ids import unify
 from cugraph_renumber.inputs.sample import read_rows
-from cugraph_renumber.inputs.schema import Schema
-from cugraph_renumber.inputs.values import read_host, read_integers, read_values
-from cugraph_renumber.options import Options
 from cugraph_renumber.results.building import narrow_types
 from cugraph_renumber.results.renumber_map import vertex_hops
 from cugraph_renumber.results.tables import SeedTable, Tables

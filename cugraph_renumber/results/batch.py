@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.arrays import Array, HostArray
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.core.arrays import Array, HostArray
+from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.results.block import Block, make_blocks
 from cugraph_renumber.results.csr import compress
 from cugraph_renumber.results.rows import count_rows, split_rows
@@ -138,19 +138,19 @@ class Batch:
         dicts of them by vertex type. `edge_index[0]` holds the minors, so where `src` is major
         the edges and their triples are reversed.
         """
-        from cugraph_renumber.exports.pyg import to_pyg
+        from cugraph_renumber.interop.pyg import to_pyg
 
         return to_pyg(self, x, y)
 
     def to_dgl(self, layers: str | None = None) -> list[Any]:
         """Return `blocks(layers)` as DGL blocks, with NID, EID and a `clone()` that works."""
-        from cugraph_renumber.exports.dgl_blocks import to_dgl
+        from cugraph_renumber.interop.dgl_blocks import to_dgl
 
         return to_dgl(self._tables, self._index, layers)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw a small batch by hop, with its original and local IDs. Needs matplotlib."""
-        from cugraph_renumber.plotting import plot_batch
+        from cugraph_renumber.tools.plotting import plot_batch
 
         return plot_batch(self, ax)
 

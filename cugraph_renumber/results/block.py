@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from cugraph_renumber.arrays import Array, device_module, to_host
-from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.inputs.values import package_of
+from cugraph_renumber.core.arrays import Array, device_module, to_host
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames.values import package_of
 from cugraph_renumber.results.direction import check_exportable
 from cugraph_renumber.results.edge_columns import edge_columns, is_numeric
 from cugraph_renumber.results.rows import majors_and_minors, message_types, split_rows
@@ -90,7 +90,7 @@ def _moved(array: Any, device: Any) -> Any:
     if not is_numeric(array):
         return array
     if named is None:
-        from cugraph_renumber.exports.tensors import as_tensor
+        from cugraph_renumber.interop.tensors import as_tensor
 
         return as_tensor(array).to(device)
     if device == "cpu":

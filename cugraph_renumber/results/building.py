@@ -6,14 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.arrays import Array, HostArray, module_of, move
+from cugraph_renumber.core.arrays import Array, HostArray, module_of, move
+from cugraph_renumber.core.options import Options
+from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.engines import pick_engine, pipeline
 from cugraph_renumber.engines.keys import by_batch
 from cugraph_renumber.engines.pipeline import Outcome
-from cugraph_renumber.inputs.frames.base import Frames
-from cugraph_renumber.inputs.sample import Sample
-from cugraph_renumber.inputs.schema import Schema
-from cugraph_renumber.options import Options
+from cugraph_renumber.frames.base import Frames
+from cugraph_renumber.inputs.sample import Sample, read_sample
+from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import SeedTable, Tables
+
+
+def renumber_frame(library: Frames, frame: Any, options: Options) -> RenumberResult:
+    """Renumber a frame that is in memory."""
+    engine = pick_engine(options.engine, on_device=library.on_device, threads=options.threads)
+    with engine.running():
+        sample = read_sample(library, frame, options)
+        outcome = pipeline.run(engine, sample, options)
+        return RenumberResult(build_tables(library, frame, sample, outcome, options, engine.name))
 
 
 def build_tables(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.arrays import (
+from cugraph_renumber.core.arrays import (
     Array,
     HostArray,
     device_module,
@@ -18,9 +18,9 @@ from cugraph_renumber.arrays import (
     offsets_of,
     to_host,
 )
-from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.inputs.frames.base import Frames
-from cugraph_renumber.inputs.values import package_of
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames.base import Frames
+from cugraph_renumber.frames.values import package_of
 from cugraph_renumber.results.direction import check_prefixes
 from cugraph_renumber.results.rows import major_and_minor_types, majors_and_minors, split_rows
 from cugraph_renumber.results.tables import Tables
@@ -126,7 +126,7 @@ class CSR:
         """Like `to_scipy`, for a sparse CSR tensor where the arrays are. It is PyG's `adj_t`."""
         import torch
 
-        from cugraph_renumber.exports.tensors import as_tensor
+        from cugraph_renumber.interop.tensors import as_tensor
 
         indices, indptr = self._matrix()
         xp = module_of(indices)
@@ -157,7 +157,7 @@ class CSR:
         xp = module_of(permutation)
         if values is None:
             return xp.ones(len(permutation), dtype=np.float32)
-        from cugraph_renumber.exports.tensors import as_array
+        from cugraph_renumber.interop.tensors import as_array
 
         values = as_array(values, "values")
         self._check_values(values)

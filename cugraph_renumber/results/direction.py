@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from cugraph_renumber.arrays import Array, expand, offsets_of
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.core.arrays import Array, expand, offsets_of
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.schema import endpoint_types
 from cugraph_renumber.inputs.columns import plain
-from cugraph_renumber.inputs.schema import endpoint_types
 from cugraph_renumber.results.caching import once_per_result
 from cugraph_renumber.results.tables import Tables
 

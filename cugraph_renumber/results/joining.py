@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber import limits
-from cugraph_renumber.arrays import Array, HostArray, expand, module_of, move, offsets_of
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.core import limits
+from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, move, offsets_of
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames.values import read_integers, read_values, take_labels
 from cugraph_renumber.inputs.ids import unify
-from cugraph_renumber.inputs.values import read_integers, read_values, take_labels
 from cugraph_renumber.results.assembling import Parts
 from cugraph_renumber.results.tables import SeedTable
 

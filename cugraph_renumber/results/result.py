@@ -7,9 +7,9 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import Any
 
-from cugraph_renumber.arrays import HostArray
-from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.inputs.schema import Schema
+from cugraph_renumber.core.arrays import HostArray
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.results import display
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.renumber_map import map_columns
@@ -129,7 +129,7 @@ class RenumberResult:
 
     def to_cugraph(self, **options: Any) -> dict[str, Any]:
         """Return the dict of arrays that pylibcugraph's samplers give when they renumber."""
-        from cugraph_renumber.cugraph.writing import to_cugraph
+        from cugraph_renumber.interop.cugraph.writing import to_cugraph
 
         return to_cugraph(self._tables, **options)
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from cugraph_renumber.arrays import Array, HostArray, expand, offsets_of, to_host
-from cugraph_renumber.inputs.schema import endpoint_types
+from cugraph_renumber.core.arrays import Array, HostArray, expand, offsets_of, to_host
+from cugraph_renumber.core.schema import endpoint_types
 from cugraph_renumber.results.tables import Tables
 
 

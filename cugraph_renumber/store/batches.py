@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from cugraph_renumber.arrays import HostArray
+from cugraph_renumber.core.arrays import HostArray
 from cugraph_renumber.store.blocks import RowReader
 from cugraph_renumber.store.dtypes import whole
 from cugraph_renumber.store.encoding import id_array

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cugraph_renumber.arrays import HostArray, offsets_of
+from cugraph_renumber.core.arrays import HostArray, offsets_of
 from cugraph_renumber.store.folder import Folder
 from cugraph_renumber.store.manifest import File, damaged, missing
 

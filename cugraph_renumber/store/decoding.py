@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cugraph_renumber.arrays import HostArray, offsets_of
+from cugraph_renumber.core.arrays import HostArray, offsets_of
 from cugraph_renumber.results.assembling import Parts
 from cugraph_renumber.results.joining import join_parts
 from cugraph_renumber.results.tables import SeedTable

@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cugraph_renumber.arrays import HostArray
+from cugraph_renumber.core.arrays import HostArray
 
 Spec = dict[str, Any]
 _HAS_NAN_STRINGS = "na_value" in inspect.signature(pd.StringDtype).parameters

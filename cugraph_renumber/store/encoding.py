@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cugraph_renumber.arrays import Array, HostArray, expand, offsets_of, to_host
-from cugraph_renumber.inputs.values import Text
+from cugraph_renumber.core.arrays import Array, HostArray, expand, offsets_of, to_host
+from cugraph_renumber.frames.values import Text
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.store import dtypes, frames
 from cugraph_renumber.store.blocks import cut_blocks, slices

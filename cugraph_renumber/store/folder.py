@@ -12,7 +12,7 @@ from typing import Any
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.core.errors import RenumberError
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,12 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import union_categoricals
 
-from cugraph_renumber.arrays import device_module, to_host
-from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.inputs.frames.array_frames import ArrayFrames
-from cugraph_renumber.inputs.frames.arrow_frames import ArrowFrames, PolarsFrames
-from cugraph_renumber.inputs.frames.base import Frames
-from cugraph_renumber.inputs.frames.pandas_frames import PandasFrames
+from cugraph_renumber.core.arrays import device_module, to_host
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames.array_frames import ArrayFrames
+from cugraph_renumber.frames.arrow_frames import ArrowFrames, PolarsFrames
+from cugraph_renumber.frames.base import Frames
+from cugraph_renumber.frames.pandas_frames import PandasFrames
 from cugraph_renumber.store import dtypes
 from cugraph_renumber.store.dtypes import Encoded
 
@@ -64,7 +64,7 @@ def from_family(name: str, frame: Any, on_device: bool) -> tuple[Frames, Any]:
             raise RenumberError(
                 "Frames on the GPU need cuDF. Install cugraph-renumber[cu12] or [cu13]."
             )
-        from cugraph_renumber.inputs.frames import cudf_frames
+        from cugraph_renumber.frames import cudf_frames
 
         return cudf_frames.from_pandas(family.to_pandas(frame))
     if name == "polars" and find_spec("polars"):

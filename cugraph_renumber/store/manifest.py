@@ -8,10 +8,10 @@ import re
 from dataclasses import asdict, dataclass, fields
 from typing import Any, TypeVar
 
-from cugraph_renumber.errors import RenumberError
-from cugraph_renumber.inputs.schema import Schema
-from cugraph_renumber.limits import MAX_HOPS
-from cugraph_renumber.options import MAJORS, ORDERS
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.limits import MAX_HOPS
+from cugraph_renumber.core.options import MAJORS, ORDERS
+from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.store.folder import Folder
 
 FORMAT, VERSION = "cugraph-renumber", 1

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cugraph_renumber import limits
-from cugraph_renumber.arrays import HostArray, invert, offsets_of
+from cugraph_renumber.core import limits
+from cugraph_renumber.core.arrays import HostArray, invert, offsets_of
+from cugraph_renumber.core.errors import RenumberError, check_choice
+from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine
-from cugraph_renumber.errors import RenumberError, check_choice
-from cugraph_renumber.inputs.schema import Schema
 from cugraph_renumber.results.assembling import assemble
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.display import counted

@@ -17,9 +17,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cugraph_renumber import __version__, limits
-from cugraph_renumber.arrays import Array, HostArray
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber import __version__
+from cugraph_renumber.core import limits
+from cugraph_renumber.core.arrays import Array, HostArray
+from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.results.joining import join_batch_ids, pad_hops
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.store.batches import Batches

@@ -16,7 +16,7 @@ from unittest import mock
 import numpy as np
 
 import cugraph_renumber as cr
-from cugraph_renumber.engines.cuda import kernels, runtime
+from cugraph_renumber.engines.cuda import kernels, launching
 from tests.cuda.device import stand_in
 from tests.samples import INTEGER_DTYPES
 
@@ -33,14 +33,14 @@ def launched_signatures():
     """Return each kernel's signatures, as launched by public calls with every dtype."""
     from numba.cuda.typing.typeof import typeof
 
-    found, launch = {}, runtime.launch
+    found, launch = {}, launching.launch
 
     def record(kernel, items, block, *args):
         signature = tuple(typeof(getattr(a, "_memory", a)) for a in args)
         found.setdefault(kernel.function.__name__, {})[signature] = None
         launch(kernel, items, block, *args)
 
-    with stand_in() as cp, mock.patch.object(runtime, "launch", record):
+    with stand_in() as cp, mock.patch.object(launching, "launch", record):
         for one, other in product(INTEGER_DTYPES, repeat=2):
             ids, hop = (cp.asarray(np.array([0, 1], dtype)) for dtype in (one, other))
             cr.renumber_arrays(ids, ids, hop, ids)
@@ -52,7 +52,7 @@ def compile_kernel(name, signature, architecture):
     device = SimpleNamespace(compute_capability=divmod(architecture, 10))
     with mock.patch("numba.cuda.dispatcher.get_current_device", lambda: device):
         function = getattr(kernels, name).py_func
-        ptx, _ = runtime.cuda.compile_ptx(function, signature, cc=device.compute_capability)
+        ptx, _ = launching.cuda.compile_ptx(function, signature, cc=device.compute_capability)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "kernel.ptx").write_text(ptx)
         command = [find_ptxas(), "-v", f"-arch=sm_{architecture}", "kernel.ptx", "-o", "kernel.bin"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cugraph_renumber.engines.cuda import runtime
+from cugraph_renumber.core import runtime
 from tests.cuda import strict_cudf
 from tests.cuda.device import stand_in
 

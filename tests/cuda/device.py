@@ -5,7 +5,8 @@ from types import FunctionType, SimpleNamespace
 
 import pytest
 
-from cugraph_renumber.engines.cuda import kernels, runtime
+from cugraph_renumber.core import runtime
+from cugraph_renumber.engines.cuda import kernels, launching
 from tests.cuda import strict_cupy
 
 THREADS = 3
@@ -61,7 +62,7 @@ def stand_in():
         patch.setattr(runtime, "SIMULATED", False)
         patch.setattr(runtime, "array_module", lambda: strict_cupy)
         patch.setattr(runtime, "why_no_gpu", lambda: None)
-        patch.setattr(runtime, "cuda", SimpleNamespace(external_stream=int))
+        patch.setattr(launching, "cuda", SimpleNamespace(external_stream=int))
         for name, kernel in _serial_kernels().items():
             patch.setattr(kernels, name, kernel)
         strict_cupy.log.reset()

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from cugraph_renumber.inputs import frames
+from cugraph_renumber import frames
 from tests.cuda import strict_cupy
 
 CategoricalDtype = pd.CategoricalDtype

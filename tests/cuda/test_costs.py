@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber import limits
-from cugraph_renumber.engines.cuda import kernels, runtime, waves
+from cugraph_renumber.core import limits, runtime
+from cugraph_renumber.engines.cuda import kernels, waves
 from cugraph_renumber.engines.cuda.driver import CudaEngine
 from tests.cuda.comparing import upload
 from tests.samples import ORDERS, SCHEMA

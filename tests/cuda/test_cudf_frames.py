@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.exports.tensors import as_array
+from cugraph_renumber.interop.tensors import as_array
 from tests.cuda import strict_cudf
 from tests.samples import ORDERS, SCHEMA, random_sample, random_typed_sample
 

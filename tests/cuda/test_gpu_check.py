@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from cugraph_renumber.engines.cuda import runtime
+from cugraph_renumber.core import runtime
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 

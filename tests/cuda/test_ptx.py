@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from cugraph_renumber.engines.cuda import kernels, runtime
+from cugraph_renumber.core import runtime
+from cugraph_renumber.engines.cuda import kernels
 from tests.cuda import compiling
 
 pytest.importorskip("numba_cuda")

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from cugraph_renumber.engines.cuda import runtime
+from cugraph_renumber.core import runtime
 from tests.cuda import strict_cudf
 
 cudf = pytest.importorskip("cudf", exc_type=ImportError)  # it does not import in the simulator
@@ -42,7 +42,7 @@ def test_the_stand_in_has_only_what_cudf_has(name):
 
 
 def test_the_package_names_only_what_cudf_has():
-    from cugraph_renumber.inputs.frames import cudf_frames
+    from cugraph_renumber.frames import cudf_frames
 
     nodes = [n for n in ast.walk(ast.parse(inspect.getsource(cudf_frames)))]
     named = {ast.unparse(n) for n in nodes if isinstance(n, ast.Attribute)}
@@ -65,7 +65,11 @@ def test_no_other_module_imports_cudf_cupy_or_numba_cuda():
                     for library in ("cudf.", "cupy.", "numba.cuda."):
                         if name.startswith(library):
                             importers.setdefault(library[:-1], set()).add(path.stem)
-    assert importers == {"cudf": {"cudf_frames"}, "cupy": {"runtime"}, "numba.cuda": {"runtime"}}
+    assert importers == {
+        "cudf": {"cudf_frames"},
+        "cupy": {"runtime"},
+        "numba.cuda": {"runtime", "launching", "kernels"},
+    }
 
 
 def test_dtypes_are_told_apart_as_the_package_expects():
@@ -125,7 +129,8 @@ def test_a_proxy_is_unwrapped_where_there_is_a_gpu():
     code = """import cudf.pandas
 cudf.pandas.install()
 import pandas as pd
-from cugraph_renumber.inputs.frames import cudf_frames, find_frame
+from cugraph_renumber.frames import cudf_frames
+from cugraph_renumber.frames import find_frame
 cudf_frames.why_no_gpu = lambda: None
 library, frame = find_frame(cudf.pandas.as_proxy_object(cudf.DataFrame()))
 assert type(frame) is cudf.DataFrame and library.on_device

@@ -14,7 +14,8 @@ import pandas as pd
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.engines.cuda import runtime, waves
+from cugraph_renumber.core import runtime
+from cugraph_renumber.engines.cuda import launching, waves
 from tests.samples import assert_matches_oracle, random_sample
 
 if not runtime.SIMULATED:
@@ -44,7 +45,7 @@ else:
     def schedule(patch, name):
         blocks, threads, order = SCHEDULES[name]
         items, grid = order(blocks * threads).tolist(), FakeCUDAModule.grid
-        patch.setattr(runtime, "SIMULATED_SHAPE", (blocks, threads))
+        patch.setattr(launching, "SIMULATED_SHAPE", (blocks, threads))
         patch.setattr(FakeCUDAModule, "grid", lambda self, n: items[grid(self, n)])
         if name == "racing":
             for operation in ("cas", "min"):

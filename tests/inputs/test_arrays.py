@@ -6,9 +6,9 @@ import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.inputs.frames import open_frame
+from cugraph_renumber.core.options import Options
+from cugraph_renumber.frames import open_frame
 from cugraph_renumber.inputs.sample import read_sample
-from cugraph_renumber.options import Options
 from tests.inputs.holders import ROWS, SRC, VERTICES, assert_clean, refused
 
 HOLDERS = {

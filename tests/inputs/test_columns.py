@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cugraph_renumber.inputs.frames.pandas_frames import PandasFrames
+from cugraph_renumber.frames.pandas_frames import PandasFrames
 from tests.inputs.holders import DST, SRC, assert_clean, frame, refused
 
 

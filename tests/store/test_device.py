@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.engines.cuda import runtime
+from cugraph_renumber.core import runtime
 from tests import samples
 from tests.cuda.device import stand_in
 from tests.store.comparing import assert_same_result, write_parts

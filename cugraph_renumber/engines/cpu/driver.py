@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-from cugraph_renumber.arrays import offsets_of
+from cugraph_renumber.core.arrays import offsets_of
+from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines.contract import Engine, Numbering, Runs, Spans, Typing
 from cugraph_renumber.engines.cpu import grouping, numbering, ranking, typed
 from cugraph_renumber.engines.cpu.compiling import frozen
 from cugraph_renumber.engines.cpu.threads import in_shares, spread, threads_for
 from cugraph_renumber.engines.cpu.workspace import OutOfRange
-from cugraph_renumber.inputs.schema import Schema
 
 ABSENT = frozen(np.empty(0, np.int32))  # a column of zeros, to the kernels
 STARTS_AT_ONCE = 1 << 16

@@ -6,7 +6,7 @@ import threading
 
 import numpy as np
 
-from cugraph_renumber import limits
+from cugraph_renumber.core import limits
 from cugraph_renumber.engines.contract import Numbering, Spans, Typing
 from cugraph_renumber.engines.cpu import by_type
 from cugraph_renumber.engines.cpu.batches import FULL

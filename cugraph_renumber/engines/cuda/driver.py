@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber import limits
-from cugraph_renumber.arrays import Array, HostArray, to_host
+from cugraph_renumber.core import limits, runtime
+from cugraph_renumber.core.arrays import Array, HostArray, to_host
+from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.engines.contract import Engine, Numbering, Runs, Spans
-from cugraph_renumber.engines.cuda import kernels, runtime, waves
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.engines.cuda import kernels, launching, waves
 
 Columns = tuple[Array, Array, Array]  # majors, minors and seeds
 
@@ -114,7 +114,7 @@ class CudaEngine(Engine):
         return self.xp.asarray((offsets - offsets[0]).astype(np.int32))
 
     def _launch(self, kernel: Any, items: int, *args: Any) -> None:
-        runtime.launch(kernel, items, self.block, *args)
+        launching.launch(kernel, items, self.block, *args)
 
 
 def _signed(column: Array) -> tuple[Array, int]:

@@ -13,9 +13,9 @@ what a GPU does.
 from __future__ import annotations
 
 import numpy as np
+from numba import cuda
 
-from cugraph_renumber.arrays import Array
-from cugraph_renumber.engines.cuda.runtime import cuda
+from cugraph_renumber.core.arrays import Array
 
 EMPTY = 2**31 - 1  # a slot that holds no position
 REPEAT = -1  # in place of a slot or a position: the key equals the one just before it

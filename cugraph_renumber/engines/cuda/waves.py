@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cugraph_renumber.arrays import Array, HostArray
-from cugraph_renumber.errors import RenumberError
+from cugraph_renumber.core.arrays import Array, HostArray
+from cugraph_renumber.core.errors import RenumberError
 
 SCRATCH_VARIABLE = "CUGRAPH_RENUMBER_SCRATCH_MB"
 DEFAULT_SCRATCH_MB = 1024

@@ -168,7 +168,7 @@ def test_the_result_keeps_no_worst_case_buffer():
 
 
 def test_the_map_limit_is_enforced(monkeypatch):
-    monkeypatch.setattr("cugraph_renumber.limits.MAX_MAP", 10_000)
+    monkeypatch.setattr("cugraph_renumber.core.limits.MAX_MAP", 10_000)
     rows = np.arange(9000)
     with pytest.raises(cr.RenumberError, match="renumber map"):
         cr.renumber_arrays(rows, -rows, batch_id=rows // 100)

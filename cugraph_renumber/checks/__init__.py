@@ -1,1 +1,0 @@
-"""Checks of a numbering, and of a sample."""

@@ -1,0 +1,1 @@
+"""The base layer: errors, limits, options, the schema and array helpers."""

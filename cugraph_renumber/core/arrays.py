@@ -1,0 +1,78 @@
+"""Helpers that work alike on host (NumPy) and device (CuPy) arrays."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cugraph_renumber.core import runtime
+from cugraph_renumber.core.errors import RenumberError
+
+Array: TypeAlias = Any  # numpy.ndarray or cupy.ndarray
+HostArray: TypeAlias = np.ndarray
+_DLPACK_MANAGED = 13
+
+
+def on_device(array: Array) -> bool:
+    return not isinstance(array, np.ndarray)
+
+
+def device_module() -> Any:
+    """Return CuPy."""
+    try:
+        return runtime.array_module()
+    except ImportError as error:
+        raise RenumberError("GPU arrays need CuPy: install the extra cu12 or cu13.") from error
+
+
+def module_of(array: Array) -> Any:
+    """Return NumPy or CuPy, whichever owns `array`."""
+    return np if isinstance(array, np.ndarray) else device_module()
+
+
+def to_host(array: Array) -> HostArray:
+    return array if isinstance(array, np.ndarray) else array.get()
+
+
+def move(array: Array, xp: Any) -> Array:
+    """Return `array` as an array of the module `xp`, copying only between host and device."""
+    return to_host(array) if xp is np else xp.asarray(array)
+
+
+def device_tensor(array: Array) -> Any:
+    """Return a torch tensor over a device array's memory."""
+    import torch
+
+    if array.__dlpack_device__()[0] != _DLPACK_MANAGED:
+        return torch.from_dlpack(array)
+    # cudf.pandas allocates managed memory, which torch takes only by the CUDA array interface.
+    device_module().cuda.get_current_stream().synchronize()
+    return torch.as_tensor(array, device=f"cuda:{array.device.id}")
+
+
+def offsets_of(counts: HostArray) -> HostArray:
+    """Return 0 followed by the running total of `counts`."""
+    offsets = np.zeros(counts.size + 1, np.int64)
+    counts.cumsum(out=offsets[1:])
+    return offsets
+
+
+def expand(values: HostArray, offsets: HostArray, xp: Any) -> Array:
+    """Return an array of `xp` that holds `values[k]` from `offsets[k]` to `offsets[k + 1]`."""
+    if xp is np:
+        return np.repeat(values, np.diff(offsets))
+    places = xp.arange(int(offsets[0]), int(offsets[-1]), dtype=np.int64)
+    return xp.asarray(values)[xp.searchsorted(xp.asarray(offsets[1:]), places, side="right")]
+
+
+def invert(permutation: Array) -> Array:
+    xp = module_of(permutation)
+    inverse = xp.empty_like(permutation)
+    inverse[permutation] = xp.arange(len(permutation), dtype=permutation.dtype)
+    return inverse
+
+
+def first_true(mask: Array) -> int:
+    """Return the position of the first True, for error messages."""
+    return int(mask.argmax())

@@ -1,0 +1,137 @@
+"""Dicts of NumPy, CuPy or torch arrays, which stand in for frames in `renumber_arrays`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from cugraph_renumber.core.arrays import Array, device_module, device_tensor, to_host
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames.base import Columns, Frames
+from cugraph_renumber.frames.values import Text, package_of, read_values, view_tensor
+
+
+@dataclass(frozen=True)
+class ArrayFrames(Frames):
+    """The working form holds NumPy or CuPy arrays; with `torch`, users get tensors over them."""
+
+    on_device: bool = False
+    torch: bool = False
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return "torch" if self.torch else "cupy" if self.on_device else "numpy"
+
+    def names(self, frame: Columns) -> Sequence[Hashable]:
+        return list(frame)
+
+    def length(self, frame: Columns) -> int:
+        return len(next(iter(frame.values())))
+
+    def build(self, columns: Columns) -> Columns:
+        return dict(columns)
+
+    def assign(self, frame: Columns, columns: Columns, dtypes: Columns | None = None) -> Columns:
+        cast = {name: columns[name].astype(t, copy=False) for name, t in (dtypes or {}).items()}
+        return {**frame, **columns, **cast}
+
+    def categorical(self, codes: Array, names: Sequence[str]) -> Array:
+        """Tensors and device arrays cannot hold names, so arrays keep the IDs."""
+        return codes
+
+    def take(self, frame: Columns, rows: slice | Array) -> Columns:
+        return {name: array[rows] for name, array in frame.items()}
+
+    def to_pandas(self, frame: Columns) -> pd.DataFrame:
+        host = {name: to_host(array) for name, array in frame.items()}
+        return pd.DataFrame({name: a if a.ndim == 1 else list(a) for name, a in host.items()})
+
+    def public_frame(self, frame: Columns) -> Columns:
+        return {name: self.public_array(array) for name, array in frame.items()}
+
+    def public_array(self, array: Array) -> Any:
+        if not self.torch or array.dtype.kind not in "biuf":
+            return array
+        import torch
+
+        if self.on_device:
+            return device_tensor(array)
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
+        shareable = array.flags.writeable and min(array.strides) >= 0
+        return torch.from_numpy(array if shareable else array.copy())
+
+
+_NUMPY = ArrayFrames()
+
+
+def library_of_arrays(columns: Columns) -> tuple[ArrayFrames, Columns]:
+    """Check that the arrays are equally long and on one side, and view them in NumPy or CuPy."""
+    if not columns:
+        raise RenumberError("There are no columns; src and dst are needed.")
+    if _are_plain(columns):
+        return _NUMPY, dict(columns)
+    arrays = {name: as_array(column, f"Column {name!r}") for name, column in columns.items()}
+    if len({len(array) for array in arrays.values()}) > 1:
+        lengths = ", ".join(f"{name} has {len(array)}" for name, array in arrays.items())
+        raise RenumberError(f"The arrays have unequal lengths: {lengths}.")
+    device = [name for name, array in arrays.items() if not isinstance(array, np.ndarray)]
+    if 0 < len(device) < len(arrays):
+        host = [name for name in arrays if name not in device]
+        raise RenumberError(f"{device} are on the GPU and {host} on the host. Move them together.")
+    for name in device:
+        from cugraph_renumber.core.runtime import check_device
+
+        check_device(arrays[name], f"Column {name!r}")
+    torch = any(package_of(column) == "torch" for column in columns.values())
+    return ArrayFrames(bool(device), torch), arrays
+
+
+def as_array(column: Any, what: str) -> Array:
+    """Return a column as a NumPy or CuPy array, keeping its dtype where it has such a one."""
+    package = package_of(column)
+    if package == "torch":
+        column = view_tensor(column, what)
+    elif package == "pandas" and isinstance(getattr(column, "dtype", None), np.dtype):
+        column = np.asarray(column)
+    elif isinstance(column, np.ndarray):
+        column = np.array(column.tolist()) if np.ma.is_masked(column) else np.asarray(column)
+    elif package != "cudf" and hasattr(column, "__cuda_array_interface__"):
+        xp = device_module()  # `asarray` would copy from another GPU
+        column = column if isinstance(column, xp.ndarray) else xp.asarray(column)
+    else:
+        column = _decoded(column, what)
+    if column.ndim == 0:
+        raise RenumberError(f"{what} must be an array, not a single value.")
+    return column
+
+
+def _are_plain(columns: Columns) -> bool:
+    """Say whether these are equally long 1-D NumPy arrays, which need no more checks."""
+    shapes = {c.shape if type(c) is np.ndarray else () for c in columns.values()}
+    return len(shapes) == 1 and len(shapes.pop()) == 1
+
+
+def _decoded(column: Any, what: str) -> Array:
+    listed = isinstance(column, list | tuple)
+    if listed and column and {type(value) for value in column} in ({float}, {bool}):
+        return np.array(column)
+    try:
+        values = read_values(column, what)
+    except RenumberError:  # it may only ride along; if it has a role, it is refused when read
+        if listed or isinstance(column, pd.Series | pd.api.extensions.ExtensionArray):
+            return np.fromiter(column, object, len(column))
+        if isinstance(column, pa.Array | pa.ChunkedArray):
+            return np.fromiter(column.to_pylist(), object, len(column))
+        if package_of(column) == "polars" and hasattr(column, "to_list"):
+            return np.fromiter(column.to_list(), object, len(column))
+        raise
+    if not isinstance(values, Text):
+        return values
+    if not isinstance(values.codes, np.ndarray):
+        raise RenumberError(f"{what} holds strings on the GPU; pass a cuDF frame to cr.renumber.")
+    return values.labels.to_numpy(zero_copy_only=False)[values.codes]

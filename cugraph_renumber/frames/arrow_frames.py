@@ -1,0 +1,140 @@
+"""pyarrow tables and Polars frames."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cugraph_renumber.core.arrays import Array
+from cugraph_renumber.frames.base import Columns, Frames
+
+# Arrow cannot take rows of its view types.
+_WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+
+
+def _to_arrow(array: Array) -> pa.Array:
+    if isinstance(array, pa.Array):
+        return array
+    return pa.array(array, pa.large_string() if array.dtype == object else None)
+
+
+class ArrowType(NamedTuple):
+    """What a column was. A dictionary's values are no part of its field, so they are kept too."""
+
+    field: pa.Field
+    dictionary: pa.Array | None = None
+
+
+def cast_arrow(column: pa.Array, kind: pa.DataType, dictionary: pa.Array | None = None) -> Any:
+    """Return a column of IDs in the type that they came in."""
+    if not pa.types.is_dictionary(kind):
+        return column.cast(kind) if len(column) else pa.nulls(0, kind)  # empty: of any type
+    column = cast_arrow(column, kind.value_type)
+    labels = pc.unique(column if dictionary is None else pa.concat_arrays([dictionary, column]))
+    room = np.iinfo(kind.index_type.to_pandas_dtype()).max + 1
+    if len(labels) > room:  # the input's chunks had a dictionary each
+        starts = range(0, max(len(column), 1), room)
+        return pa.chunked_array([cast_arrow(column[at : at + room], kind) for at in starts])
+    codes = pc.index_in(column, labels).cast(kind.index_type)
+    return pa.DictionaryArray.from_arrays(codes, labels, ordered=kind.ordered)
+
+
+def _with_pandas_types(table: pa.Table, changed: Columns, restored: Columns) -> pa.Table:
+    """Keep the table's pandas metadata true, or `to_pandas` would cast to the former dtypes."""
+    described = table.schema.pandas_metadata
+    if not described:
+        return table
+    for place, entry in enumerate(described["columns"]):
+        name = entry.get("field_name")
+        if name in restored:
+            described["columns"][place] = entry.get("former", entry)
+        elif name in changed:
+            kind = str(table.field(name).type)
+            types = {"pandas_type": kind, "numpy_type": kind, "metadata": None}
+            if not pa.types.is_integer(table.field(name).type):
+                types.update(pandas_type="object", numpy_type="object")
+            described["columns"][place] = {**entry, **types, "former": entry}
+    return table.replace_schema_metadata(
+        {**table.schema.metadata, b"pandas": json.dumps(described)}
+    )
+
+
+class ArrowFrames(Frames):
+    name = "pyarrow"
+
+    def names(self, frame: pa.Table) -> Sequence[Hashable]:
+        return frame.column_names
+
+    def dtype(self, frame: pa.Table, name: Hashable) -> ArrowType:
+        field, chunks = frame.field(name), frame[name].chunks
+        if not pa.types.is_dictionary(field.type) or not chunks:
+            return ArrowType(field)
+        return ArrowType(field, pc.unique(pa.chunked_array([c.dictionary for c in chunks])))
+
+    def build(self, columns: Columns) -> pa.Table:
+        return pa.table({name: _to_arrow(array) for name, array in columns.items()})
+
+    def assign(self, frame: pa.Table, columns: Columns, dtypes: Columns | None = None) -> pa.Table:
+        for name, array in columns.items():
+            column = _to_arrow(array)
+            field = pa.field(name, column.type)
+            if dtypes and name in dtypes:
+                field, dictionary = dtypes[name]
+                column = cast_arrow(column, field.type, dictionary)
+            if name in frame.column_names:
+                frame = frame.set_column(frame.column_names.index(name), field, column)
+            else:
+                frame = frame.append_column(field, column)
+        return _with_pandas_types(frame, columns, dtypes or {})
+
+    def categorical(self, codes: Array, names: Sequence[str]) -> pa.Array:
+        return pa.DictionaryArray.from_arrays(codes, list(names))
+
+    def take(self, frame: pa.Table, rows: slice | Array) -> pa.Table:
+        if isinstance(rows, slice):
+            return frame[rows]
+        if not any(kind == view for kind in frame.schema.types for view in _WITHOUT_VIEWS):
+            return frame.take(rows)
+        fields = [f.with_type(_WITHOUT_VIEWS.get(f.type, f.type)) for f in frame.schema]
+        return frame.cast(pa.schema(fields)).take(rows).cast(frame.schema)
+
+    def to_pandas(self, frame: pa.Table) -> pd.DataFrame:
+        return frame.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+
+
+class PolarsFrames(Frames):
+    name = "polars"
+
+    def names(self, frame: Any) -> Sequence[Hashable]:
+        return frame.columns
+
+    def build(self, columns: Columns) -> Any:
+        import polars as pl
+
+        return pl.from_arrow(ArrowFrames().build(columns))
+
+    def assign(self, frame: Any, columns: Columns, dtypes: Columns | None = None) -> Any:
+        import polars as pl
+
+        built = self.build(columns)
+        if not len(built):  # an empty column of any type counts as IDs
+            return frame.with_columns(pl.DataFrame(schema={**built.schema, **(dtypes or {})}))
+        return frame.with_columns(built.cast(dict(dtypes or {})))
+
+    def categorical(self, codes: Array, names: Sequence[str]) -> pa.Array:
+        return ArrowFrames().categorical(codes, names)
+
+    def take(self, frame: Any, rows: slice | Array) -> Any:
+        return frame[rows]
+
+    def to_pandas(self, frame: Any) -> pd.DataFrame:
+        return ArrowFrames().to_pandas(frame.to_arrow())
+
+    def public_frame(self, frame: Any) -> Any:
+        return frame.clone()

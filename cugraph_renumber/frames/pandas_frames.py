@@ -1,0 +1,77 @@
+"""pandas frames."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from cugraph_renumber.core.arrays import Array
+from cugraph_renumber.frames.arrow_frames import cast_arrow
+from cugraph_renumber.frames.base import Columns, Frames
+
+_COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
+
+
+def _cast(column: pd.Series, dtype: Any) -> pd.Series:
+    if isinstance(dtype, pd.ArrowDtype):
+        array = pd.arrays.ArrowExtensionArray(cast_arrow(pa.array(column), dtype.pyarrow_dtype))
+        return pd.Series(array, index=column.index)
+    return column.astype(dtype) if len(column) else pd.Series(index=column.index, dtype=dtype)
+
+
+def _detached(frame: pd.DataFrame, replaced: Sequence[int]) -> pd.DataFrame:
+    """Return a frame that no change to `frame` reaches. The caller sets the `replaced` columns."""
+    result = frame.copy(deep=False)
+    if _COPY_ON_WRITE:
+        return result
+    for place in replaced:
+        result.isetitem(place, False)  # a byte a row to copy, instead of the column
+    # pandas 2 has no fast public way to copy each block just once: a deep copy copies them again
+    # to consolidate them, `take` is five times slower, and a copy by column fragments wide frames.
+    result._mgr = result._mgr.apply("copy")
+    result.index, result.columns = frame.index.view(), frame.columns.view()
+    return result
+
+
+class PandasFrames(Frames):
+    name = "pandas"
+
+    def names(self, frame: pd.DataFrame) -> Sequence[Hashable]:
+        return frame.columns.tolist()
+
+    def index_names(self, frame: pd.DataFrame) -> Sequence[Hashable]:
+        return frame.index.names
+
+    def build(self, columns: Columns) -> pd.DataFrame:
+        return pd.DataFrame(dict(columns), copy=False)
+
+    def assign(
+        self, frame: pd.DataFrame, columns: Columns, dtypes: Columns | None = None
+    ) -> pd.DataFrame:
+        places = {name: place for place, name in enumerate(self.names(frame))}
+        result = _detached(frame, [places[name] for name in columns if name in places])
+        for name, array in columns.items():
+            column = pd.Series(array, index=result.index, copy=False)
+            if dtypes and name in dtypes:
+                column = _cast(column, dtypes[name])
+            if name in places:
+                result.isetitem(places[name], column)
+            else:
+                result[name] = column
+        return result
+
+    def categorical(self, codes: Array, names: Sequence[str]) -> pd.Categorical:
+        return pd.Categorical.from_codes(codes, list(names), validate=False)
+
+    def take(self, frame: pd.DataFrame, rows: slice | Array) -> pd.DataFrame:
+        return frame.iloc[rows]
+
+    def to_pandas(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame
+
+    def public_frame(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Sorting the user's frame in place, or setting a column, must not reach the batches."""
+        return frame.copy(deep=False)

@@ -1,0 +1,1 @@
+"""PyG, DGL and cuGraph, in and out. Frameworks are imported inside the calls."""

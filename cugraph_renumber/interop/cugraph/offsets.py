@@ -1,0 +1,126 @@
+"""From offsets to columns. No offset is used before it is checked against the real lengths."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from cugraph_renumber.core import limits
+from cugraph_renumber.core.arrays import (
+    Array,
+    HostArray,
+    device_module,
+    expand,
+    first_true,
+    to_host,
+)
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames.base import Frames
+from cugraph_renumber.frames.values import read_integers
+from cugraph_renumber.interop.cugraph.output import Output, Request, check_distinct
+
+ONE_PARTITION = "Offsets restart in each dask partition, so pass one partition at a time."
+
+
+def module_for(library: Frames) -> Any:
+    return device_module() if library.on_device else np
+
+
+def checked(offsets: Array, end: int, what: str, into: str) -> Array:
+    """Return offsets as int64, given that they rise from 0 to `end`."""
+    if not len(offsets):
+        raise RenumberError(f"{what} is empty, but needs at least the first offset, 0.")
+    if (falls := offsets[1:] < offsets[:-1]).any():
+        row = first_true(falls) + 1
+        raise RenumberError(
+            f"{what} falls from {int(offsets[row - 1])} to {int(offsets[row])} at row {row}. "
+            + ONE_PARTITION
+        )
+    first, last = int(offsets[0]), int(offsets[-1])
+    if (first, last) != (0, end):
+        raise RenumberError(
+            f"{what} runs from {first} to {last}, but there are {end:,} {into}. Pass all parts "
+            "of one output, with no rows dropped."
+        )
+    return offsets.astype(np.int64, copy=False)
+
+
+def closed(starts: HostArray, end: int) -> HostArray:
+    """Return start positions followed by `end`."""
+    return np.append(starts.astype(np.int64), end)
+
+
+def per_batch(offsets: HostArray, batches: int, what: str, kind: str = "batches") -> int:
+    """Return how many ranges `offsets` has for each batch."""
+    each, rest = divmod(len(offsets) - 1, batches) if batches else (1, int(offsets.any()))
+    if rest or each < 1:
+        raise RenumberError(
+            f"{what} has {len(offsets)} entries, which do not fit {batches} {kind}."
+        )
+    if each > limits.MAX_HOPS:
+        raise RenumberError(f"{what} has {each:,} hops, over the limit of {limits.MAX_HOPS:,}.")
+    return each
+
+
+def add_batches(output: Output, bounds: HostArray, request: Request) -> None:
+    """Give the frame its batch column. If `output.batch_ids` is None, it must have one already."""
+    name = output.roles(request).get("batch_id")
+    if output.batch_ids is None:
+        output.batch_ids = _named_by_rows(_integers(output, name), bounds)
+    check_distinct(output.batch_ids, "batch_id")
+    batch = expand(output.batch_ids, bounds, module_for(output.library))
+    _add_or_compare(output, name, "batch_id", batch)
+
+
+def add_hops(output: Output, offsets: HostArray, hops: int, request: Request) -> None:
+    """Give the frame its hop column, from offsets in which the hop is the innermost index."""
+    name, asked = output.roles(request).get("hop"), request.options.num_hops
+    if len(offsets) == 1 or (hops == 1 and name is not None):
+        return
+    if asked is not None and asked != hops:
+        raise RenumberError(
+            f"num_hops={asked}, but the offsets have {hops} for each batch. Without return_hops, "
+            "cuGraph does not say which hop found an edge."
+        )
+    each = np.tile(np.arange(hops, dtype=np.int32), (len(offsets) - 1) // hops)
+    _add_or_compare(output, name, "hop_id", expand(each, offsets, module_for(output.library)))
+    output.num_hops = hops
+
+
+def _integers(output: Output, name: Hashable) -> Array:
+    return read_integers(output.library.column(output.frame, name), f"Column {name!r}")
+
+
+def _named_by_rows(batch: Array, bounds: HostArray) -> HostArray:
+    positions = np.arange(len(bounds) - 1, dtype=np.int32)
+    filled = bounds[1:] > bounds[:-1]
+    named = pick(batch, bounds[:-1][filled])
+    if (named == positions[filled]).all():
+        return positions
+    if not filled.all():
+        raise RenumberError(
+            "batch_id does not count from 0 as the offsets do, so the batches without edges have "
+            "no ID. Drop batch_id and pass batch_ids=."
+        )
+    return named
+
+
+def pick(array: Array, places: HostArray) -> HostArray:
+    """Return a few entries of an array on either side."""
+    xp = np if isinstance(array, np.ndarray) else device_module()
+    return to_host(array[xp.asarray(places)])
+
+
+def _add_or_compare(output: Output, name: Hashable | None, default: str, values: Array) -> None:
+    if name is None:
+        output.frame = output.library.assign(output.frame, {default: values})
+        return
+    column = _integers(output, name)
+    if (differs := column != values).any():
+        row = first_true(differs)
+        raise RenumberError(
+            f"Column {name!r} has {int(column[row])} at row {row}, where the offsets give "
+            f"{int(values[row])}. Keep the rows in the order in which cuGraph returned them."
+        )

@@ -1,0 +1,91 @@
+"""Frames whose columns have unequal lengths, and end in nulls to hide it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from cugraph_renumber.core.arrays import Array
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames.base import Frames
+from cugraph_renumber.frames.values import package_of, read_integers, read_values
+from cugraph_renumber.inputs.columns import plain
+
+
+class Padded:
+    """Reads each column up to its own end. A null before that end is an error."""
+
+    def __init__(self, library: Frames, frame: Any) -> None:
+        self.library, self.frame = library, frame
+        self.names = list(library.names(frame))
+
+    def find(self, *spellings: str) -> Hashable | None:
+        """Return the column that has one of these names, in any letter case."""
+        found = [name for name in self.names if plain(name) in map(plain, spellings)]
+        if len(found) > 1:
+            raise RenumberError(f"Columns {found} could each be {spellings[0]}. Drop one.")
+        return found[0] if found else None
+
+    def length(self, name: Hashable) -> int:
+        return count_valid(self.library.column(self.frame, name))
+
+    def column(self, name: Hashable) -> Any:
+        """Return a column of IDs without its padding."""
+        column = self._head(name)
+        read_values(column, f"Column {name!r}")
+        return column
+
+    def integers(self, name: Hashable) -> Array:
+        return read_integers(self._head(name), f"Column {name!r}")
+
+    def edges(self, minors: Hashable, others: Sequence[Hashable | None]) -> Any:
+        """Return the columns that have an entry an edge: all but `others` and all-null ones."""
+        rows, kept, exact = self.length(minors), [], {}
+        for name in self.names:
+            length = self.length(name)
+            if name in others or (not length and name != minors):
+                continue
+            if length != rows:
+                raise RenumberError(
+                    f"Column {name!r} has {length:,} values, but {minors!r} has {rows:,}."
+                )
+            kept.append(name)
+            if plain(name) in _INTEGER_COLUMNS:  # pandas may have made floats of them
+                exact[name] = self.integers(name)
+        frame = self.library.take(_select(self.frame, kept), slice(0, rows))
+        if any(count_valid(self.library.column(frame, name)) < rows for name in kept):
+            raise RenumberError(f"The columns {kept} have nulls before their last edge.")
+        return self.library.assign(frame, exact)
+
+    def _head(self, name: Hashable) -> Any:
+        head = self.library.take(_select(self.frame, [name]), slice(0, self.length(name)))
+        return self.library.column(head, name)
+
+
+_INTEGER_COLUMNS = ("minors", "majors", "sources", "destinations", "hopid", "batchid", "edgeid")
+
+
+def count_valid(column: Any) -> int:
+    """Return how many entries are not null. On the host, NaN is null, as it is to pandas."""
+    package = package_of(column)
+    if package == "cudf":
+        from cugraph_renumber.frames import cudf_frames
+
+        return cudf_frames.count_valid(column)
+    if package == "cupy" or hasattr(column, "__cuda_array_interface__"):
+        return len(column)
+    if package == "pandas":
+        return int(column.count())
+    if package == "polars":
+        column = column.to_arrow()
+    elif package != "pyarrow":
+        column = pa.array(column, from_pandas=True)
+    return len(column) - column.null_count
+
+
+def _select(frame: Any, names: list[Hashable]) -> Any:
+    if isinstance(frame, Mapping):
+        return {name: frame[name] for name in names}
+    return frame.select(names) if isinstance(frame, pa.Table) else frame[names]

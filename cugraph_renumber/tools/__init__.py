@@ -1,0 +1,1 @@
+"""Checking, describing, aligning and plotting samples and results."""

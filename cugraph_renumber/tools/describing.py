@@ -1,0 +1,161 @@
+"""`describe`: the size of a sample, and what its sampler evidently did."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from cugraph_renumber.api import renumber
+from cugraph_renumber.core.arrays import Array, expand
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames.values import package_of
+from cugraph_renumber.results.direction import OTHER_END, is_reversed
+from cugraph_renumber.results.display import SHOWN_HOPS
+from cugraph_renumber.results.tables import Tables
+from cugraph_renumber.tools.rule import first_of_runs, in_order_of
+
+
+@dataclass(frozen=True, repr=False)
+class Description:
+    """What `df.renumber.describe()` found. None means that the rows cannot tell."""
+
+    num_batches: int
+    num_hops: int
+    num_edges: int
+    num_vertices: int  # distinct in each batch, summed over the batches
+    edges_per_hop: tuple[int, ...]
+    duplicate_edge_rate: float  # rows that repeat an earlier row's batch, hop, type and endpoints
+    duplicate_vertex_rate: float  # endpoints that repeat an earlier one of their batch
+    major: str | None  # "src" or "dst"
+    major_reason: str
+    layers: str | None  # "cumulative" or "per_hop"
+    layers_reason: str
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name:<20}{value}" for name, value in self._lines())
+
+    def _repr_html_(self) -> str:
+        rows = (
+            f"<tr><th>{name}</th><td>{escape(value)}</td></tr>" for name, value in self._lines()
+        )
+        return f"<table>{''.join(rows)}</table>"
+
+    def _lines(self) -> list[tuple[str, str]]:
+        by_hop = " + ".join(f"{count:,}" for count in self.edges_per_hop[:SHOWN_HOPS])
+        by_hop += " + ..." if self.num_hops > SHOWN_HOPS else ""
+        return [
+            ("batches", f"{self.num_batches:,}"),
+            ("hops", f"{self.num_hops:,}"),
+            ("edges", f"{self.num_edges:,}" + (f" ({by_hop})" if self.num_hops > 1 else "")),
+            ("vertices", f"{self.num_vertices:,}"),
+            ("duplicate edges", f"{self.duplicate_edge_rate:.1%}"),
+            ("duplicate vertices", f"{self.duplicate_vertex_rate:.1%}"),
+            ("major", f"{self.major or 'cannot tell'}: {self.major_reason}"),
+            ("layers", f"{self.layers or 'cannot tell'}: {self.layers_reason}"),
+        ]
+
+
+def describe(df: Any, **options: Any) -> Description:
+    """Describe a sample. The options are those of `renumber`; seeds make the verdicts surer.
+
+    >>> import pandas as pd
+    >>> found = describe(pd.DataFrame({"src": [4, 1], "dst": [9, 4], "hop": [0, 1]}))
+    >>> found.major, found.layers
+    ('dst', 'cumulative')
+    """
+    if package_of(df) == "dask":
+        raise RenumberError(
+            "describe works in memory. A few whole batches are enough, as in "
+            "ddf.partitions[0].compute().renumber.describe()."
+        )
+    tables: Tables = renumber(df, **options)._tables
+    xp, rows = tables.xp, len(tables.src)
+    ends = {end: tables.grouped(tables.map_rows(end)) for end in OTHER_END}
+    hops = np.tile(np.arange(tables.num_hops), len(tables.batch_ids))
+    hop = expand(hops, tables.row_offsets, xp)
+    kind = xp.zeros(rows, dtype=np.int64)
+    if tables.schema is not None:
+        kind = tables.grouped_edge_type.astype(np.int64)
+    major, major_reason = _find_major(tables, ends, hop)
+    expanded = major or options.get("major")
+    layers, layers_reason = _find_layers(tables, ends[expanded] if expanded else None, kind, hop)
+    edges = _count_distinct(hop, kind, *ends.values())
+    mentioned = len(xp.unique(xp.concatenate(list(ends.values()))))
+    return Description(
+        num_batches=len(tables.batch_ids),
+        num_hops=tables.num_hops,
+        num_edges=rows,
+        num_vertices=len(tables.vertices),
+        edges_per_hop=tuple(tables.edges_per_hop.sum(axis=0).tolist()),
+        duplicate_edge_rate=1 - edges / rows if rows else 0.0,
+        duplicate_vertex_rate=1 - mentioned / (2 * rows) if rows else 0.0,
+        major=major,
+        major_reason=major_reason,
+        layers=layers,
+        layers_reason=layers_reason,
+    )
+
+
+def _count_distinct(*keys: Array) -> int:
+    order = in_order_of(*keys)
+    return int(first_of_runs(*(key[order] for key in keys)).sum())
+
+
+def _find_major(tables: Tables, ends: dict[str, Array], hop: Array) -> tuple[str | None, str]:
+    """A sampler expands only vertices that it knows: seeds, and the ends of earlier hops' rows."""
+    xp, seeds = tables.xp, tables.seeds
+    since = xp.full(len(tables.vertices), tables.num_hops, dtype=np.int32)
+    for vertices in ends.values():
+        xp.minimum.at(since, vertices, (hop + 1).astype(np.int32))
+    owner = expand(np.arange(len(tables.batch_ids)) * tables.vertex_types, seeds.offsets, np)
+    owner += 0 if seeds.vertex_type is None else seeds.vertex_type
+    since[xp.asarray(tables.vertex_offsets[owner]) + seeds.index] = 0
+    testable = (hop > 0) | expand(np.diff(seeds.offsets) > 0, tables.batch_rows, xp)
+    unknown = {end: int((testable & (since[ends[end]] > hop)).sum()) for end in ends}
+    names = {end: repr(tables.roles[end]) for end in ends}
+    if not any(unknown.values()):
+        mend = "" if len(seeds.index) else "; pass seeds="
+        return None, f"either of {names['src']} and {names['dst']} could have been expanded{mend}"
+    for end, other in OTHER_END.items():
+        if not unknown[end]:
+            return end, (
+                f"{names[end]} holds only vertices known before their hop, and {names[other]} "
+                f"has a new one in {unknown[other]:,} of {len(hop):,} rows"
+            )
+    if is_reversed(tables):  # the exports go by the first hop that can tell
+        other = OTHER_END[tables.major]
+        return other, f"at the first hop that can tell, only {names[other]} holds known vertices"
+    return None, (
+        f"both columns have vertices not known before their hop ({unknown['src']:,} rows of "
+        f"{names['src']}, {unknown['dst']:,} of {names['dst']}); are the batches and seeds whole?"
+    )
+
+
+def _find_layers(
+    tables: Tables, majors: Array | None, kind: Array, hop: Array
+) -> tuple[str | None, str]:
+    if tables.num_hops == 1:
+        return "cumulative", "with one hop, 'per_hop' is the same"
+    if np.count_nonzero(tables.edges_per_hop.sum(axis=0)) < 2:
+        return None, "fewer than two hops have rows"
+    if majors is None:
+        return None, "it depends on the major; pass major= or seeds="
+    xp, span = tables.xp, tables.num_hops + 1
+    expansions, of_rows = xp.unique(majors * span + hop, return_inverse=True)
+    if not (expansions[1:] // span == expansions[:-1] // span).any():
+        return "cumulative", "each vertex is expanded at one hop only, as in PyG"
+    carried = xp.zeros(len(expansions), dtype=bool)
+    carried[:-1] = expansions[1:] == expansions[:-1] + 1
+    # An edge type that has no rows at a hop had a fan-out of 0 there, so it shows nothing.
+    cell = kind * span + hop
+    sampled = xp.zeros(int(cell.max()) + 2, dtype=bool)
+    sampled[cell] = True
+    if (carried[of_rows] | ~sampled[cell + 1]).all():
+        return "per_hop", "each vertex is expanded again at every later hop, as in DGL"
+    return None, (
+        "neither fits, as only some vertices are expanded again; in cuGraph, sample with "
+        "prior_sources_behavior='exclude' or 'carryover'"
+    )

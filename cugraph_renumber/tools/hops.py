@@ -1,0 +1,90 @@
+"""Each vertex's hop, by the frame library's own groupby-min. No engine takes part."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cugraph_renumber.core.arrays import Array, module_of, move
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.options import Options
+from cugraph_renumber.core.schema import endpoint_types
+from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES, check_hops
+from cugraph_renumber.frames import open_frame
+from cugraph_renumber.frames.values import package_of, read_values, take_labels
+from cugraph_renumber.inputs.sample import Sample, read_sample
+
+
+def vertex_hops(df: Any, **options: Any) -> Any:
+    """Return `batch_id`, (`vertex_type`,) `vertex` and `hop`, sorted by all but the last.
+
+    A row at hop h puts its major at hop h and its minor at hop h + 1, seeds are at hop 0, and a
+    vertex's hop is the least of these. The options are those of `renumber`.
+
+    >>> import pandas as pd
+    >>> vertex_hops(pd.DataFrame({"src": [5, 5], "dst": [8, 9], "hop": [0, 2]}))["hop"].tolist()
+    [0, 1, 3]
+    """
+    chosen = replace(Options.parse(**options), order="sorted")  # so that codes order like strings
+    if package_of(df) == "dask":
+        from cugraph_renumber.distributed import vertex_hops_dask
+
+        return vertex_hops_dask(df, chosen)
+    if chosen.disjoint is not None:
+        raise RenumberError("vertex_hops does not take disjoint; see result.renumber_map.")
+    library, frame = open_frame(df)
+    if library.on_device and library.name != "cudf":
+        raise RenumberError("vertex_hops needs a cuDF frame on the GPU; see result.renumber_map.")
+    sample = read_sample(library, frame, chosen)
+    columns = _appearances(sample, chosen)
+    keys = [name for name in columns if name != "hop"]
+    if library.on_device:
+        from cugraph_renumber.frames import cudf_frames
+
+        least = cudf_frames.groupby_min(columns, keys)
+    else:
+        least = pd.DataFrame(columns, copy=False).groupby(keys, sort=True).min().reset_index()
+    columns = {name: read_values(least[name], name).copy() for name in columns}
+    if sample.labels is not None:
+        columns["vertex"] = take_labels(sample.labels, columns["vertex"])
+    if sample.rows.batch_labels is not None:
+        columns["batch_id"] = take_labels(sample.rows.batch_labels, columns["batch_id"])
+    if chosen.schema is not None:
+        types = chosen.schema.node_types
+        columns["vertex_type"] = library.categorical(columns["vertex_type"], types)
+    return library.public_frame(library.build(columns))
+
+
+def _appearances(sample: Sample, options: Options) -> dict[str, Array]:
+    """Return the sources, the destinations and the seeds, one after another."""
+    rows, seeds, xp = sample.rows, sample.seeds, module_of(sample.src)
+    hop = xp.zeros(rows.count, dtype=np.int32) if rows.hop is None else rows.hop
+    if rows.count:
+        check_hops(int(hop.min()), int(hop.max()), rows, options.num_hops)
+    hop = hop.astype(np.int32)
+    of_rows, of_seeds = _batches(sample)
+    columns = {"batch_id": [of_rows, of_rows, of_seeds]}
+    if options.schema is not None:
+        ends = [xp.asarray(types)[rows.edge_type] for types in endpoint_types(options.schema)]
+        columns["vertex_type"] = [*ends, np.asarray(seeds.vertex_type, np.int32)]
+    columns["vertex"] = [sample.src, sample.dst, sample.seed_ids]
+    hops = [hop, hop + 1] if options.major == "src" else [hop + 1, hop]
+    columns["hop"] = [*hops, np.zeros(len(sample.seed_ids), np.int32)]
+    return {name: xp.concatenate([move(a, xp) for a in parts]) for name, parts in columns.items()}
+
+
+def _batches(sample: Sample) -> tuple[Array, Array]:
+    """Return the batch of each row, and of each seed."""
+    rows, named, xp = sample.rows, sample.rows.named_batches, module_of(sample.src)
+    of_rows = rows.batch
+    if of_rows is None:
+        of_rows = xp.zeros(rows.count, dtype=np.int64 if named is None else named.dtype)
+    if named is not None:
+        return of_rows, named if sample.seeds.sizes is None else named.repeat(sample.seeds.sizes)
+    only, seeds = int(of_rows[0]) if rows.count else 0, len(sample.seed_ids)
+    if seeds and (of_rows != only).any():
+        raise RenumberError(SEEDS_NEED_BATCHES)
+    return of_rows, np.full(seeds, only, of_rows.dtype)
