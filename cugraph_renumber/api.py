@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Any
 
-from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.core.options import Options
+from cugraph_renumber.core.errors import RenumberError, public_call
+from cugraph_renumber.core.options import (
+    ColumnNames,
+    EngineName,
+    Hops,
+    Major,
+    Options,
+    Order,
+    SplitBatches,
+)
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.frames import open_frame
 from cugraph_renumber.frames.array_frames import library_of_arrays
@@ -15,20 +23,21 @@ from cugraph_renumber.results.building import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 
 
+@public_call
 def renumber(
     df: Any,
     *,
     seeds: Any = None,
     num_hops: int | None = None,
-    major: str = "src",
-    order: str = "stable",
-    columns: Mapping[str, Hashable | None] | None = None,
+    hops: Hops | None = None,
+    major: Major = "src",
+    order: Order = "stable",
+    columns: ColumnNames | None = None,
     schema: Schema | None = None,
     disjoint: Hashable | None = None,
-    engine: str | None = None,
+    engine: EngineName | None = None,
     threads: int | None = None,
-    split_batches: str = "raise",
-    **unknown: Any,
+    split_batches: SplitBatches = "raise",
 ) -> Any:
     """Number each batch's vertices 0..n-1: seeds first, then by minimum hop.
 
@@ -59,16 +68,23 @@ def renumber(
     >>> result.edges["src"].tolist(), result[0].vertices.tolist()
     ([1, 0, 0], [5, 0, 8, 7, 9])
     """
-    if unknown:
-        Options.parse(**unknown)
     options = Options(
-        seeds, num_hops, major, order, columns, schema, disjoint, engine, threads, split_batches
+        num_hops=num_hops,
+        hops=hops,
+        major=major,
+        order=order,
+        columns=columns,
+        schema=schema,
+        disjoint=disjoint,
+        engine=engine,
+        threads=threads,
+        split_batches=split_batches,
     )
     if package_of(df) == "dask":
         from cugraph_renumber.distributed import renumber_dask
 
-        return renumber_dask(df, options)
-    return renumber_frame(*open_frame(df), options)
+        return renumber_dask(df, seeds, options)
+    return renumber_frame(*open_frame(df), seeds, options)
 
 
 def renumber_arrays(
@@ -79,6 +95,7 @@ def renumber_arrays(
     *,
     edge_type: Any = None,
     disjoint: Any = None,
+    seeds: Any = None,
     **options: Any,
 ) -> RenumberResult:
     """Like `renumber`, for NumPy, CuPy or torch arrays, which are not copied unless they must be.
@@ -95,4 +112,4 @@ def renumber_arrays(
     arrays.update((name, array) for name, array in optional.items() if array is not None)
     if disjoint is not None:
         options["disjoint"] = "subgraph"
-    return renumber_frame(*library_of_arrays(arrays), Options.parse(**options))
+    return renumber_frame(*library_of_arrays(arrays), seeds, Options.parse(**options))

@@ -1,5 +1,6 @@
 """The examples in the README, the docs and the docstrings give what they show."""
 
+import ast
 import doctest
 import importlib
 from pathlib import Path
@@ -26,5 +27,12 @@ def test_page(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("path", SOURCES, ids=lambda path: path.stem)
 def test_docstrings(path):
     name = ".".join(path.relative_to(ROOT).with_suffix("").parts)
-    failed, tried = doctest.testmod(importlib.import_module(name))
-    assert tried and not failed
+    module, runner = importlib.import_module(name), doctest.DocTestRunner()
+    # testmod would pass over the public classes, which give the package as their module.
+    nodes = ast.walk(ast.parse(path.read_text()))
+    for node in nodes:
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            text, line = ast.get_docstring(node) or "", getattr(node, "lineno", 0)
+            test = doctest.DocTestParser().get_doctest(text, vars(module), name, str(path), line)
+            runner.run(test)
+    assert runner.tries and not runner.failures

@@ -33,6 +33,7 @@ class FileJob:
 
     sources: Sequence[Source]
     text: TextOptions
+    seeds: Any
     options: Options
     draft: Draft
     progress: bool
@@ -42,7 +43,7 @@ class FileJob:
         with tqdm(self.sources, unit="file", disable=not self.progress) as sources:
             if self.options.split_batches == "regroup":
                 frame = read_all(sources, self.text)
-                results = iter([renumber_frame(*open_frame(frame), self.options)])
+                results = iter([renumber_frame(*open_frame(frame), self.seeds, self.options)])
             else:
                 results = self._one_by_one(sources)
             write_pieces(self.draft, ((result, None) for result in results))
@@ -60,7 +61,7 @@ class FileJob:
                 meta=blank,
                 enforce_metadata=False,
             )
-            ddf.renumber(**vars(self.options)).to_parquet(
+            ddf.renumber(seeds=self.seeds, **vars(self.options)).to_parquet(
                 self.draft.folder.url,
                 overwrite=self.draft.overwrite,
                 storage_options=self.draft.folder.storage_options,
@@ -78,7 +79,7 @@ class FileJob:
         for source, frame in _read_each(sources, self.text):
             with source.named():
                 find_roles(*open_frame(frame), options)
-            book = book or SeedBook.read(*open_frame(frame), options)
+            book = book or SeedBook.read(*open_frame(frame), self.seeds, options)
             if not len(frame):
                 continue
             with source.named():
@@ -93,7 +94,7 @@ class FileJob:
             yield rest
 
     def _renumber(self, frame: pd.DataFrame, seeds: Any) -> RenumberResult:
-        return renumber_frame(*open_frame(frame), replace(self.options, seeds=seeds))
+        return renumber_frame(*open_frame(frame), seeds, self.options)
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,8 @@ def _make_job(args: argparse.Namespace, draft: Draft) -> FileJob | BulkSamplerJo
             "--renumber-again, --compression and --compress-per-hop are for BulkSampler's files, "
             "named batch=<first>-<last>.parquet."
         )
-    return FileJob(sources, text, Options(**options), draft, not args.quiet)
+    seeds = options.pop("seeds", None)
+    return FileJob(sources, text, seeds, Options(**options), draft, not args.quiet)
 
 
 def _given(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:

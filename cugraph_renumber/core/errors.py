@@ -2,19 +2,114 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import enum
+import inspect
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+Parameters = ParamSpec("Parameters")
+Returned = TypeVar("Returned")
 
 
-class RenumberError(ValueError):
+class _Placeholder(enum.Enum):
+    NAME = "name"
+
+    def __repr__(self) -> str:
+        return self.value
+
+
+NAME = _Placeholder.NAME  # in a suggested value, a column name that the user must fill in
+
+
+class Option(NamedTuple):
+    """An option that a message points to, with the value that it suggests, if any.
+
+    >>> print(Option("major", "dst"), Option("schema"), Option("columns", {"hop": NAME}))
+    major='dst' schema= columns={'hop': name}
+    """
+
+    name: str
+    value: Any = ...
+    spelled: str | None = None  # how Python writes it, if not as a keyword
+
+    def __str__(self) -> str:
+        return self.spelled or f"{self.name}={'' if self.value is ... else repr(self.value)}"
+
+
+class _Message(Exception):
+    """Text with options in it, which another interface can spell in its own way."""
+
+    def __init__(self, *parts: object) -> None:
+        self.parts = parts
+        super().__init__(self.worded(str))
+
+    @property
+    def options(self) -> list[Option]:
+        """The options that the message points to."""
+        return [part for part in self.parts if isinstance(part, Option)]
+
+    def worded(self, spell: Callable[[Option], str]) -> str:
+        """Return the message, with each option as `spell` writes it."""
+        return "".join(spell(p) if isinstance(p, Option) else str(p) for p in self.parts)
+
+
+class RenumberError(_Message, ValueError):
     """The input cannot be renumbered. The message names the cause and the fix."""
 
+    __module__ = "cugraph_renumber"
 
-class RenumberWarning(UserWarning):
+
+class RenumberWarning(_Message, UserWarning):
     """The input is accepted but doubtful. The message names the cause and the option to pass."""
+
+    __module__ = "cugraph_renumber"
+
+
+class _Call(threading.local):
+    warnings: list[RenumberWarning] | None = None  # those of the thread's outermost public call
+
+
+_call = _Call()
+
+
+def warn(*parts: str | Option) -> None:
+    """Give a `RenumberWarning`. Inside a `public_call` it is given at the user's line."""
+    if _call.warnings is None:
+        warnings.warn(RenumberWarning(*parts), stacklevel=2)
+    else:
+        _call.warnings.append(RenumberWarning(*parts))
+
+
+def public_call(call: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+    """Make a call list its options when one is misspelt, and warn at its caller's line."""
+    parameters = inspect.signature(call).parameters
+    known = frozenset(parameters)
+    options = ", ".join(name for name, p in parameters.items() if p.default is not p.empty)
+
+    @wraps(call)
+    def checked(*args: Parameters.args, **keywords: Parameters.kwargs) -> Returned:
+        for name in keywords:
+            if name not in known:
+                raise RenumberError(f"Unknown option {name!r}; options are {options}.")
+        if _call.warnings is not None:
+            return call(*args, **keywords)
+        held = _call.warnings = list[RenumberWarning]()
+        try:
+            returned = call(*args, **keywords)
+        finally:
+            _call.warnings = None
+        for warning in held:
+            warnings.warn(warning, stacklevel=2)
+        return returned
+
+    return checked
 
 
 def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
     """Raise unless `value` is one of `choices`."""
     if not isinstance(value, str) or value not in choices:
         listed = ", ".join(map(repr, choices))
-        raise RenumberError(f"{option}={value!r} is not valid; use one of {listed}.")
+        raise RenumberError(Option(option, value), f" is not valid; use one of {listed}.")

@@ -2,35 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, fields
-from numbers import Integral
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
-from cugraph_renumber.core.errors import RenumberError, check_choice
+from cugraph_renumber.core.errors import Option, RenumberError, check_choice
 from cugraph_renumber.core.limits import MAX_HOPS
-from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.core.schema import GraphTypes, Schema, graph_types, is_integer
 
-ENGINES = ("cuda", "cpu")
-MAJORS = ("src", "dst")
-ORDERS = ("stable", "sorted", "sources_first")
-SPLITS = ("raise", "regroup", "trust")
+EngineName: TypeAlias = Literal["cuda", "cpu"]
+LinkOrder: TypeAlias = Literal["given", "sorted"]
+Major: TypeAlias = Literal["src", "dst"]
+Order: TypeAlias = Literal["stable", "sorted", "sources_first"]
+SplitBatches: TypeAlias = Literal["raise", "regroup", "trust"]
+ColumnNames: TypeAlias = Mapping[str, Hashable | Sequence[Hashable] | None]
+Hops: TypeAlias = Sequence[int]
+
+ENGINES = get_args(EngineName)
+MAJORS = get_args(Major)
+ORDERS = get_args(Order)
+SPLITS = get_args(SplitBatches)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Options:
     """See `renumber` for what each one means."""
 
-    seeds: Any = None
     num_hops: int | None = None
-    major: str = "src"
-    order: str = "stable"
-    columns: Mapping[str, Hashable | None] | None = None
+    hops: Hops | None = None
+    major: Major = "src"
+    order: Order = "stable"
+    columns: ColumnNames | None = None
     schema: Schema | None = None
     disjoint: Hashable | None = None
-    engine: str | None = None
+    engine: EngineName | None = None
     threads: int | None = None
-    split_batches: str = "raise"
+    split_batches: SplitBatches = "raise"
 
     def __post_init__(self) -> None:
         check_choice("major", self.major, MAJORS)
@@ -42,11 +49,20 @@ class Options:
             value = getattr(self, name)
             if value is None:
                 continue
-            if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-                raise RenumberError(f"{name}={value!r} is not valid; use an integer of 1 or more.")
+            if not is_integer(value) or int(value) < 1:
+                raise RenumberError(
+                    Option(name, value), " is not valid; use an integer of 1 or more."
+                )
             object.__setattr__(self, name, int(value))
+        if self.hops is not None:
+            hops = _checked_hops(self.hops, self.num_hops)
+            object.__setattr__(self, "hops", hops)
+            object.__setattr__(self, "num_hops", self.num_hops or len(hops))
         if self.num_hops is not None and self.num_hops > MAX_HOPS:
-            raise RenumberError(f"num_hops={self.num_hops:,} is over the limit of {MAX_HOPS:,}.")
+            raise RenumberError(
+                Option("num_hops", self.num_hops, f"num_hops={self.num_hops:,}"),
+                f" is over the limit of {MAX_HOPS:,}.",
+            )
         if self.schema is not None and not isinstance(self.schema, Schema):
             raise RenumberError(f"schema must be a cr.Schema, not {type(self.schema).__name__}.")
         if self.columns is not None and not isinstance(self.columns, Mapping):
@@ -56,13 +72,33 @@ class Options:
                 "disjoint must name the column that says which seed each row belongs to."
             )
 
+    @property
+    def types(self) -> GraphTypes:
+        return graph_types(self.schema)
+
     @classmethod
     def parse(cls, **given: Any) -> Options:
         """Like the constructor, but a name that is no option raises `RenumberError`."""
+        names = ["seeds", *(field.name for field in fields(cls))]
         for name in given:
-            if name not in _NAMES:
-                raise RenumberError(f"Unknown option {name!r}; options are {', '.join(_NAMES)}.")
+            if name not in names:
+                raise RenumberError(f"Unknown option {name!r}; options are {', '.join(names)}.")
         return cls(**given)
 
 
-_NAMES = tuple(field.name for field in fields(Options))
+def _checked_hops(given: Any, num_hops: int | None) -> tuple[int, ...]:
+    ordered = hasattr(given, "__len__") and not isinstance(given, Mapping | Set | bytes)
+    if ordered and len(given) > MAX_HOPS:
+        raise RenumberError(Option("hops"), f" has more than the limit of {MAX_HOPS:,} values.")
+    hops = (given.tolist() if hasattr(given, "tolist") else list(given)) if ordered else []
+    whole = all(is_integer(hop) and abs(hop) < 2**31 for hop in hops)
+    if not hops or not whole or len(set(hops)) < len(hops):
+        raise RenumberError(
+            Option("hops", given),
+            " is not valid. List the hop column's integers once each, from the seeds outwards: ",
+            Option("hops", [1, 2, 3]),
+            ".",
+        )
+    if num_hops is not None and num_hops < len(hops):
+        raise RenumberError(Option("num_hops", num_hops), " is too few for ", Option("hops", hops))
+    return tuple(map(int, hops))

@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, TypeVar
@@ -13,13 +14,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cugraph_renumber.core import schema_sources
-from cugraph_renumber.core.arrays import Array, HostArray, first_true, module_of
+from cugraph_renumber.core.arrays import Array, HostArray, device_module, first_true, module_of
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.values import read_integers
 
 EdgeType = tuple[str, str, str]
 Ranges = tuple[tuple[int, int], ...]
 Name = TypeVar("Name")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, init=False)
@@ -37,6 +38,8 @@ class Schema:
     >>> Schema({"item": 1, "user": 0}, {"user:likes:item": 0}).node_types
     ('user', 'item')
     """
+
+    __module__ = "cugraph_renumber"
 
     node_types: tuple[str, ...]
     edge_types: tuple[EdgeType, ...]
@@ -90,7 +93,7 @@ class Schema:
 
     def resolve(self, ids: Array) -> tuple[Array, Array]:
         """Return the type ID and the per-type ID of each global vertex ID."""
-        ids = read_integers(ids, "The list of global vertex IDs")
+        ids = _global_ids(ids)
         types, per_type = locate(self, ids)
         if (types < 0).any():
             outside = int(ids[first_true(types < 0)])
@@ -142,11 +145,57 @@ class Schema:
         return type(self).from_json, (self.to_json(),)
 
 
+@dataclass(frozen=True, eq=False)
+class GraphTypes:
+    """The types of any graph. An untyped one has one vertex type and one edge type."""
+
+    schema: Schema | None
+    vertex_names: tuple[str, ...]
+    edge_names: tuple[EdgeType, ...]
+    src_type: HostArray  # int32: the vertex type ID of each edge type's source
+    dst_type: HostArray
+
+    @property
+    def num_vertex_types(self) -> int:
+        return len(self.vertex_names)
+
+    @property
+    def num_edge_types(self) -> int:
+        return len(self.edge_names)
+
+    @property
+    def has_ranges(self) -> bool:
+        """Whether vertex IDs are global, with ranges that say which type owns them."""
+        return self.schema is not None and self.schema.node_ranges is not None
+
+    def ends(self, major: str) -> tuple[HostArray, HostArray]:
+        """Return the vertex type ID of each edge type's major, and of its minor."""
+        return (self.src_type, self.dst_type) if major == "src" else (self.dst_type, self.src_type)
+
+    def by_vertex_type(self, values: Sequence[Value]) -> Value | dict[str, Value]:
+        """Return one value a vertex type as users get it: by name, or alone if untyped."""
+        return dict(zip(self.vertex_names, values, strict=True)) if self.schema else values[0]
+
+    def by_edge_type(self, values: Sequence[Value]) -> Value | dict[EdgeType, Value]:
+        """Return one value an edge type as users get it: by triple, or alone if untyped."""
+        return dict(zip(self.edge_names, values, strict=True)) if self.schema else values[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return graph_types, (self.schema,)
+
+
+@lru_cache(maxsize=64)
+def graph_types(schema: Schema | None) -> GraphTypes:
+    """Return the types of a schema, or those of an untyped graph, which have DGL's names."""
+    vertices, edges = (schema.node_types, schema.edge_types) if schema else schema_sources.UNTYPED
+    ids = {name: i for i, name in enumerate(vertices)}
+    src, dst = (np.array([ids[triple[end]] for triple in edges], np.int32) for end in (0, 2))
+    return GraphTypes(schema, vertices, edges, src, dst)
+
+
 def endpoint_types(schema: Schema) -> tuple[HostArray, HostArray]:
     """Return the vertex type ID of each edge type's source, and of its destination."""
-    ids = {name: i for i, name in enumerate(schema.node_types)}
-    src, dst = (np.array([ids[t[end]] for t in schema.edge_types], np.int32) for end in (0, 2))
-    return src, dst
+    return graph_types(schema).ends("src")
 
 
 def locate(schema: Schema, ids: Array) -> tuple[Array, Array]:
@@ -166,7 +215,23 @@ def locate(schema: Schema, ids: Array) -> tuple[Array, Array]:
     return xp.where(ids < stops[row], kinds[row], -1).astype(np.int32), ids - shifts[row]
 
 
-def _is_integer(value: object) -> bool:
+def _global_ids(given: Any) -> Array:
+    xp = device_module() if hasattr(given, "__cuda_array_interface__") else np
+    ids = xp.asarray(given)
+    if ids.dtype == object:
+        ids = np.array(ids.tolist())
+    if ids.dtype.kind == "f":  # whole, and below the size at which two integers are one float
+        exact = (xp.floor(ids) == ids) & (xp.abs(ids) < 2.0 ** (np.finfo(ids.dtype).nmant + 1))
+        ids = ids.astype(np.int64) if exact.all() else ids
+    if ids.ndim != 1 or ids.dtype.kind not in "iu" or np.ma.is_masked(given):
+        raise RenumberError(
+            "The list of global vertex IDs must be one-dimensional integers without nulls, but "
+            f"has dtype {ids.dtype} and shape {ids.shape}."
+        )
+    return ids
+
+
+def is_integer(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
@@ -186,7 +251,7 @@ def _triple(name: object) -> EdgeType:
 def _by_id(given: Any, what: str, parse: Callable[[object], Name]) -> tuple[Name, ...]:
     if isinstance(given, Mapping):
         ids = list(given.values())
-        if not all(map(_is_integer, ids)):
+        if not all(map(is_integer, ids)):
             raise RenumberError(f"The IDs in {what} must be integers, not {ids}.")
         if sorted(ids) != list(range(len(ids))):
             repeated = sorted({i for i in ids if ids.count(i) > 1})
@@ -228,7 +293,7 @@ def _checked_ranges(given: Any, nodes: tuple[str, ...]) -> tuple[Ranges, ...]:
         try:
             ranges = [(start, stop) for start, stop in given[name]]
             valid = not isinstance(given[name], str | Mapping | Set) and all(
-                _is_integer(a) and _is_integer(b) and 0 <= a <= b < 2**63 for a, b in ranges
+                is_integer(a) and is_integer(b) and 0 <= a <= b < 2**63 for a, b in ranges
             )
         except (TypeError, ValueError):
             valid = False

@@ -10,6 +10,7 @@ from cugraph_renumber.core.errors import RenumberError
 
 # What DGL calls the types of an untyped graph.
 _NODE, _EDGE = "_N", "_E"
+UNTYPED = (_NODE,), ((_NODE, _EDGE, _NODE),)
 
 
 def parse_json(text: str | bytes) -> Any:

@@ -23,7 +23,7 @@ from cugraph_renumber.results.building import renumber_frame
 @dataclass(frozen=True, eq=False)
 class Job:
     ddf: Any
-    options: Options  # without the seeds, which would otherwise travel with every task
+    options: Options
     book: SeedBook
     edges_meta: Any
     map_meta: Any
@@ -31,16 +31,16 @@ class Job:
     held_divisions: Any = None
 
     @classmethod
-    def of(cls, ddf: Any, options: Options) -> Job:
+    def of(cls, ddf: Any, seeds: Any, options: Options) -> Job:
         """Check the columns and the seeds, by renumbering a frame without rows."""
         if not isinstance(ddf, dd.DataFrame):
             raise RenumberError(f"Expected a dask DataFrame, not {type(ddf).__name__}.")
         library, frame = open_frame(ddf._meta)
-        book, options = SeedBook.read(library, frame, options), replace(options, seeds=None)
+        book = SeedBook.read(library, frame, seeds, options)
         # No engine is named, because a client needs no GPU to use those of its workers.
-        trial = replace(options, seeds=book.for_partition(library, frame, options), engine=None)
-        blank = renumber_frame(library, frame, trial)
-        dtypes = _id_dtypes(library, frame, replace(options, seeds=book.seeds))
+        own = book.for_partition(library, frame, options)
+        blank = renumber_frame(library, frame, own, replace(options, engine=None))
+        dtypes = _id_dtypes(library, frame, book.seeds, options)
         return cls(ddf, options, book, blank.edges, blank.renumber_map.astype(dtypes))
 
     @cached_property
@@ -105,9 +105,9 @@ class Job:
         return partitions.map("renumber", pieces.renumber_piece, self.options, self.seeds)
 
 
-def _id_dtypes(library: Any, meta: Any, options: Options) -> dict[str, Any]:
+def _id_dtypes(library: Any, meta: Any, seeds: Any, options: Options) -> dict[str, Any]:
     """Return the dtypes of the map's ID columns, which depend on all the seeds."""
-    sample = read_sample(library, meta, options)
+    sample = read_sample(library, meta, seeds, options)
     rows, roles = sample.rows, sample.rows.roles
     dtypes: dict[str, Any] = {}
     for name, role, labels, ids in (

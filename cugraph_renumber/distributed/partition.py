@@ -17,7 +17,7 @@ from cugraph_renumber.results.building import renumber_frame
 ADDED = ("src_local", "dst_local")
 
 
-def renumber_partition(df: Any, **options: Any) -> Any:
+def renumber_partition(df: Any, *, seeds: Any = None, **options: Any) -> Any:
     """Return `df` with int32 local IDs in two more columns, `src_local` and `dst_local`.
 
     The options are those of `renumber`, and `seeds` may be those of the whole job.
@@ -40,8 +40,8 @@ def renumber_partition(df: Any, **options: Any) -> Any:
     rows, real = library.length(frame), frame
     if invented := rows == 2 and _dask_is_inferring():
         real, chosen = library.take(frame, slice(0, 0)), replace(chosen, engine=None)
-    seeds = SeedBook.read(library, real, chosen).for_partition(library, real, chosen)
-    tables = renumber_frame(library, real, replace(chosen, seeds=seeds))._tables
+    seeds = SeedBook.read(library, real, seeds, chosen).for_partition(library, real, chosen)
+    tables = renumber_frame(library, real, seeds, chosen)._tables
     local = [tables.xp.zeros(rows, dtype=np.int32)] * 2 if invented else [tables.src, tables.dst]
     return library.public_frame(library.assign(frame, dict(zip(ADDED, local, strict=True))))
 

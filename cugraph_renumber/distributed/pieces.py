@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -37,14 +37,14 @@ def renumber_piece(partition: Any, number: int, options: Options, book: SeedBook
     if options.split_batches == "regroup":
         frame, row_keys = restore_order(library, frame)
     with in_partition(number):
-        own = replace(options, seeds=book.for_partition(library, frame, options))
-        return Piece(renumber_frame(library, frame, own)._tables, row_keys)
+        own = book.for_partition(library, frame, options)
+        return Piece(renumber_frame(library, frame, own, options)._tables, row_keys)
 
 
 def renumber_rest(census: Census, _: int, blank: Any, options: Options, book: SeedBook) -> Piece:
     """Return the piece of the batches that have seeds but no rows."""
-    own = replace(options, seeds=book.left_over(census.batch_ids))
-    tables = renumber_frame(*open_frame(blank), own)._tables
+    own = book.left_over(census.batch_ids)
+    tables = renumber_frame(*open_frame(blank), own, options)._tables
     regrouped = options.split_batches == "regroup"
     return Piece(tables, tables.xp.empty(0, dtype=np.int64) if regrouped else None)
 

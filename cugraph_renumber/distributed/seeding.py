@@ -27,9 +27,9 @@ class SeedBook:
     offsets: HostArray
 
     @classmethod
-    def read(cls, library: Frames, frame: Any, options: Options) -> SeedBook:
+    def read(cls, library: Frames, frame: Any, given: Any, options: Options) -> SeedBook:
         """Read the `seeds` option, for edges that have the columns of `frame`."""
-        seeds = read_seeds(options.seeds, options.schema, find_roles(library, frame, options))
+        seeds = read_seeds(given, options.schema, find_roles(library, frame, options))
         if seeds.batch is None:
             return cls(seeds, None, offsets_of(NO_BATCHES))
         (named,), labels = unify([seeds.batch], [""], leading=1, sort=True)

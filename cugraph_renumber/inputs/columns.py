@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
+import numpy as np
+
+from cugraph_renumber.core.arrays import HostArray
 from cugraph_renumber.core.errors import RenumberError
 
 Roles = dict[str, Hashable]
@@ -22,6 +26,42 @@ EDGE_ROLES: Spellings = {
 }
 
 
+class BatchKey(tuple[Hashable, ...]):
+    """The names of several columns that together say which batch a row is in."""
+
+
+def batch_columns(roles: Roles) -> tuple[Hashable, ...]:
+    """Return the names of the columns that say which batch a row is in."""
+    if "batch_id" not in roles:
+        return ()
+    key = roles["batch_id"]
+    return key if isinstance(key, BatchKey) else (key,)
+
+
+def role_columns(roles: Roles) -> list[Hashable]:
+    """Return the names of all columns that play a role."""
+    return [*(name for role, name in roles.items() if role != "batch_id"), *batch_columns(roles)]
+
+
+def key_array(keys: Iterable[Any]) -> HostArray:
+    """Return an object array with one entry a key, even if the keys are tuples."""
+    return np.fromiter(keys, object)
+
+
+def batch_id_columns(batch_ids: HostArray, roles: Roles) -> dict[Hashable, HostArray]:
+    """Return batch IDs as the columns of a frame: `batch_id`, or one for each part of the key."""
+    key = roles.get("batch_id")
+    if not isinstance(key, BatchKey):
+        return {"batch_id": batch_ids}
+    return {name: _key_part([ids[at] for ids in batch_ids]) for at, name in enumerate(key)}
+
+
+def _key_part(values: list[Any]) -> HostArray:
+    if not all(isinstance(value, int) for value in values):
+        return key_array(values)
+    return np.array(values, np.uint64 if max(values, default=0) >= 2**63 else np.int64)
+
+
 @lru_cache(maxsize=1024)
 def plain(name: Hashable) -> str:
     """Return a name without letter case, spaces and punctuation."""
@@ -33,7 +73,7 @@ def plain(name: Hashable) -> str:
 def match_roles(
     names: Sequence[Hashable],
     spellings: Spellings,
-    chosen: Mapping[str, Hashable | None],
+    chosen: Mapping[str, Any],
     mend: str,
 ) -> Roles:
     """Find each role's column among `names`. `chosen` overrides, and None turns a role off."""
@@ -64,7 +104,7 @@ def edge_roles(
     names: Sequence[Hashable],
     index_names: Sequence[Hashable] = (),
     *,
-    columns: Mapping[str, Hashable | None] | None = None,
+    columns: Mapping[str, Any] | None = None,
     major: str = "src",
     typed: bool = False,
     disjoint: Hashable | None = None,

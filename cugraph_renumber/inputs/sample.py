@@ -55,12 +55,12 @@ def find_roles(library: Frames, frame: Any, options: Options) -> Roles:
     )
 
 
-def read_sample(library: Frames, frame: Any, options: Options) -> Sample:
+def read_sample(library: Frames, frame: Any, given_seeds: Any, options: Options) -> Sample:
     """Read and check all that can be checked without ordering the rows."""
     roles = find_roles(library, frame, options)
     count = library.length(frame)
     limits.check_rows(count)
-    seeds = read_seeds(options.seeds, options.schema, roles)
+    seeds = read_seeds(given_seeds, options.schema, roles)
     if count + len(seeds.vertex) > limits.MAX_BATCH_ROWS:
         _refuse_one_huge_batch(library, frame, roles, seeds)
     rows = read_rows(library, frame, roles, options, seeds.batch)
@@ -83,18 +83,22 @@ def read_sample(library: Frames, frame: Any, options: Options) -> Sample:
     return Sample(rows, src, dst, to_host(seed_ids), labels, seeds, subgraph)
 
 
+def read_batch(library: Frames, frame: Any, roles: Roles) -> Values | None:
+    """Return the rows' batch IDs, if the frame has any."""
+    if "batch_id" not in roles:
+        return None
+    return read_values(library.column(frame, roles["batch_id"]), f"Column {roles['batch_id']!r}")
+
+
 def read_rows(
     library: Frames, frame: Any, roles: Roles, options: Options, named_batches: Values | None
 ) -> Rows:
     """Read the batch, hop and edge type columns. `named_batches` are batch IDs from elsewhere."""
     count = library.length(frame)
-    hop = edge_type = batch = None
+    hop = edge_type = None
     if "hop" in roles:
         hop = read_integers(library.column(frame, roles["hop"]), f"Column {roles['hop']!r}")
-    if "batch_id" in roles:
-        batch = read_values(
-            library.column(frame, roles["batch_id"]), f"Column {roles['batch_id']!r}"
-        )
+    batch = read_batch(library, frame, roles)
     if (schema := options.schema) is not None:
         if "edge_type" in roles:
             what = f"Column {roles['edge_type']!r}"

@@ -18,11 +18,11 @@ from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import SeedTable, Tables
 
 
-def renumber_frame(library: Frames, frame: Any, options: Options) -> RenumberResult:
+def renumber_frame(library: Frames, frame: Any, seeds: Any, options: Options) -> RenumberResult:
     """Renumber a frame that is in memory."""
     engine = pick_engine(options.engine, on_device=library.on_device, threads=options.threads)
     with engine.running():
-        sample = read_sample(library, frame, options)
+        sample = read_sample(library, frame, seeds, options)
         outcome = pipeline.run(engine, sample, options)
         return RenumberResult(build_tables(library, frame, sample, outcome, options, engine.name))
 

@@ -96,7 +96,7 @@ def sample_neighbors(
     given = read_seeds(seeds, schema, roles if batch_size else {**roles, "batch_id": "batch_id"})
     batch_ids, batch = _read_batches(given, batch_size)
     unbatched = replace(given, batch=None, sizes=None)
-    whole = read_sample(library, frame, replace(options, seeds=unbatched))
+    whole = read_sample(library, frame, unbatched, options)
 
     walk = _Walk(whole, options, rng)
     rows, hop, of_rows = walk.run(batch, per_type, carry_over=style == "dgl")

@@ -18,7 +18,7 @@ from cugraph_renumber.frames.values import package_of, read_values, take_labels
 from cugraph_renumber.inputs.sample import Sample, read_sample
 
 
-def vertex_hops(df: Any, **options: Any) -> Any:
+def vertex_hops(df: Any, *, seeds: Any = None, **options: Any) -> Any:
     """Return `batch_id`, (`vertex_type`,) `vertex` and `hop`, sorted by all but the last.
 
     A row at hop h puts its major at hop h and its minor at hop h + 1, seeds are at hop 0, and a
@@ -32,13 +32,13 @@ def vertex_hops(df: Any, **options: Any) -> Any:
     if package_of(df) == "dask":
         from cugraph_renumber.distributed import vertex_hops_dask
 
-        return vertex_hops_dask(df, chosen)
+        return vertex_hops_dask(df, seeds, chosen)
     if chosen.disjoint is not None:
         raise RenumberError("vertex_hops does not take disjoint; see result.renumber_map.")
     library, frame = open_frame(df)
     if library.on_device and library.name != "cudf":
         raise RenumberError("vertex_hops needs a cuDF frame on the GPU; see result.renumber_map.")
-    sample = read_sample(library, frame, chosen)
+    sample = read_sample(library, frame, seeds, chosen)
     columns = _appearances(sample, chosen)
     keys = [name for name in columns if name != "hop"]
     if library.on_device:

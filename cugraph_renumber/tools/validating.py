@@ -28,7 +28,7 @@ _TIERS = {
 }
 
 
-def validate(df: Any, result: Any, *, ties: bool = True, **options: Any) -> None:
+def validate(df: Any, result: Any, *, seeds: Any = None, ties: bool = True, **options: Any) -> None:
     """Check that `result` is the renumbering of `df`, with code that no engine shares.
 
     Args:
@@ -63,8 +63,8 @@ def validate(df: Any, result: Any, *, ties: bool = True, **options: Any) -> None
     edges, mapping = result if tables is None else (result.edges, result.renumber_map)
     edges, mapping = open_frame(edges), open_frame(mapping)
     claimed = Source(*edges, find_roles(*edges, chosen) if tables is None else tables.roles)
-    seeds = read_seeds(chosen.seeds, chosen.schema, sample.roles)
-    trusted = tables is not None and chosen.seeds is None
+    trusted = tables is not None and seeds is None
+    seeds = read_seeds(seeds, chosen.schema, sample.roles)
     if tables is not None and trusted:
         seeds = _seeds_of(tables)
     evidence = Evidence(

@@ -41,9 +41,9 @@ def calls(dd, monkeypatch):
 
     seen, real = [], pieces.renumber_frame
 
-    def counted(library, frame, options):
-        seen.append((len(frame), len(options.seeds.vertex)))
-        return real(library, frame, options)
+    def counted(library, frame, seeds, options):
+        seen.append((len(frame), len(seeds.vertex)))
+        return real(library, frame, seeds, options)
 
     monkeypatch.setattr(pieces, "renumber_frame", counted)
     return seen

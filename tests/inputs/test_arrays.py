@@ -105,7 +105,7 @@ def torch():
 
 
 def assert_read_in_place(columns):
-    sample = read_sample(*open_frame(columns), Options())
+    sample = read_sample(*open_frame(columns), None, Options())
     read = (sample.src, sample.dst, sample.rows.hop, sample.rows.batch)
     for role, array in zip(ROWS, read, strict=True):
         assert np.shares_memory(array, np.asarray(columns[role]))

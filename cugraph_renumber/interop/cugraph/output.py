@@ -22,6 +22,7 @@ COMPRESSIONS = ("COO", "CSR", "CSC", "DCSR", "DCSC")
 class Request:
     """See `from_cugraph` for what each one means."""
 
+    seeds: Any
     options: Options
     order: str | None  # None unless the caller named one
     renumber: bool
@@ -48,8 +49,16 @@ class Request:
             if isinstance(batch_ids, Text):
                 batch_ids = batch_ids.labels.to_numpy(zero_copy_only=False)[batch_ids.codes]
             check_distinct(batch_ids, "batch_ids")
-        parsed = Options.parse(**options)
-        return cls(parsed, options.get("order"), renumber, compression, compress_per_hop, batch_ids)
+        parsed = Options.parse(**{k: v for k, v in options.items() if k != "seeds"})
+        return cls(
+            options.get("seeds"),
+            parsed,
+            options.get("order"),
+            renumber,
+            compression,
+            compress_per_hop,
+            batch_ids,
+        )
 
     @property
     def majors_were_expanded(self) -> bool:

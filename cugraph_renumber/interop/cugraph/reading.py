@@ -90,7 +90,7 @@ def finish(output: Output, request: Request) -> RenumberResult:
     options = _with_direction(output, request)
     options = replace(options, num_hops=options.num_hops or output.num_hops)
     if output.vertices is None:
-        return _renumber(output, options)
+        return _renumber(output, request.seeds, options)
     if request.renumber:
         tables = index_map(
             output, replace(options, schema=options.schema if output.typed else None)
@@ -98,14 +98,14 @@ def finish(output: Output, request: Request) -> RenumberResult:
         if options.disjoint is None:
             MapIndex(tables, NO_SEEDS)
         output.library, output.frame = open_frame(RenumberResult(tables).restore())
-        return _renumber(output, options)
+        return _renumber(output, request.seeds, options)
     if not request.majors_were_expanded:
         raise RenumberError(f"CSC output numbers the neighbours before the seeds; {AGAIN}.")
     if options.disjoint is not None:
         raise RenumberError(f"disjoint does not apply to local IDs that exist already; {AGAIN}.")
     if options.schema and len(options.schema.node_types) > 1 and not output.typed:
         raise RenumberError(f"The map numbers all vertex types together; {AGAIN}, type by type.")
-    return RenumberResult(wrap(output, options, request.order))
+    return RenumberResult(wrap(output, request.seeds, options, request.order))
 
 
 def _with_direction(output: Output, request: Request) -> Options:
@@ -139,12 +139,12 @@ def _rename_batches(output: Output, names: HostArray, request: Request) -> None:
     output.batch_ids = names if output.batch_ids is None else names[output.batch_ids]
 
 
-def _renumber(output: Output, options: Options) -> RenumberResult:
+def _renumber(output: Output, given: Any, options: Options) -> RenumberResult:
     roles = find_roles(output.library, output.frame, options)
-    seeds = read_seeds(options.seeds, options.schema, roles)
+    seeds = read_seeds(given, options.schema, roles)
     if output.batch_ids is not None:
         seeds = _naming(seeds, output.batch_ids)
-    result = renumber_frame(output.library, output.frame, replace(options, seeds=seeds))
+    result = renumber_frame(output.library, output.frame, seeds, options)
     if len(seeds.vertex) and options.disjoint is None:
         _check_not_shifted(result._tables)
     return result

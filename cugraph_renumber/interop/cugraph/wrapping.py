@@ -127,15 +127,15 @@ class MapIndex:
         return f"Batch {tables.batch_ids.item(batch)!r}: vertex {vertex}{of_type}"
 
 
-def wrap(output: Output, options: Options, order: str | None) -> Tables:
+def wrap(output: Output, given: object, options: Options, order: str | None) -> Tables:
     """Work out each vertex's hop from the rows, and check that the map is in that order."""
     tables = index_map(output, options)
-    xp, seeds = tables.xp, read_seeds(options.seeds, options.schema, tables.roles)
+    xp, seeds = tables.xp, read_seeds(given, options.schema, tables.roles)
     index = MapIndex(tables, seeds)
     hop, is_major = _hops_by_rows(tables)
     place = xp.arange(len(hop), dtype=np.int64)
     local = place - xp.asarray(index.offsets)[index.owner]
-    if options.seeds is not None:
+    if given is not None:
         tables, places = _with_seeds(index, seeds)
         hop[places] = 0
     elif order == "sources_first":
