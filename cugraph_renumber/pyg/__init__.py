@@ -1,0 +1,1 @@
+"""Loaders that give PyG batches. They need the extra `pyg`."""

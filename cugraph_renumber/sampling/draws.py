@@ -1,0 +1,35 @@
+"""Counter-based random numbers, which every thread, worker and device computes alike.
+
+These are plain functions on wrapping 64-bit integers. Each engine compiles them for itself.
+Changing one changes the samples that docs/sampling.md promises.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numpy import uint64 as u64
+
+
+def stream_of(key: Any, batch: Any, hop: Any, edge_type: Any) -> Any:
+    """Return the state from which a batch draws its edges of one type at one hop."""
+    state = u64(key)
+    for part in (u64(0), u64(batch), u64(hop) << u64(32) | u64(edge_type)):
+        state += (part + u64(1)) * u64(0x9E3779B97F4A7C15)
+        state = (state ^ (state >> u64(30))) * u64(0xBF58476D1CE4E5B9)
+        state = (state ^ (state >> u64(27))) * u64(0x94D049BB133111EB)
+        state ^= state >> u64(31)
+    return state
+
+
+def draw(stream: Any, major: Any, step: Any, below: Any) -> Any:
+    """Return a number under `below`, which is at most 2**32, for the major with this local ID.
+
+    It is SplitMix64's output at the counter (major, step), times `below`, over 2**64.
+    """
+    bits = u64(stream) + (u64(major) << u64(32) | u64(step)) * u64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> u64(30))) * u64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> u64(27))) * u64(0x94D049BB133111EB)
+    bits ^= bits >> u64(31)
+    carry = ((bits & u64(0xFFFFFFFF)) * u64(below)) >> u64(32)
+    return ((bits >> u64(32)) * u64(below) + carry) >> u64(32)

@@ -1,0 +1,83 @@
+"""What an engine's sampler does: `Sampler(index).sample(request)` gives `Minibatches`.
+
+Each batch is sampled on its own. An untyped graph has one vertex type and one edge type.
+
+1. A type's seeds take its local IDs 0, 1, ... as given. A repeated seed takes an ID too, and is
+   expanded, but edges that find it point to its first.
+2. Rows come hop by hop, then edge type by edge type, then by the major's local ID, then by step.
+   A hop's majors are the vertices that the hop before found (at hop 0, the seeds), or with
+   `carry_over` all that were found before this hop began.
+3. A minor takes its type's next local ID at its first row.
+
+With `d` edges in its list and a fan-out of `k`, a major takes these places in the list, where
+`pick(step, below)` is `draw(stream_of(key, batch, hop, edge type), its local ID, step, below)`:
+
+- if `d == 0`, or `k < 0`, or `d <= k` without replacement: 0, ..., d - 1;
+- with replacement: `pick(step, d)` at each step below `k`;
+- without, by Floyd's algorithm: `pick(step, last + 1)` with `last = d - k + step`, or `last`
+  itself if an earlier step took that place.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+from cugraph_renumber.core.arrays import Array, HostArray
+
+
+class Layout(NamedTuple):
+    """The types of a graph, as int64 arrays on the host."""
+
+    sizes: HostArray  # by vertex type: its vertices are 0, ..., size - 1
+    major_types: HostArray  # by edge type
+    minor_types: HostArray  # by edge type
+    first_lists: HostArray  # by edge type, and then the number of lists
+
+
+class Index(NamedTuple):
+    """A graph's edges in lists, one for each edge type and major, on the host or the device.
+
+    Vertex v's list of edge type e is number `n = layout.first_lists[e] + v`, and takes the places
+    from `offsets[n]` to `offsets[n + 1]`. Its edges are in input order, or ascend by time.
+    `offsets`, `minors` and `positions` are int32, or all int64 if the graph needs that.
+    """
+
+    layout: Layout
+    offsets: Array
+    minors: Array
+    positions: Array | None  # each place's row in the input; None if that is the place itself
+    times: HostArray | None = None
+    weights: HostArray | None = None  # running sums within each list, as integers
+    timed: HostArray | None = None  # with `times`: whether each edge type has them
+
+
+class Request(NamedTuple):
+    """Checked seeds and options. All arrays are int64, and on the host."""
+
+    seeds: HostArray  # by batch, then by vertex type
+    seed_counts: HostArray  # [batch, vertex type]
+    fanouts: HostArray  # [hop, edge type]; -1 takes all. There may be no hops
+    key: int  # below 2**64
+    replace: bool = False
+    carry_over: bool = False
+    disjoint: bool = False  # each seed has a subgraph: its position among its batch's seeds
+    times: HostArray | None = None  # of each seed, with `disjoint`: no later edge is taken
+    latest: bool = False  # with `times`: draw only from as many last edges as the fan-out
+
+
+class Minibatches(NamedTuple):
+    """Sampled and numbered batches, as int64. Counts are on the host, and the rest by the index."""
+
+    majors: Array  # local IDs, by batch and then in the order above
+    minors: Array
+    edges: Array  # each row's position in the input
+    vertices: Array  # by batch, vertex type and local ID
+    edge_counts: HostArray  # [batch, hop, edge type]
+    vertex_counts: HostArray  # [batch, vertex type, hop + 1]: the seeds, then what each hop found
+    subgraphs: Array | None = None  # of each of `vertices`, with `disjoint`
+
+
+class Sampler(Protocol):
+    """One engine's sampler for one index. Threads may call it at once."""
+
+    def sample(self, request: Request) -> Minibatches: ...
