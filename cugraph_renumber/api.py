@@ -16,9 +16,7 @@ from cugraph_renumber.core.options import (
     SplitBatches,
 )
 from cugraph_renumber.core.schema import Schema
-from cugraph_renumber.frames import open_frame
-from cugraph_renumber.frames.array_frames import library_of_arrays
-from cugraph_renumber.frames.values import package_of
+from cugraph_renumber.frames import is_dask, library_of_arrays, open_frame
 from cugraph_renumber.results.building import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 
@@ -80,7 +78,7 @@ def renumber(
         threads=threads,
         split_batches=split_batches,
     )
-    if package_of(df) == "dask":
+    if is_dask(df):
         from cugraph_renumber.distributed import renumber_dask
 
         return renumber_dask(df, seeds, options)

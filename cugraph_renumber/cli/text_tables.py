@@ -111,8 +111,8 @@ def _read_cells(file: Any, sep: str, skip_rows: int) -> pa.Table:
             pa.csv.ConvertOptions(column_types={f"f{i}": pa.string() for i in range(MAX_COLUMNS)}),
         )
     except (ValueError, EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-        mend = f" {MEND}" if "parse error" in str(error) else ""
-        raise RenumberError(f"Cannot read it as CSV in UTF-8: {error}.{mend}") from error
+        advice = f" {MEND}" if "parse error" in str(error) else ""
+        raise RenumberError(f"Cannot read it as CSV in UTF-8: {error}.{advice}") from error
 
 
 def _null_where(cells: Any, mask: Any) -> Any:

@@ -49,12 +49,12 @@ def require_gpu() -> None:
         )
 
 
-def check_device(array: Any, what: str) -> None:
+def check_device(array: Any, subject: str) -> None:
     """Raise unless a device array is on the current GPU, to which CuPy would silently copy it."""
     current = array_module().cuda.runtime.getDevice()
     if array.size and array.device.id != current:
         raise RenumberError(
-            f"{what} is on GPU {array.device.id}, but GPU {current} is current. Work inside "
+            f"{subject} is on GPU {array.device.id}, but GPU {current} is current. Work inside "
             f"`with cupy.cuda.Device({array.device.id}):`, with all columns on that GPU."
         )
 

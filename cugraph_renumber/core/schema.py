@@ -248,27 +248,27 @@ def _triple(name: object) -> EdgeType:
     raise RenumberError(f"Edge type {name!r} is not (src type, relation, dst type) or 'a:b:c'.")
 
 
-def _by_id(given: Any, what: str, parse: Callable[[object], Name]) -> tuple[Name, ...]:
+def _by_id(given: Any, subject: str, parse: Callable[[object], Name]) -> tuple[Name, ...]:
     if isinstance(given, Mapping):
         ids = list(given.values())
         if not all(map(is_integer, ids)):
-            raise RenumberError(f"The IDs in {what} must be integers, not {ids}.")
+            raise RenumberError(f"The IDs in {subject} must be integers, not {ids}.")
         if sorted(ids) != list(range(len(ids))):
             repeated = sorted({i for i in ids if ids.count(i) > 1})
             missing = sorted(set(range(len(ids))) - set(ids))
             raise RenumberError(
-                f"{what} must use each ID from 0 to {len(ids) - 1} once; "
+                f"{subject} must use each ID from 0 to {len(ids) - 1} once; "
                 f"duplicate IDs: {repeated}, missing IDs: {missing}."
             )
         given = sorted(given, key=given.__getitem__)
     elif isinstance(given, str) or not isinstance(given, Sequence):
-        raise RenumberError(f"{what} must be a list, or a mapping of name to ID, not {given!r}.")
+        raise RenumberError(f"{subject} must be a list, or a mapping of name to ID, not {given!r}.")
     names = tuple(map(parse, given))
     if not names:
-        raise RenumberError(f"{what} is empty; a schema needs at least one.")
+        raise RenumberError(f"{subject} is empty; a schema needs at least one.")
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
-        raise RenumberError(f"{what} has the duplicate type {twice!r}.")
+        raise RenumberError(f"{subject} has the duplicate type {twice!r}.")
     return names
 
 

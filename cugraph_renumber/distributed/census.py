@@ -13,7 +13,7 @@ from cugraph_renumber.core.arrays import HostArray, first_true
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.distributed.seeding import NO_BATCHES
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES
-from cugraph_renumber.frames.values import read_host
+from cugraph_renumber.frames import read_host
 from cugraph_renumber.inputs.ids import unify
 
 

@@ -10,9 +10,7 @@ import pandas as pd
 from cugraph_renumber.core.arrays import Array, module_of
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.census import in_partition
-from cugraph_renumber.frames import open_frame
-from cugraph_renumber.frames.base import Frames
-from cugraph_renumber.frames.values import Text, read_integers, read_values
+from cugraph_renumber.frames import Coded, Frames, open_frame, read_integers, read_values
 from cugraph_renumber.inputs.sample import find_roles
 
 _ROW, _BUCKET = "__renumber_row", "__renumber_bucket"
@@ -49,7 +47,7 @@ def _buckets(batch: Any) -> Array:
 
     dask hashes numbers as float64, which would send neighbouring large IDs to one partition.
     """
-    if isinstance(batch, Text):
+    if isinstance(batch, Coded):
         hashes = pd.util.hash_array(batch.host_labels().to_numpy(zero_copy_only=False))
         return module_of(batch.codes).asarray(_buckets(hashes))[batch.codes]
     return (batch.astype(np.int64, copy=False) % (2**31 - 1)).astype(np.int32)

@@ -10,8 +10,7 @@ import numpy as np
 
 from cugraph_renumber.core.arrays import HostArray, expand, module_of, offsets_of, to_host
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.frames.base import Frames
-from cugraph_renumber.frames.values import Text, Values, read_host, read_values
+from cugraph_renumber.frames import Coded, Frames, Values, read_host, read_values
 from cugraph_renumber.inputs.ids import unify
 from cugraph_renumber.inputs.sample import find_roles
 from cugraph_renumber.inputs.seeds import Seeds, read_seeds
@@ -92,11 +91,11 @@ def batches_in(library: Frames, frame: Any, options: Options) -> HostArray:
     if "batch_id" not in roles:
         return np.zeros(1, np.int64)
     values = read_values(library.column(frame, roles["batch_id"]), f"Column {roles['batch_id']!r}")
-    codes = values.codes if isinstance(values, Text) else values
+    codes = values.codes if isinstance(values, Coded) else values
     xp = module_of(codes)
     last_of_runs = xp.concatenate([codes[:-1][codes[:-1] != codes[1:]], codes[-1:]])
     distinct = to_host(xp.unique(last_of_runs))
-    if isinstance(values, Text):
+    if isinstance(values, Coded):
         return values.host_labels().take(distinct).to_numpy(zero_copy_only=False)
     return distinct
 
@@ -107,7 +106,7 @@ def _pick(seeds: Seeds, rows: HostArray, batch_ids: HostArray, counts: HostArray
 
 
 def _take(values: Values | None, rows: HostArray) -> Values | None:
-    if isinstance(values, Text):
+    if isinstance(values, Coded):
         used, codes = np.unique(values.codes[rows], return_inverse=True)
-        return Text(codes, values.labels.take(used))
+        return Coded(codes, values.labels.take(used))
     return None if values is None else values[rows]

@@ -1,19 +1,56 @@
-"""The frame libraries, behind one interface."""
+"""The frame libraries, behind one interface. Nothing else asks which library a value is from."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.array_frames import library_of_arrays
+from cugraph_renumber.frames import cudf_frames
+from cugraph_renumber.frames.array_frames import as_array, library_of_arrays
 from cugraph_renumber.frames.arrow_frames import ArrowFrames, PolarsFrames
-from cugraph_renumber.frames.base import Frames
+from cugraph_renumber.frames.base import Coded, Frames, Values, package_of
 from cugraph_renumber.frames.pandas_frames import PandasFrames
-from cugraph_renumber.frames.values import package_of
+from cugraph_renumber.frames.values import (
+    count_valid,
+    factorize,
+    groupby_min,
+    ids_to_arrow,
+    read_host,
+    read_integers,
+    read_numbers,
+    read_values,
+    take_labels,
+    together_on_host,
+)
+
+__all__ = [
+    "Coded",
+    "Frames",
+    "Values",
+    "as_array",
+    "count_valid",
+    "factorize",
+    "find_frame",
+    "groupby_min",
+    "ids_to_arrow",
+    "index_names",
+    "is_dask",
+    "is_torch",
+    "library_of_arrays",
+    "open_frame",
+    "read_host",
+    "read_integers",
+    "read_numbers",
+    "read_values",
+    "take_labels",
+    "to_gpu",
+    "together_on_host",
+]
 
 _CLASSES: dict[tuple[str, str], Callable[[], Frames]] = {
     ("pandas", "DataFrame"): PandasFrames,
@@ -24,11 +61,8 @@ _CLASSES: dict[tuple[str, str], Callable[[], Frames]] = {
 
 def find_frame(value: Any) -> tuple[Frames, Any] | None:
     """Return the library of a frame and the frame in its working form, or None for no frame."""
-    if "cudf" in sys.modules:  # first, because a cudf.pandas proxy passes for a pandas frame
-        from cugraph_renumber.frames import cudf_frames
-
-        if found := cudf_frames.find_frame(value):
-            return found
+    if found := cudf_frames.find_frame(value):  # first: a cudf.pandas proxy passes for pandas
+        return found
     package = package_of(value)
     if isinstance(value, pa.RecordBatch):
         return ArrowFrames(), pa.Table.from_batches([value])
@@ -48,3 +82,23 @@ def open_frame(value: Any) -> tuple[Frames, Any]:
         f"Expected a cuDF, pandas, dask, Polars or pyarrow frame, not {type(value).__name__}. "
         "Collect a lazy frame first, and pass arrays to cr.renumber_arrays."
     )
+
+
+def to_gpu(frame: pd.DataFrame) -> tuple[Frames, Any]:
+    """Like `open_frame`, for a copy of a host frame in cuDF."""
+    return cudf_frames.from_pandas(frame)
+
+
+def is_dask(value: object) -> bool:
+    return package_of(value) == "dask"
+
+
+def is_torch(value: object) -> bool:
+    """Say whether this is a tensor, or another of torch's objects, such as a device."""
+    return package_of(value) == "torch"
+
+
+def index_names(value: Any) -> Sequence[Hashable]:
+    """Return the index's level names for a pandas or cuDF frame or Series, and else nothing."""
+    indexed = package_of(value) in ("pandas", "cudf") and hasattr(value, "index")
+    return list(value.index.names) if indexed else []

@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from cugraph_renumber.core.arrays import Array, device_module, device_tensor, to_host
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.base import Columns, Frames
-from cugraph_renumber.frames.values import Text, package_of, read_values, view_tensor
+from cugraph_renumber.core.runtime import check_device
+from cugraph_renumber.frames.base import Coded, Columns, Frames, package_of
+from cugraph_renumber.frames.values import read_values, view_tensor
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class ArrayFrames(Frames):
 
     def length(self, frame: Columns) -> int:
         return len(next(iter(frame.values())))
+
+    def select(self, frame: Columns, names: Sequence[Hashable]) -> Columns:
+        return {name: frame[name] for name in names}
 
     def build(self, columns: Columns) -> Columns:
         return dict(columns)
@@ -84,18 +88,16 @@ def library_of_arrays(columns: Columns) -> tuple[ArrayFrames, Columns]:
         host = [name for name in arrays if name not in device]
         raise RenumberError(f"{device} are on the GPU and {host} on the host. Move them together.")
     for name in device:
-        from cugraph_renumber.core.runtime import check_device
-
         check_device(arrays[name], f"Column {name!r}")
     torch = any(package_of(column) == "torch" for column in columns.values())
     return ArrayFrames(bool(device), torch), arrays
 
 
-def as_array(column: Any, what: str) -> Array:
+def as_array(column: Any, subject: str) -> Array:
     """Return a column as a NumPy or CuPy array, keeping its dtype where it has such a one."""
     package = package_of(column)
     if package == "torch":
-        column = view_tensor(column, what)
+        column = view_tensor(column, subject)
     elif package == "pandas" and isinstance(getattr(column, "dtype", None), np.dtype):
         column = np.asarray(column)
     elif isinstance(column, np.ndarray):
@@ -104,9 +106,9 @@ def as_array(column: Any, what: str) -> Array:
         xp = device_module()  # `asarray` would copy from another GPU
         column = column if isinstance(column, xp.ndarray) else xp.asarray(column)
     else:
-        column = _decoded(column, what)
+        column = _decoded(column, subject)
     if column.ndim == 0:
-        raise RenumberError(f"{what} must be an array, not a single value.")
+        raise RenumberError(f"{subject} must be an array, not a single value.")
     return column
 
 
@@ -116,12 +118,12 @@ def _are_plain(columns: Columns) -> bool:
     return len(shapes) == 1 and len(shapes.pop()) == 1
 
 
-def _decoded(column: Any, what: str) -> Array:
+def _decoded(column: Any, subject: str) -> Array:
     listed = isinstance(column, list | tuple)
     if listed and column and {type(value) for value in column} in ({float}, {bool}):
         return np.array(column)
     try:
-        values = read_values(column, what)
+        values = read_values(column, subject)
     except RenumberError:  # it may only ride along; if it has a role, it is refused when read
         if listed or isinstance(column, pd.Series | pd.api.extensions.ExtensionArray):
             return np.fromiter(column, object, len(column))
@@ -130,8 +132,10 @@ def _decoded(column: Any, what: str) -> Array:
         if package_of(column) == "polars" and hasattr(column, "to_list"):
             return np.fromiter(column.to_list(), object, len(column))
         raise
-    if not isinstance(values, Text):
+    if not isinstance(values, Coded):
         return values
     if not isinstance(values.codes, np.ndarray):
-        raise RenumberError(f"{what} holds strings on the GPU; pass a cuDF frame to cr.renumber.")
-    return values.labels.to_numpy(zero_copy_only=False)[values.codes]
+        raise RenumberError(
+            f"{subject} holds strings on the GPU; pass a cuDF frame to cr.renumber."
+        )
+    return values.decode()

@@ -71,6 +71,9 @@ class ArrowFrames(Frames):
     def names(self, frame: pa.Table) -> Sequence[Hashable]:
         return frame.column_names
 
+    def select(self, frame: pa.Table, names: Sequence[Hashable]) -> pa.Table:
+        return frame.select(list(names))
+
     def dtype(self, frame: pa.Table, name: Hashable) -> ArrowType:
         field, chunks = frame.field(name), frame[name].chunks
         if not pa.types.is_dictionary(field.type) or not chunks:

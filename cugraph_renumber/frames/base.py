@@ -4,13 +4,59 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from cugraph_renumber.core.arrays import Array
+from cugraph_renumber.core.arrays import Array, to_host
+from cugraph_renumber.core.errors import RenumberError
 
 Columns = Mapping[Any, Any]
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Strings, as `labels[codes]`. Labels may be unused."""
+
+    codes: Array
+    labels: Any  # a pyarrow large_string array on the host, a cuDF Series on the device
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def host_labels(self) -> pa.Array:
+        labels = self.labels if isinstance(self.labels, pa.Array) else self.labels.to_arrow()
+        return labels.cast(pa.large_string())
+
+    def decode(self) -> np.ndarray:
+        """Return the IDs on the host, as a NumPy array of Python objects."""
+        return self.host_labels().to_numpy(zero_copy_only=False)[to_host(self.codes)]
+
+
+Values: TypeAlias = Any  # an integer Array, or Coded
+
+
+def package_of(value: object) -> str:
+    """Return the top-level package that defines `value`'s class, without importing any."""
+    cls: Any = type(value)
+    return _package_of_class(cls)
+
+
+@lru_cache(maxsize=256)
+def _package_of_class(cls: type) -> str:
+    for base in cls.__mro__:
+        package = base.__module__.partition(".")[0]
+        if package in ("pandas", "cudf", "pyarrow", "polars", "torch", "cupy", "dask"):
+            return package
+    return ""
+
+
+def null_error(subject: str, row: int) -> RenumberError:
+    return RenumberError(f"{subject} has a null at row {row}. Drop or fill the rows with nulls.")
 
 
 class Frames(ABC):
@@ -54,6 +100,10 @@ class Frames(ABC):
     def column(self, frame: Any, name: Hashable) -> Any:
         """Return a column in a form that `read_values` takes."""
         return frame[name]
+
+    def select(self, frame: Any, names: Sequence[Hashable]) -> Any:
+        """Return these columns alone."""
+        return frame[list(names)]
 
     def dtype(self, frame: Any, name: Hashable) -> Any:
         """Return what `assign` needs to give a column this one's type."""

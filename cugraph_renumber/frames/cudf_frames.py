@@ -6,11 +6,12 @@ it an array or takes one from it runs under `default_stream`.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
-import cudf
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -18,8 +19,7 @@ import pyarrow as pa
 from cugraph_renumber.core.arrays import Array, device_module, first_true
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.runtime import default_stream, why_no_gpu
-from cugraph_renumber.frames.base import Columns, Frames
-from cugraph_renumber.frames.values import Text, null_error
+from cugraph_renumber.frames.base import Coded, Columns, Frames, null_error
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,14 @@ class CudfFrames(Frames):
 
     @default_stream()
     def build(self, columns: Columns) -> Any:
+        import cudf
+
         return cudf.DataFrame(dict(columns), nan_as_null=False)
 
     @default_stream()
     def assign(self, frame: Any, columns: Columns, dtypes: Columns | None = None) -> Any:
+        import cudf
+
         result = frame.copy(deep=False)  # cuDF copies on write
         result.index = cudf.RangeIndex(len(frame))  # or it would join each column on the index
         for name, array in columns.items():
@@ -53,6 +57,8 @@ class CudfFrames(Frames):
 
     @default_stream()
     def categorical(self, codes: Array, names: Sequence[str]) -> Any:
+        import cudf
+
         return cudf.Series(cudf.CategoricalIndex.from_codes(codes, list(names), ordered=False))
 
     @default_stream()
@@ -79,6 +85,8 @@ class CudfFrames(Frames):
 
     def public_array(self, array: Array) -> Any:
         """Integers stay CuPy arrays; strings are a Series."""
+        import cudf
+
         return self.public_frame(array) if isinstance(array, cudf.Series) else array
 
 
@@ -87,6 +95,10 @@ def find_frame(value: Any) -> tuple[Frames, Any] | None:
 
     Without a GPU, cudf.pandas keeps its frames on the host, and they are read as pandas frames.
     """
+    if "cudf" not in sys.modules:
+        return None
+    import cudf
+
     if isinstance(value, cudf.DataFrame):
         return CudfFrames(), value
     if not _is_proxy(value) or not isinstance(value, pd.DataFrame) or why_no_gpu():
@@ -100,18 +112,22 @@ def find_frame(value: Any) -> tuple[Frames, Any] | None:
         ) from error
 
 
-def read_column(column: Any, what: str) -> Array | Text:
+def read_column(column: Any, subject: str) -> Array | Coded:
     """Return a column as an array of integers or floats, without a copy, or as coded text."""
+    import cudf
+
     if _is_proxy(column):  # of a NumPy array, which is read as one
         return np.asarray(column.as_cpu_object())
     if not isinstance(column, cudf.Series | cudf.Index):
-        raise RenumberError(f"{what} must be one column, not {type(column).__name__}.")
-    return _read_series(_series(column), what)
+        raise RenumberError(f"{subject} must be one column, not {type(column).__name__}.")
+    return _read_series(_series(column), subject)
 
 
 @default_stream()
 def read_numbers(column: Any) -> Array | None:
     """Return integers, floats or booleans as an array, in which nulls are NaN; or else None."""
+    import cudf
+
     if _is_proxy(column):
         return np.asarray(column.as_cpu_object())
     if isinstance(column, cudf.DataFrame):
@@ -133,6 +149,8 @@ def count_valid(column: Any) -> int:
 @default_stream()
 def factorize(label_sets: Sequence[Any], *, sort: bool) -> tuple[Array, Any]:
     """Return int32 codes for the strings of all `label_sets` in turn, and the distinct strings."""
+    import cudf
+
     return _encode(cudf.concat(list(map(_strings, label_sets)), ignore_index=True), sort)
 
 
@@ -145,11 +163,19 @@ def take_strings(labels: Any, codes: Array) -> Any:
 @default_stream()
 def groupby_min(columns: Columns, keys: Sequence[Hashable]) -> Any:
     """Return a frame with a row for each distinct key, ascending, and the others' least values."""
+    import cudf
+
     return cudf.DataFrame(dict(columns)).groupby(list(keys), sort=True).min().reset_index()
 
 
 def from_pandas(frame: pd.DataFrame) -> tuple[Frames, Any]:
     """Return the library and a copy of a host frame on the GPU."""
+    if "cudf" not in sys.modules and not find_spec("cudf"):
+        raise RenumberError(
+            "Frames on the GPU need cuDF. Install cugraph-renumber[cu12] or [cu13]."
+        )
+    import cudf
+
     if cause := why_no_gpu():
         raise RenumberError(f"cuDF needs an NVIDIA GPU, but {cause}. Keep the data on the CPU.")
     return CudfFrames(), cudf.DataFrame(frame)
@@ -160,25 +186,27 @@ def _is_proxy(value: Any) -> bool:
 
 
 @default_stream()
-def _read_series(series: Any, what: str) -> Array | Text:
+def _read_series(series: Any, subject: str) -> Array | Coded:
+    import cudf
+
     if series.null_count:  # `values` would turn integers into floats, and damage large ones
-        raise null_error(what, first_true(series.isna().values))
+        raise null_error(subject, first_true(series.isna().values))
     dtype, xp = series.dtype, device_module()
     if isinstance(dtype, cudf.CategoricalDtype):
         if not len(series):
             return xp.empty(0, dtype=np.int64)
         codes = series.cat.codes.values
-        categories = _read_series(cudf.Series(series.cat.categories), what)
-        if isinstance(categories, Text):
-            return Text(categories.codes[codes], categories.labels)
+        categories = _read_series(cudf.Series(series.cat.categories), subject)
+        if isinstance(categories, Coded):
+            return Coded(categories.codes[codes], categories.labels)
         return categories[codes]
     if cudf.api.types.is_string_dtype(dtype):
-        return Text(*_encode(series, sort=False))
+        return Coded(*_encode(series, sort=False))
     if dtype.kind in "iuf":
         return _values(series)
     if not len(series):
         return xp.empty(0, dtype=np.int64)
-    raise RenumberError(f"{what} has dtype {dtype}; convert it to integers or strings.")
+    raise RenumberError(f"{subject} has dtype {dtype}; convert it to integers or strings.")
 
 
 def _read_matrix(frame: Any) -> Array | None:
@@ -191,11 +219,15 @@ def _read_matrix(frame: Any) -> Array | None:
 
 
 def _series(column: Any) -> Any:
+    import cudf
+
     return column if isinstance(column, cudf.Series) else cudf.Series(column)
 
 
 def _values(series: Any) -> Array:
     """Return numbers without nulls as an array."""
+    import cudf
+
     if not len(series):  # it may have no buffer to export
         return device_module().empty(0, dtype=_numpy_dtype(series.dtype))
     # A buffer that was exported can never be spilled again, so the user's own is left alone.
@@ -207,6 +239,8 @@ def _numpy_dtype(dtype: Any) -> np.dtype:
 
 
 def _encode(strings: Any, sort: bool) -> tuple[Array, Any]:
+    import cudf
+
     if not len(strings):
         return device_module().empty(0, dtype=np.int32), strings.reset_index(drop=True)
     codes, distinct = strings.factorize(sort=sort)
@@ -215,6 +249,8 @@ def _encode(strings: Any, sort: bool) -> tuple[Array, Any]:
 
 def _strings(labels: Any) -> Any:
     """Return a Series, Arrow array or NumPy array of strings as a Series of one string dtype."""
+    import cudf
+
     if isinstance(labels, np.ndarray):
         labels = pa.array(labels, pa.string())
     if isinstance(labels, pa.Array):

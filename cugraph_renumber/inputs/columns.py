@@ -74,7 +74,7 @@ def match_roles(
     names: Sequence[Hashable],
     spellings: Spellings,
     chosen: Mapping[str, Any],
-    mend: str,
+    advice: str,
 ) -> Roles:
     """Find each role's column among `names`. `chosen` overrides, and None turns a role off."""
     roles: Roles = {}
@@ -92,7 +92,7 @@ def match_roles(
             raise RenumberError(f"The columns {found} could each be {role}. Drop or rename one.")
         if len(found) > 1:
             both = " and ".join(map(repr, found))
-            raise RenumberError(f"Columns {both} could each be {role}. {mend.format(role=role)}")
+            raise RenumberError(f"Columns {both} could each be {role}. {advice.format(role=role)}")
         if found:
             roles[role] = found[0]
     if len(set(roles.values())) < len(roles):

@@ -6,12 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from cugraph_renumber.core.arrays import Array, first_true, module_of, move, on_device
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.values import Text, Values
+from cugraph_renumber.frames import Coded, Values, factorize, read_values
 
 
 class Unified(NamedTuple):
@@ -26,7 +24,7 @@ def unify(
 
     The first `leading` columns decide the dtype. The rest widen it only if their values need it.
     """
-    text = [isinstance(column, Text) for column in columns]
+    text = [isinstance(column, Coded) for column in columns]
     if not any(text):
         return Unified(_unify_integers(columns, names, leading), None)
     filled = {t: name for t, c, name in zip(text, columns, names, strict=True) if len(c)}
@@ -35,22 +33,28 @@ def unify(
             f"{filled[True]} holds strings, but {filled[False]} holds integers. Convert one."
         )
     if False in filled:
-        integers = [c.codes if isinstance(c, Text) else c for c in columns]
+        integers = [c.codes if isinstance(c, Coded) else c for c in columns]
         return Unified(_unify_integers(integers, names, len(columns)), None)
     return _unify_text(columns, sort)
 
 
-def type_ids(values: Values, what: str, count: int, lookup: Callable[[str], int]) -> Array:
+def recode(columns: Sequence[Any], subject: str, *, sort: bool = False) -> Unified:
+    """Like `unify`, for columns of IDs as results give them out, such as parts of a map."""
+    values = [read_values(column, subject) for column in columns]
+    return unify(values, [subject] * len(values), leading=len(values), sort=sort)
+
+
+def type_ids(values: Values, subject: str, count: int, lookup: Callable[[str], int]) -> Array:
     """Return a column of type IDs or names as IDs, each checked to be below `count`."""
-    if not isinstance(values, Text):
+    if not isinstance(values, Coded):
         # One pass checks both ends, since a negative value is a large one when read as unsigned.
         end = min(count, np.iinfo(values.dtype).max + 1)
         unsigned = module_of(values).ascontiguousarray(values).view(f"u{values.dtype.itemsize}")
         if len(values) and int(unsigned.max()) >= end:
             row = first_true(unsigned >= end)
             raise RenumberError(
-                f"{what} has {int(values[row])} at row {row}, but the schema's IDs run from 0 to "
-                f"{count - 1}."
+                f"{subject} has {int(values[row])} at row {row}, but the schema's IDs run from "
+                f"0 to {count - 1}."
             )
         return values
     table, faults = np.full(len(values.labels), -1, np.int32), {}
@@ -62,7 +66,7 @@ def type_ids(values: Values, what: str, count: int, lookup: Callable[[str], int]
     ids = module_of(values.codes).asarray(table)[values.codes]
     if faults and (ids < 0).any():
         row = first_true(ids < 0)
-        raise RenumberError(f"{what}, row {row}: {faults[int(values.codes[row])]}")
+        raise RenumberError(f"{subject}, row {row}: {faults[int(values.codes[row])]}")
     return ids
 
 
@@ -92,30 +96,14 @@ def _fits(column: Array, dtype: np.dtype) -> bool:
 
 
 def _unify_text(columns: Sequence[Values], sort: bool) -> Unified:
-    texts = [column for column in columns if isinstance(column, Text)]
-    label_sets = [text.labels for text in texts]
-    first = columns[0].codes if isinstance(columns[0], Text) else columns[0]
-    if on_device(first):
-        from cugraph_renumber.frames import cudf_frames
-
-        recode, labels = cudf_frames.factorize(label_sets, sort=sort)
-    else:
-        recode, labels = _factorize([text.host_labels() for text in texts], sort)
-    xp, start, coded = module_of(recode), 0, []
+    texts = [column for column in columns if isinstance(column, Coded)]
+    first = columns[0].codes if isinstance(columns[0], Coded) else columns[0]
+    codes, labels = factorize(texts, sort=sort, device=on_device(first))
+    xp, start, coded = module_of(codes), 0, []
     for column in columns:
-        if isinstance(column, Text):
-            coded.append(recode[start : start + len(column.labels)][move(column.codes, xp)])
+        if isinstance(column, Coded):
+            coded.append(codes[start : start + len(column.labels)][move(column.codes, xp)])
             start += len(column.labels)
         else:
             coded.append(xp.empty(0, dtype=np.int32))
     return Unified(coded, labels)
-
-
-def _factorize(label_sets: Sequence[pa.Array], sort: bool) -> tuple[np.ndarray, np.ndarray]:
-    # Arrow, unlike pandas.factorize, tells apart strings that differ only after a NUL.
-    encoded = pa.concat_arrays(label_sets).dictionary_encode()
-    codes, labels = encoded.indices.to_numpy(), encoded.dictionary
-    if sort:
-        order = pc.sort_indices(labels)
-        codes, labels = np.argsort(order.to_numpy()).astype(np.int32)[codes], labels.take(order)
-    return codes, labels.to_numpy(zero_copy_only=False)

@@ -11,8 +11,7 @@ from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import Array, HostArray, module_of, to_host
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.frames.base import Frames
-from cugraph_renumber.frames.values import Text, Values, read_integers, read_values
+from cugraph_renumber.frames import Coded, Frames, Values, read_integers, read_values
 from cugraph_renumber.inputs.columns import Roles, edge_roles
 from cugraph_renumber.inputs.ids import type_ids, unify
 from cugraph_renumber.inputs.seeds import Seeds, read_seeds, spell_triples
@@ -101,12 +100,12 @@ def read_rows(
     batch = read_batch(library, frame, roles)
     if (schema := options.schema) is not None:
         if "edge_type" in roles:
-            what = f"Column {roles['edge_type']!r}"
-            values = read_values(spell_triples(library.column(frame, roles["edge_type"])), what)
-            edge_type = type_ids(values, what, len(schema.edge_types), schema.edge_type_id)
+            subject = f"Column {roles['edge_type']!r}"
+            values = read_values(spell_triples(library.column(frame, roles["edge_type"])), subject)
+            edge_type = type_ids(values, subject, len(schema.edge_types), schema.edge_type_id)
         elif len(schema.edge_types) == 1 or not count:
             like = read_values(library.column(frame, roles["src"]), f"Column {roles['src']!r}")
-            xp = module_of(like.codes if isinstance(like, Text) else like)
+            xp = module_of(like.codes if isinstance(like, Coded) else like)
             edge_type = xp.zeros(count, dtype=np.int32)
         else:
             raise RenumberError(
@@ -124,7 +123,7 @@ def _refuse_one_huge_batch(library: Frames, frame: Any, roles: Roles, seeds: See
         limits.check_batch(0, size)
         return
     batch = read_values(library.column(frame, roles["batch_id"]), f"Column {roles['batch_id']!r}")
-    if not isinstance(batch, Text) and int(batch.min()) == int(batch.max()):
+    if not isinstance(batch, Coded) and int(batch.min()) == int(batch.max()):
         limits.check_batch(int(batch[0]), size)
 
 
@@ -134,22 +133,22 @@ def _batch_ids(
     """Bring the rows' and the seeds' batch IDs to one dtype, or to one set of ascending codes."""
     if batch is None and named is None:
         return None, None, None
-    if named is None and not isinstance(batch, Text):
+    if named is None and not isinstance(batch, Coded):
         return batch, None, None
     if batch is None and named is not None and rows:
         if not len(named):
             return None, None, None
-        if isinstance(named, Text) or named.any():
+        if isinstance(named, Coded) or named.any():
             raise RenumberError(
                 "The seeds name batches other than 0, but the edges have no batch_id column. Add "
                 "one, name it with columns={'batch_id': name}, or pass one batch's seed IDs."
             )
         return None, named, None
     both = {f"Column {roles.get('batch_id')!r}": batch, "batch_id of the seeds": named}
-    given = {what: column for what, column in both.items() if column is not None}
+    given = {subject: column for subject, column in both.items() if column is not None}
     columns, labels = unify(list(given.values()), list(given), leading=1, sort=True)
     if labels is not None and not isinstance(labels, np.ndarray):
-        labels = Text(columns[0], labels).host_labels().to_numpy(zero_copy_only=False)
+        labels = Coded(columns[0], labels).host_labels().to_numpy(zero_copy_only=False)
     return (
         None if batch is None else columns[0],
         None if named is None else to_host(columns[-1]),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
@@ -14,12 +14,14 @@ import pyarrow as pa
 from cugraph_renumber.core.arrays import HostArray, to_host
 from cugraph_renumber.core.errors import RenumberError, check_choice
 from cugraph_renumber.core.schema import Schema, endpoint_types
-from cugraph_renumber.frames import find_frame, open_frame
-from cugraph_renumber.frames.array_frames import as_array
-from cugraph_renumber.frames.values import (
-    Text,
+from cugraph_renumber.frames import (
+    Coded,
     Values,
-    package_of,
+    as_array,
+    find_frame,
+    index_names,
+    is_dask,
+    open_frame,
     read_host,
     read_values,
     together_on_host,
@@ -73,6 +75,7 @@ class Seeds:
     link_order: str | None = None  # None unless these are pairs
     edge_type: HostArray | None = None  # of each seed's pair
     label: HostArray | None = None  # of each seed's pair
+    columns: Mapping[Hashable, HostArray] = field(default_factory=dict)  # with no role; as `label`
 
 
 NO_SEEDS = Seeds(np.empty(0, np.int64))
@@ -99,7 +102,7 @@ def read_seeds(given: Any, schema: Schema | None, edges: Roles | None = None) ->
 
 
 def _computed(given: Any) -> Any:
-    return given.compute() if package_of(given) == "dask" else given
+    return given.compute() if is_dask(given) else given
 
 
 def _read_vertices(given: Any, schema: Schema | None, edges: Roles) -> Seeds:
@@ -114,8 +117,7 @@ def _read_vertices(given: Any, schema: Schema | None, edges: Roles) -> Seeds:
             "Seeds cannot be a (type, IDs) pair. Pass {type name: IDs} for vertices, or "
             "cr.LinkSeeds(pairs, edge_type=...) for links."
         )
-    if package_of(given) in ("pandas", "cudf") and hasattr(given, "index"):
-        _check_index(given.index.names, edges)
+    _check_index(index_names(given), edges)
     return Seeds(read_host(given, "seeds"))
 
 
@@ -194,11 +196,11 @@ def _read_frame(columns: Mapping[str, Any], schema: Schema | None) -> Seeds:
         return _read_pairs(columns, LinkSeeds(None), schema)
     vertex_type = None
     if "vertex_type" in columns:
-        what = "Column 'vertex_type' of the seeds"
+        subject = "Column 'vertex_type' of the seeds"
         if schema is None:
-            raise RenumberError(f"{what} needs schema=. Drop it if the graph is untyped.")
-        values = read_host(columns["vertex_type"], what)
-        vertex_type = type_ids(values, what, len(schema.node_types), schema.node_type_id)
+            raise RenumberError(f"{subject} needs schema=. Drop it if the graph is untyped.")
+        values = read_host(columns["vertex_type"], subject)
+        vertex_type = type_ids(values, subject, len(schema.node_types), schema.node_type_id)
     if "batch_id" not in columns:
         return Seeds(_read(columns, "vertex"), vertex_type=vertex_type)
     both = (read_values(columns[r], f"Column {r!r} of the seeds") for r in ("vertex", "batch_id"))
@@ -259,7 +261,7 @@ def concatenate(parts: Sequence[Values], names: Sequence[str]) -> Values:
     """Join host columns of IDs."""
     columns, labels = unify(parts, names, leading=len(parts))
     joined = np.concatenate(columns)
-    return joined if labels is None else Text(joined, pa.array(labels, pa.large_string()))
+    return joined if labels is None else Coded(joined, pa.array(labels, pa.large_string()))
 
 
 def _read_links(links: LinkSeeds, schema: Schema | None, edges: Roles) -> Seeds:
@@ -329,9 +331,12 @@ def _pairs(
     return Seeds(vertex, None, None, vertex_type, links.order, _twice(edge_type))
 
 
-def read_edge_types(column: Any, what: str, schema: Schema) -> HostArray:
+def read_edge_types(column: Any, subject: str, schema: Schema) -> HostArray:
     return type_ids(
-        read_host(spell_triples(column), what), what, len(schema.edge_types), schema.edge_type_id
+        read_host(spell_triples(column), subject),
+        subject,
+        len(schema.edge_types),
+        schema.edge_type_id,
     )
 
 
@@ -349,15 +354,15 @@ def spell_triples(column: Any) -> Any:
 
 
 def _twice(values: Values | None) -> Values | None:
-    if isinstance(values, Text):
-        return Text(np.tile(values.codes, 2), values.labels)
+    if isinstance(values, Coded):
+        return Coded(np.tile(values.codes, 2), values.labels)
     return None if values is None else np.concatenate([values, values])
 
 
 def _implied_types(vertex: Values, schema: Schema) -> HostArray:
     if len(schema.node_types) == 1 or not len(vertex):
         return np.zeros(len(vertex), np.int32)
-    if schema.node_ranges is not None and not isinstance(vertex, Text):
+    if schema.node_ranges is not None and not isinstance(vertex, Coded):
         return schema.resolve(vertex)[0]
     raise RenumberError(
         "With a schema, seeds need their types: add a vertex_type column, or pass "

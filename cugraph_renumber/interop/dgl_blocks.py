@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.values import package_of
+from cugraph_renumber.frames import is_torch
 from cugraph_renumber.interop.tensors import as_tensor, edge_attributes, framework_ids
 from cugraph_renumber.results.block import Block, make_blocks
 from cugraph_renumber.results.tables import Tables
@@ -68,4 +68,4 @@ def _convert(tables: Tables, block: Block) -> Any:
 
 def _tensors(features: dict[str, Any]) -> dict[str, Any]:
     """Leave out what DGL cannot hold, such as strings."""
-    return {key: value for key, value in features.items() if package_of(value) == "torch"}
+    return {key: value for key, value in features.items() if is_torch(value)}

@@ -10,7 +10,7 @@ import numpy as np
 from cugraph_renumber.core.arrays import module_of, move
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.schema import Schema
-from cugraph_renumber.frames.values import package_of
+from cugraph_renumber.frames import index_names, is_torch
 from cugraph_renumber.interop.tensors import as_array, as_tensor
 from cugraph_renumber.results.edge_columns import is_numeric
 
@@ -40,29 +40,28 @@ def gather_by_type(table: Any, name: str, vertices: list[Any], schema: Schema | 
     return gathered
 
 
-def _gather(table: Any, what: str, ids: Any) -> Any:
+def _gather(table: Any, subject: str, ids: Any) -> Any:
     """Gather where the table lives, so that only the IDs ever cross between host and device."""
-    package = package_of(table)
-    if package in ("pandas", "cudf") or not getattr(table, "shape", None):
+    if index_names(table) or not getattr(table, "shape", None):
         raise RenumberError(
-            f"{what} must be a tensor or an array in which row i belongs to vertex i, not "
+            f"{subject} must be a tensor or an array in which row i belongs to vertex i, not "
             f"{type(table).__name__}. Order it by vertex ID and convert it."
         )
     if not len(ids):
         ids = np.empty(0, np.int64)
     elif not is_numeric(ids):
         raise RenumberError(
-            f"Vertex IDs are strings, which cannot index {what}. Leave it out, and look the "
+            f"Vertex IDs are strings, which cannot index {subject}. Leave it out, and look the "
             "features up by data.n_id."
         )
     else:
         for extreme in (int(ids.min()), int(ids.max())):
             if not 0 <= extreme < table.shape[0]:
                 raise RenumberError(
-                    f"{what} has {table.shape[0]:,} rows, but the batch needs row {extreme:,}. "
+                    f"{subject} has {table.shape[0]:,} rows, but the batch needs row {extreme:,}. "
                     "Pass the whole graph's table, with a row for each vertex ID."
                 )
-    if package == "torch":
+    if is_torch(table):
         return table.index_select(0, as_tensor(ids, dtype=np.int64).to(table.device))
-    table = as_array(table, what)
-    return as_tensor(table[move(ids, module_of(table))], what, copy=False)
+    table = as_array(table, subject)
+    return as_tensor(table[move(ids, module_of(table))], subject, copy=False)

@@ -8,41 +8,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cugraph_renumber.core.arrays import Array, device_module, device_tensor, module_of, on_device
+from cugraph_renumber.core.arrays import Array, device_tensor, module_of, on_device
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.values import Text, package_of, read_values
+from cugraph_renumber.frames import Coded, read_numbers, read_values
 from cugraph_renumber.results.edge_columns import is_numeric
 from cugraph_renumber.results.tables import Tables
 
 
-def as_array(value: Any, what: str) -> Array:
+def as_array(value: Any, subject: str) -> Array:
     """View a tensor, an array or a column of numbers in NumPy or CuPy."""
-    package = package_of(value)
-    if package == "torch":
-        return (
-            device_module().from_dlpack(value.detach()) if value.is_cuda else value.detach().numpy()
-        )
-    if package == "cudf":
-        from cugraph_renumber.frames import cudf_frames
-
-        array = cudf_frames.read_numbers(value)
-    elif hasattr(value, "__cuda_array_interface__"):
-        array = device_module().asarray(value)
-    else:
-        array = np.asarray(value)
-    if array is None or not is_numeric(array):
-        raise RenumberError(f"{what} must hold numbers; convert it to an array or a tensor.")
+    array = read_numbers(value)
+    if array is None:
+        raise RenumberError(f"{subject} must hold numbers; convert it to an array or a tensor.")
     return array
 
 
-def as_tensor(array: Array, what: str = "An array", dtype: Any = None, copy: bool = True) -> Any:
+def as_tensor(array: Array, subject: str = "An array", dtype: Any = None, copy: bool = True) -> Any:
     """Return a tensor that a model may write to, so skip the `copy` only for a fresh array."""
     import torch
 
     if array.dtype.kind == "u" and array.dtype.itemsize > 1:  # torch can do little with these
         if array.dtype.itemsize == 8 and array.size and int(array.max()) >= 2**63:
             raise RenumberError(
-                f"{what} has the value {int(array.max())}, which does not fit torch's int64. "
+                f"{subject} has the value {int(array.max())}, which does not fit torch's int64. "
                 "View the column as int64 before renumbering."
             )
         dtype = np.int64
@@ -67,14 +55,14 @@ def edge_attributes(
     """Return edge columns as tensors where they can be, with the edge IDs under `id_key`."""
     attributes = {}
     for name, array in columns.items():
-        what, key, dtype = f"Column {name!r}", str(name), None
+        subject, key, dtype = f"Column {name!r}", str(name), None
         if name == tables.roles.get("edge_id"):
-            key, array, dtype = id_key, _edge_ids(array, what), np.int64
+            key, array, dtype = id_key, _edge_ids(array, subject), np.int64
             if array is None:
                 continue
         if key in attributes:
             raise name_taken(key)
-        attributes[key] = as_tensor(array, what, dtype) if is_numeric(array) else array.copy()
+        attributes[key] = as_tensor(array, subject, dtype) if is_numeric(array) else array.copy()
     return attributes
 
 
@@ -82,7 +70,7 @@ def name_taken(key: str) -> RenumberError:
     return RenumberError(f"The edge column {key!r} has a name that the export uses. Rename it.")
 
 
-def _edge_ids(array: Array, what: str) -> Array | None:
+def _edge_ids(array: Array, subject: str) -> Array | None:
     """Return integer or string IDs, or None for the all-null column of a graph without any."""
     if array.dtype.kind in "iu":
         return array
@@ -90,9 +78,9 @@ def _edge_ids(array: Array, what: str) -> Array | None:
     if len(array) and missing.all():
         return None
     try:
-        values = read_values(array, f"{what} of this batch")
+        values = read_values(array, f"{subject} of this batch")
     except RenumberError as error:
         raise RenumberError(
             f"{error} If it holds no IDs, pass columns={{'edge_id': None}}."
         ) from None
-    return array if isinstance(values, Text) else values
+    return array if isinstance(values, Coded) else values

@@ -18,8 +18,7 @@ from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine
 from cugraph_renumber.engines.plan import make_plan
-from cugraph_renumber.frames.base import Frames
-from cugraph_renumber.frames.values import read_host, read_integers, read_values
+from cugraph_renumber.frames import Frames, read_host, read_integers, read_values
 from cugraph_renumber.inputs.columns import Roles
 from cugraph_renumber.inputs.ids import unify
 from cugraph_renumber.inputs.sample import read_rows
@@ -80,8 +79,8 @@ def assemble(parts: Parts, engine_name: str | None = None) -> Tables:
         xp = module_of(src)
         (vertices,), labels = unify([read_values(parts.vertices, "The map")], [""], leading=1)
 
-        def small(column: Any, what: str) -> Array | None:
-            return None if column is None else move(_local_ids(column, what), xp)
+        def small(column: Any, subject: str) -> Array | None:
+            return None if column is None else move(_local_ids(column, subject), xp)
 
         tables = Tables(
             library=library,
@@ -110,10 +109,10 @@ def assemble(parts: Parts, engine_name: str | None = None) -> Tables:
     return tables
 
 
-def _local_ids(column: Any, what: str) -> Array:
-    values = read_integers(column, what)
+def _local_ids(column: Any, subject: str) -> Array:
+    values = read_integers(column, subject)
     if len(values) and not 0 <= int(values.min()) <= int(values.max()) < 2**31:
-        raise RenumberError(f"{what} has values that are negative or too large for local IDs.")
+        raise RenumberError(f"{subject} has values that are negative or too large for local IDs.")
     return values.astype(np.int32, copy=False)
 
 

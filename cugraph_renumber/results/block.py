@@ -11,7 +11,7 @@ from typing import Any
 
 from cugraph_renumber.core.arrays import Array, device_module, to_host
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.values import package_of
+from cugraph_renumber.frames import is_torch
 from cugraph_renumber.results.direction import check_exportable
 from cugraph_renumber.results.edge_columns import edge_columns, is_numeric
 from cugraph_renumber.results.rows import majors_and_minors, message_types, split_rows
@@ -78,14 +78,14 @@ class Block:
 
 
 def _cloned(array: Any) -> Any:
-    return array.clone() if package_of(array) == "torch" else copy.deepcopy(array)
+    return array.clone() if is_torch(array) else copy.deepcopy(array)
 
 
 def _moved(array: Any, device: Any) -> Any:
-    if package_of(array) == "torch":
+    if is_torch(array):
         return array.to(device)
     named = re.fullmatch(r"cpu|cuda(?::(\d+))?", device) if isinstance(device, str) else None
-    if named is None and package_of(device) != "torch":
+    if named is None and not is_torch(device):
         raise RenumberError(f"{device!r} is no device; use 'cpu', 'cuda[:n]' or a torch.device.")
     if not is_numeric(array):
         return array

@@ -12,7 +12,7 @@ from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine, pipeline
 from cugraph_renumber.engines.keys import by_batch
 from cugraph_renumber.engines.pipeline import Outcome
-from cugraph_renumber.frames.base import Frames
+from cugraph_renumber.frames import Frames
 from cugraph_renumber.inputs.sample import Sample, read_sample
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import SeedTable, Tables

@@ -19,8 +19,7 @@ from cugraph_renumber.core.arrays import (
     to_host,
 )
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.base import Frames
-from cugraph_renumber.frames.values import package_of
+from cugraph_renumber.frames import Frames, is_torch
 from cugraph_renumber.results.direction import check_prefixes
 from cugraph_renumber.results.rows import major_and_minor_types, majors_and_minors, split_rows
 from cugraph_renumber.results.tables import Tables
@@ -132,7 +131,7 @@ class CSR:
         xp = module_of(indices)
         row = xp.searchsorted(indptr, xp.arange(len(indices)), side="right") - 1
         order = _stable_order(row, indices, *self.shape)  # torch expects ascending columns
-        if package_of(values) == "torch":
+        if is_torch(values):
             self._check_values(values)
             rows = as_tensor(self._arrays["permutation"][order])
             data = values[rows.to(values.device)].to(rows.device)

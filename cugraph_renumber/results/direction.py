@@ -80,9 +80,9 @@ def _row_places(tables: Tables, end: str, hop: int) -> Array:
 def _reversed_error(tables: Tables, call: str) -> RenumberError:
     other = OTHER_END[tables.major]
     major, minor = tables.roles[tables.major], tables.roles[other]
-    mend = f"major={other!r}"
+    advice = f"major={other!r}"
     if other == "dst" and plain(major) in ("major", "majors"):
-        mend += f" and columns={{'src': {major!r}, 'dst': {minor!r}}}"
+        advice += f" and columns={{'src': {major!r}, 'dst': {minor!r}}}"
     if len(tables.seeds.index):
         evidence = f"at hop 0, {minor!r} holds only seeds and {major!r} does not"
         otherwise = "pass all of the seeds"
@@ -91,5 +91,5 @@ def _reversed_error(tables: Tables, call: str) -> RenumberError:
         otherwise = "pass seeds="
     return RenumberError(
         f"{call} refuses this sample, which is the wrong way round: {evidence}, so the sampler "
-        f"expanded {minor!r}. Renumber with {mend}. If the direction is right, {otherwise}."
+        f"expanded {minor!r}. Renumber with {advice}. If the direction is right, {otherwise}."
     )

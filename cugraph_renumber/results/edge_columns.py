@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from cugraph_renumber.core.arrays import Array
 from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames import read_numbers
 from cugraph_renumber.frames.array_frames import ArrayFrames
 from cugraph_renumber.results.caching import once_per_result
 from cugraph_renumber.results.tables import Tables
@@ -47,9 +48,7 @@ def _whole_columns(tables: Tables) -> dict[Hashable, Any]:
     if isinstance(library, ArrayFrames) or not names:
         return {name: frame[name] for name in names}
     if library.on_device:
-        from cugraph_renumber.frames import cudf_frames
-
-        read = {name: cudf_frames.read_numbers(library.column(frame, name)) for name in names}
+        read = {name: read_numbers(library.column(frame, name)) for name in names}
         return {name: array for name, array in read.items() if array is not None}
     host = library.to_pandas(frame)
     return {name: _read_series(series) for name, series in host.items() if name not in spent}

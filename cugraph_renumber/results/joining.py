@@ -11,7 +11,7 @@ import numpy as np
 from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, move, offsets_of
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.values import read_integers, read_values, take_labels
+from cugraph_renumber.frames import read_integers, read_values, take_labels
 from cugraph_renumber.inputs.ids import unify
 from cugraph_renumber.results.assembling import Parts
 from cugraph_renumber.results.tables import SeedTable
@@ -64,10 +64,10 @@ def pad_hops(counts: HostArray, length: int) -> HostArray:
     return np.pad(counts, [(0, 0)] * (counts.ndim - 1) + [(0, length - counts.shape[-1])])
 
 
-def _join_ids(columns: Sequence[Any], what: str, sort: bool = False) -> tuple[Array, Any]:
-    values = [read_values(column, what) for column in columns]
+def _join_ids(columns: Sequence[Any], subject: str, sort: bool = False) -> tuple[Array, Any]:
+    values = [read_values(column, subject) for column in columns]
     values = [each for each in values if len(each)] or values[:1]
-    names = [f"{what} of one partition"] * len(values)
+    names = [f"{subject} of one partition"] * len(values)
     arrays, labels = unify(values, names, leading=len(values), sort=sort)
     return module_of(arrays[0]).concatenate(arrays), labels
 

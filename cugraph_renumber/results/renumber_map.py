@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, expand, offsets_of
-from cugraph_renumber.frames.values import take_labels
+from cugraph_renumber.frames import take_labels
 from cugraph_renumber.results.tables import Tables
 
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, expand, invert, module_of, offsets_of
 from cugraph_renumber.core.schema import Schema, endpoint_types
-from cugraph_renumber.frames.base import Frames
-from cugraph_renumber.frames.values import take_labels
+from cugraph_renumber.frames import Frames, take_labels
 from cugraph_renumber.inputs.columns import Roles
 
 

@@ -15,9 +15,7 @@ from cugraph_renumber.core.arrays import Array, HostArray, module_of, move
 from cugraph_renumber.core.errors import RenumberError, check_choice
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import Schema, endpoint_types
-from cugraph_renumber.frames import open_frame
-from cugraph_renumber.frames.base import Frames
-from cugraph_renumber.frames.values import package_of, take_labels
+from cugraph_renumber.frames import Frames, is_dask, open_frame, take_labels
 from cugraph_renumber.inputs.columns import EDGE_ROLES, Roles, plain
 from cugraph_renumber.inputs.ids import unify
 from cugraph_renumber.inputs.sample import Sample, find_roles, read_sample
@@ -87,7 +85,7 @@ def sample_neighbors(
         rng = np.random.default_rng(random_state)
     except (TypeError, ValueError) as error:
         raise RenumberError(f"random_state={random_state!r} is not valid: {error}") from error
-    if package_of(graph) == "dask":
+    if is_dask(graph):
         raise RenumberError("The sampler needs the graph in memory; call compute() first.")
     library, frame = open_frame(graph)
     roles = find_roles(library, frame, options)

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from cugraph_renumber.core.arrays import Array, HostArray, expand, offsets_of, to_host
-from cugraph_renumber.frames.values import Text
+from cugraph_renumber.frames import Coded
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.store import dtypes, frames
 from cugraph_renumber.store.blocks import cut_blocks, slices
@@ -138,7 +138,7 @@ def _map(tables: Tables, cuts: HostArray) -> Stream:
     if isinstance(labels, np.ndarray):
         labels = id_array(labels)
     elif labels is not None:
-        labels = Text(vertices, labels).host_labels()
+        labels = Coded(vertices, labels).host_labels()
     hop, subgraph = (
         None if array is None else to_host(array)
         for array in (tables.vertex_hop, tables.vertex_subgraph)

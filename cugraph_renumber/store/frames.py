@@ -18,9 +18,9 @@ from pandas.api.types import union_categoricals
 
 from cugraph_renumber.core.arrays import device_module, to_host
 from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames import Frames, to_gpu
 from cugraph_renumber.frames.array_frames import ArrayFrames
 from cugraph_renumber.frames.arrow_frames import ArrowFrames, PolarsFrames
-from cugraph_renumber.frames.base import Frames
 from cugraph_renumber.frames.pandas_frames import PandasFrames
 from cugraph_renumber.store import dtypes
 from cugraph_renumber.store.dtypes import Encoded
@@ -60,13 +60,7 @@ def from_family(name: str, frame: Any, on_device: bool) -> tuple[Frames, Any]:
             frame = {column: _device_array(column, array) for column, array in frame.items()}
         return ArrayFrames(on_device, name == "torch" and bool(find_spec("torch"))), frame
     if on_device:
-        if not find_spec("cudf"):
-            raise RenumberError(
-                "Frames on the GPU need cuDF. Install cugraph-renumber[cu12] or [cu13]."
-            )
-        from cugraph_renumber.frames import cudf_frames
-
-        return cudf_frames.from_pandas(family.to_pandas(frame))
+        return to_gpu(family.to_pandas(frame))
     if name == "polars" and find_spec("polars"):
         import polars as pl
 

@@ -12,9 +12,14 @@ import numpy as np
 from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, offsets_of
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.schema import Schema
-from cugraph_renumber.frames import find_frame, open_frame
-from cugraph_renumber.frames.base import Frames
-from cugraph_renumber.frames.values import Text, package_of, read_values
+from cugraph_renumber.frames import (
+    Coded,
+    Frames,
+    find_frame,
+    is_dask,
+    open_frame,
+    read_values,
+)
 from cugraph_renumber.inputs.columns import EDGE_ROLES, Roles, match_roles, plain
 from cugraph_renumber.inputs.ids import type_ids
 from cugraph_renumber.inputs.seeds import SEED_ROLES, LinkSeeds, spell_triples
@@ -125,7 +130,7 @@ def _source_of(data: Any, source: Schema | None) -> Schema:
 
 
 def _is_frame(data: Any) -> bool:
-    return isinstance(data, Mapping) or package_of(data) == "dask" or find_frame(data) is not None
+    return isinstance(data, Mapping) or is_dask(data) or find_frame(data) is not None
 
 
 def _aligned_schema(source: Schema, target: Schema, allow_missing: bool) -> Schema:
@@ -133,14 +138,14 @@ def _aligned_schema(source: Schema, target: Schema, allow_missing: bool) -> Sche
         raise RenumberError(f"target must be a cr.Schema, not {type(target).__name__}.")
     extra, missing = _only_in(source, target), _only_in(target, source)
     if extra or (missing and not allow_missing):
-        mend = (
+        advice = (
             "Give the types the same names, or renumber without those that the target lacks."
             if extra
             else "Pass allow_missing=True to leave those types empty."
         )
         raise RenumberError(
             f"The schemas differ. Only in the source: {extra or 'nothing'}. "
-            f"Only in the target: {missing or 'nothing'}. {mend}"
+            f"Only in the target: {missing or 'nothing'}. {advice}"
         )
     ranges = None
     if source.node_ranges is not None:
@@ -153,7 +158,7 @@ def _only_in(one: Schema, other: Schema) -> str:
     nodes = sorted(set(one.node_types) - set(other.node_types))
     edges = sorted(":".join(triple) for triple in set(one.edge_types) - set(other.edge_types))
     parts = (("vertex types", nodes), ("edge types", edges))
-    return " and ".join(f"{what} {names}" for what, names in parts if names)
+    return " and ".join(f"{subject} {names}" for subject, names in parts if names)
 
 
 def _types(schema: Schema, role: str) -> tuple[Sequence[Any], Callable[[Any], int]]:
@@ -168,17 +173,17 @@ def _new_ids(source: Schema, target: Schema, role: str) -> HostArray:
     return np.array(list(map(_types(target, role)[1], _types(source, role)[0])), np.int32)
 
 
-def _old_ids(column: Any, what: str, role: str, schema: Schema) -> tuple[bool, Array]:
+def _old_ids(column: Any, subject: str, role: str, schema: Schema) -> tuple[bool, Array]:
     """Return whether a column holds names, and its checked type IDs."""
     names, lookup = _types(schema, role)
-    values = read_values(spell_triples(column), what)
-    return isinstance(values, Text), type_ids(values, what, len(names), lookup)
+    values = read_values(spell_triples(column), subject)
+    return isinstance(values, Coded), type_ids(values, subject, len(names), lookup)
 
 
 def _align_frame(
     data: Any, source: Schema, target: Schema, columns: Mapping[str, Hashable | None] | None
 ) -> Any:
-    if package_of(data) == "dask":
+    if is_dask(data):
         each = partial(_align_frame, source=source, target=target, columns=columns)
         return data.map_partitions(each, meta=each(data._meta))
     if isinstance(data, Mapping):  # before arrays are read: seeds keyed by type are no frame
@@ -214,12 +219,12 @@ def _retype(library: Frames, frame: Any, roles: Roles, source: Schema, target: S
     """Return `frame` with the target's type IDs. Names mean the same in both, and stay."""
     changed = {}
     for role, name in roles.items():
-        column, what = library.column(frame, name), f"Column {name!r}"
+        column, subject = library.column(frame, name), f"Column {name!r}"
         if not library.length(frame) and str(library.dtype(frame, name)) == "object":
             continue  # an empty column of names, which would be read as integers
-        named, ids = _old_ids(column, what, role, source)
+        named, ids = _old_ids(column, subject, role, source)
         if named:
-            _old_ids(column, what, role, target)  # a bare relation may be ambiguous there
+            _old_ids(column, subject, role, target)  # a bare relation may be ambiguous there
             continue
         table = _new_ids(source, target, role)
         if table.max() <= np.iinfo(ids.dtype).max:

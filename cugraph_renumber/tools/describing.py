@@ -11,7 +11,7 @@ import numpy as np
 from cugraph_renumber.api import renumber
 from cugraph_renumber.core.arrays import Array, expand
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.values import package_of
+from cugraph_renumber.frames import is_dask
 from cugraph_renumber.results.direction import OTHER_END, is_reversed
 from cugraph_renumber.results.display import SHOWN_HOPS
 from cugraph_renumber.results.tables import Tables
@@ -66,7 +66,7 @@ def describe(df: Any, **options: Any) -> Description:
     >>> found.major, found.layers
     ('dst', 'cumulative')
     """
-    if package_of(df) == "dask":
+    if is_dask(df):
         raise RenumberError(
             "describe works in memory. A few whole batches are enough, as in "
             "ddf.partitions[0].compute().renumber.describe()."
@@ -117,8 +117,8 @@ def _find_major(tables: Tables, ends: dict[str, Array], hop: Array) -> tuple[str
     unknown = {end: int((testable & (since[ends[end]] > hop)).sum()) for end in ends}
     names = {end: repr(tables.roles[end]) for end in ends}
     if not any(unknown.values()):
-        mend = "" if len(seeds.index) else "; pass seeds="
-        return None, f"either of {names['src']} and {names['dst']} could have been expanded{mend}"
+        advice = "" if len(seeds.index) else "; pass seeds="
+        return None, f"either of {names['src']} and {names['dst']} could have been expanded{advice}"
     for end, other in OTHER_END.items():
         if not unknown[end]:
             return end, (

@@ -13,8 +13,7 @@ from cugraph_renumber.core.arrays import Array, HostArray, module_of, move, to_h
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import Schema, endpoint_types
-from cugraph_renumber.frames.base import Frames
-from cugraph_renumber.frames.values import Text, Values, read_host, read_integers, read_values
+from cugraph_renumber.frames import Coded, Frames, Values, read_host, read_integers, read_values
 from cugraph_renumber.inputs.columns import EDGE_ROLES, Roles, Spellings, match_roles
 from cugraph_renumber.inputs.ids import type_ids, unify
 from cugraph_renumber.inputs.sample import read_rows
@@ -87,7 +86,7 @@ class Evidence:
     ) -> None:
         self.schema = options.schema
         given = [sample.values("src"), sample.values("dst"), seeds.vertex, mapping.values("vertex")]
-        first = given[0].codes if isinstance(given[0], Text) else given[0]
+        first = given[0].codes if isinstance(given[0], Coded) else given[0]
         self.xp = xp = module_of(first)
         names = ["The sample's src", "The sample's dst", "seeds", "The map"]
         (src, dst, seed_ids, mapped), self.ids = _ranks(given, names, xp)

@@ -6,15 +6,18 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cugraph_renumber.core.arrays import Array, module_of, move
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import endpoint_types
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES, check_hops
-from cugraph_renumber.frames import open_frame
-from cugraph_renumber.frames.values import package_of, read_values, take_labels
+from cugraph_renumber.frames import (
+    groupby_min,
+    is_dask,
+    open_frame,
+    take_labels,
+)
 from cugraph_renumber.inputs.sample import Sample, read_sample
 
 
@@ -29,7 +32,7 @@ def vertex_hops(df: Any, *, seeds: Any = None, **options: Any) -> Any:
     [0, 1, 3]
     """
     chosen = replace(Options.parse(**options), order="sorted")  # so that codes order like strings
-    if package_of(df) == "dask":
+    if is_dask(df):
         from cugraph_renumber.distributed import vertex_hops_dask
 
         return vertex_hops_dask(df, seeds, chosen)
@@ -41,13 +44,7 @@ def vertex_hops(df: Any, *, seeds: Any = None, **options: Any) -> Any:
     sample = read_sample(library, frame, seeds, chosen)
     columns = _appearances(sample, chosen)
     keys = [name for name in columns if name != "hop"]
-    if library.on_device:
-        from cugraph_renumber.frames import cudf_frames
-
-        least = cudf_frames.groupby_min(columns, keys)
-    else:
-        least = pd.DataFrame(columns, copy=False).groupby(keys, sort=True).min().reset_index()
-    columns = {name: read_values(least[name], name).copy() for name in columns}
+    columns = groupby_min(columns, keys)
     if sample.labels is not None:
         columns["vertex"] = take_labels(sample.labels, columns["vertex"])
     if sample.rows.batch_labels is not None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cugraph_renumber.core.arrays import HostArray, to_host
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.values import Text, read_host
+from cugraph_renumber.frames import Coded, read_host
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.renumber_map import vertex_hops, vertex_type_ids
 from cugraph_renumber.results.tables import Tables
@@ -113,7 +113,7 @@ def _draw_vertices(ax: Any, tables: Tables, vertices: _Vertices) -> None:
     ax.scatter(vertices.x, vertices.y, (2 * _RADIUS) ** 2, colours, edgecolors="0.3", zorder=3)
     local = np.arange(len(shades)) - tables.vertex_offsets[vertices.kind]
     ids = read_host(tables.decode(tables.vertices), "The map")
-    old_ids = ids.labels.take(ids.codes).to_pylist() if isinstance(ids, Text) else ids.tolist()
+    old_ids = ids.labels.take(ids.codes).to_pylist() if isinstance(ids, Coded) else ids.tolist()
     backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5}
     style = {"ha": "center", "color": "black", **_PLAIN}
     for x, y, new, old in zip(vertices.x, vertices.y, local.tolist(), old_ids, strict=True):

@@ -11,8 +11,7 @@ import pyarrow as pa
 from cugraph_renumber.core.arrays import Array, first_true, move, to_host
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.frames import open_frame
-from cugraph_renumber.frames.values import Text, package_of, read_host
+from cugraph_renumber.frames import Coded, is_dask, open_frame, read_host
 from cugraph_renumber.inputs.columns import EDGE_ROLES
 from cugraph_renumber.inputs.sample import find_roles
 from cugraph_renumber.inputs.seeds import Seeds, read_seeds
@@ -47,7 +46,7 @@ def validate(df: Any, result: Any, *, seeds: Any = None, ties: bool = True, **op
     """
     if not isinstance(ties, bool):
         raise RenumberError(f"ties={ties!r} is not valid; use True or False.")
-    if package_of(df) == "dask" or hasattr(result, "compute"):
+    if is_dask(df) or hasattr(result, "compute"):
         raise RenumberError("validate works in memory. Call compute() on the frame and the result.")
     tables = result._tables if isinstance(result, RenumberResult) else None
     if tables is None and not (isinstance(result, tuple | list) and len(result) == 2):
@@ -106,7 +105,7 @@ def _seeds_of(tables: Tables) -> Seeds:
     ids = tables.decode(tables.vertices[tables.xp.asarray(offsets[owner] + index)])
     batch = read_host(tables.batch_ids, "The batch IDs")
     if not len(tables.batch_ids):  # so that it does not count as a column of integers
-        batch = Text(np.empty(0, np.int32), pa.array([], pa.large_string()))
+        batch = Coded(np.empty(0, np.int32), pa.array([], pa.large_string()))
     links = "given" if table.links else None
     return Seeds(read_host(ids, "seeds"), batch, sizes, table.vertex_type, links)
 

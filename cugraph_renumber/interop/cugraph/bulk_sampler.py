@@ -16,9 +16,9 @@ import pyarrow.parquet as pq
 from cugraph_renumber.core.arrays import HostArray, first_true, offsets_of
 from cugraph_renumber.core.errors import RenumberError, check_choice
 from cugraph_renumber.engines import pick_engine
+from cugraph_renumber.frames import read_integers, to_gpu
 from cugraph_renumber.frames.arrow_frames import ArrowFrames
 from cugraph_renumber.frames.pandas_frames import PandasFrames
-from cugraph_renumber.frames.values import read_integers
 from cugraph_renumber.inputs.seeds import concatenate
 from cugraph_renumber.interop.cugraph import offsets as cutting
 from cugraph_renumber.interop.cugraph.compression import decompress
@@ -77,9 +77,7 @@ def read_bulk_sampler(
             raise RenumberError(f"{file.path}: {error}") from error
     output = _join(outputs, files)
     if device == "cuda":
-        from cugraph_renumber.frames import cudf_frames
-
-        output.library, output.frame = cudf_frames.from_pandas(output.frame)
+        output.library, output.frame = to_gpu(output.frame)
     return finish(output, request)
 
 
@@ -177,12 +175,12 @@ def _read_csr(columns: Padded, file: _File, request: Request) -> Output:
     return output
 
 
-def _rebased(offsets: HostArray, end: int, what: str, into: str) -> HostArray:
+def _rebased(offsets: HostArray, end: int, subject: str, into: str) -> HostArray:
     """Return offsets from 0. In a file, they go on from those of the files before it."""
     if (falls := offsets[1:] < offsets[:-1]).any():
-        raise RenumberError(f"{what} falls at row {first_true(falls) + 1}.")
+        raise RenumberError(f"{subject} falls at row {first_true(falls) + 1}.")
     wide = offsets.astype(np.int64)
-    return cutting.checked(wide - wide[:1], end, what, into)
+    return cutting.checked(wide - wide[:1], end, subject, into)
 
 
 def _join(outputs: list[Output], files: list[_File]) -> Output:

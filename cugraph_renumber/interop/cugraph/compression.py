@@ -6,7 +6,7 @@ import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, move, to_host
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.values import read_integers
+from cugraph_renumber.frames import read_integers
 from cugraph_renumber.interop.cugraph.offsets import checked, pick
 from cugraph_renumber.interop.cugraph.output import Output, Request
 
@@ -48,12 +48,12 @@ def decompress(
     return edge_offsets
 
 
-def local_ids(column: object, what: str) -> Array:
-    values = read_integers(column, what)
+def local_ids(column: object, subject: str) -> Array:
+    values = read_integers(column, subject)
     for value in (int(values.min()), int(values.max())) if len(values) else ():
         if not 0 <= value < 2**31 - 1:
             raise RenumberError(
-                f"{what} has {value}, which is no local ID. If the output is not renumbered, "
+                f"{subject} has {value}, which is no local ID. If the output is not renumbered, "
                 "leave the map out."
             )
     return values.astype(np.int32, copy=False)

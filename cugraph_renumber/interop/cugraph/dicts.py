@@ -9,8 +9,7 @@ import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, expand, first_true, move, to_host
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.array_frames import library_of_arrays
-from cugraph_renumber.frames.values import read_integers
+from cugraph_renumber.frames import library_of_arrays, read_integers
 from cugraph_renumber.inputs.columns import EDGE_ROLES, match_roles, plain
 from cugraph_renumber.interop.cugraph import offsets as cutting
 from cugraph_renumber.interop.cugraph.compression import decompress, local_ids
@@ -244,11 +243,12 @@ def _add_types(output: Output, given: Mapping[str, Any], offsets: HostArray, typ
     if "edge_id" not in given or not len(given["edge_id"]):
         return
     ids = move(_integers(given, "edge_renumber_map"), xp)
-    what = "edge_renumber_map_offsets"
-    starts = cutting.checked(to_host(_integers(given, what)), len(ids), what, "edge IDs")
+    subject = "edge_renumber_map_offsets"
+    starts = cutting.checked(to_host(_integers(given, subject)), len(ids), subject, "edge IDs")
     if len(starts) != len(offsets):
         raise RenumberError(
-            f"{what} has {len(starts)} entries, but the batches and edge types need {len(offsets)}."
+            f"{subject} has {len(starts)} entries, but the batches and edge types "
+            f"need {len(offsets)}."
         )
     place = local_ids(output.frame["edge_id"], "edge_id") + expand(starts[:-1], offsets, xp)
     if (outside := place >= expand(starts[1:], offsets, xp)).any():

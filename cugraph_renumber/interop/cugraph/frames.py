@@ -8,8 +8,7 @@ import numpy as np
 
 from cugraph_renumber.core.arrays import HostArray, first_true, module_of, to_host
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames import open_frame
-from cugraph_renumber.frames.values import package_of, read_integers
+from cugraph_renumber.frames import is_dask, open_frame, read_integers
 from cugraph_renumber.interop.cugraph import offsets as cutting
 from cugraph_renumber.interop.cugraph.compression import decompress
 from cugraph_renumber.interop.cugraph.output import Output, Request, check_distinct
@@ -43,7 +42,7 @@ def _open(value: Any, name: str | None = None) -> Padded | None:
     """Open a frame, or a lone column that stands for a frame with the column `name`."""
     if value is None:
         return None
-    if package_of(value) == "dask":
+    if is_dask(value):
         raise RenumberError(
             f"from_cugraph takes frames in memory. {cutting.ONE_PARTITION} Edges that have "
             "batch_id and are not renumbered need only ddf.renumber()."
@@ -53,9 +52,9 @@ def _open(value: Any, name: str | None = None) -> Padded | None:
     return Padded(*open_frame(value))
 
 
-def _required(frame: Padded, what: str, *spellings: str) -> Any:
+def _required(frame: Padded, subject: str, *spellings: str) -> Any:
     if (name := frame.find(*spellings)) is None:
-        raise RenumberError(f"{what} needs a column {spellings[0]!r}, but has {frame.names}.")
+        raise RenumberError(f"{subject} needs a column {spellings[0]!r}, but has {frame.names}.")
     return name
 
 

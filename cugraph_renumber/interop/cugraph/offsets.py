@@ -17,8 +17,7 @@ from cugraph_renumber.core.arrays import (
     to_host,
 )
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.base import Frames
-from cugraph_renumber.frames.values import read_integers
+from cugraph_renumber.frames import Frames, read_integers
 from cugraph_renumber.interop.cugraph.output import Output, Request, check_distinct
 
 ONE_PARTITION = "Offsets restart in each dask partition, so pass one partition at a time."
@@ -28,20 +27,20 @@ def module_for(library: Frames) -> Any:
     return device_module() if library.on_device else np
 
 
-def checked(offsets: Array, end: int, what: str, into: str) -> Array:
+def checked(offsets: Array, end: int, subject: str, into: str) -> Array:
     """Return offsets as int64, given that they rise from 0 to `end`."""
     if not len(offsets):
-        raise RenumberError(f"{what} is empty, but needs at least the first offset, 0.")
+        raise RenumberError(f"{subject} is empty, but needs at least the first offset, 0.")
     if (falls := offsets[1:] < offsets[:-1]).any():
         row = first_true(falls) + 1
         raise RenumberError(
-            f"{what} falls from {int(offsets[row - 1])} to {int(offsets[row])} at row {row}. "
+            f"{subject} falls from {int(offsets[row - 1])} to {int(offsets[row])} at row {row}. "
             + ONE_PARTITION
         )
     first, last = int(offsets[0]), int(offsets[-1])
     if (first, last) != (0, end):
         raise RenumberError(
-            f"{what} runs from {first} to {last}, but there are {end:,} {into}. Pass all parts "
+            f"{subject} runs from {first} to {last}, but there are {end:,} {into}. Pass all parts "
             "of one output, with no rows dropped."
         )
     return offsets.astype(np.int64, copy=False)
@@ -52,15 +51,15 @@ def closed(starts: HostArray, end: int) -> HostArray:
     return np.append(starts.astype(np.int64), end)
 
 
-def per_batch(offsets: HostArray, batches: int, what: str, kind: str = "batches") -> int:
+def per_batch(offsets: HostArray, batches: int, subject: str, kind: str = "batches") -> int:
     """Return how many ranges `offsets` has for each batch."""
     each, rest = divmod(len(offsets) - 1, batches) if batches else (1, int(offsets.any()))
     if rest or each < 1:
         raise RenumberError(
-            f"{what} has {len(offsets)} entries, which do not fit {batches} {kind}."
+            f"{subject} has {len(offsets)} entries, which do not fit {batches} {kind}."
         )
     if each > limits.MAX_HOPS:
-        raise RenumberError(f"{what} has {each:,} hops, over the limit of {limits.MAX_HOPS:,}.")
+        raise RenumberError(f"{subject} has {each:,} hops, over the limit of {limits.MAX_HOPS:,}.")
     return each
 
 

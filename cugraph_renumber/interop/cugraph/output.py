@@ -11,8 +11,7 @@ import numpy as np
 from cugraph_renumber.core.arrays import HostArray
 from cugraph_renumber.core.errors import RenumberError, check_choice
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.frames.base import Frames
-from cugraph_renumber.frames.values import Text, read_host
+from cugraph_renumber.frames import Coded, Frames, read_host
 from cugraph_renumber.inputs.columns import EDGE_ROLES, Roles, match_roles
 
 COMPRESSIONS = ("COO", "CSR", "CSC", "DCSR", "DCSC")
@@ -46,7 +45,7 @@ class Request:
             check_choice("compression", compression, COMPRESSIONS)
         if batch_ids is not None:
             batch_ids = read_host(batch_ids, "batch_ids")
-            if isinstance(batch_ids, Text):
+            if isinstance(batch_ids, Coded):
                 batch_ids = batch_ids.labels.to_numpy(zero_copy_only=False)[batch_ids.codes]
             check_distinct(batch_ids, "batch_ids")
         parsed = Options.parse(**{k: v for k, v in options.items() if k != "seeds"})
@@ -90,10 +89,10 @@ def check_flag(option: str, value: object) -> None:
         raise RenumberError(f"{option}={value!r} is not valid; use True or False.")
 
 
-def check_distinct(batch_ids: HostArray, what: str) -> None:
+def check_distinct(batch_ids: HostArray, subject: str) -> None:
     distinct, counts = np.unique(batch_ids, return_counts=True)
     if len(distinct) < len(batch_ids):
         raise RenumberError(
-            f"{what} has batch {distinct.item(counts.argmax())!r} in more than one place. Pass "
+            f"{subject} has batch {distinct.item(counts.argmax())!r} in more than one place. Pass "
             "the output of one call, or of one dask partition, at a time."
         )

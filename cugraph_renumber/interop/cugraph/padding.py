@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
-
-import pyarrow as pa
 
 from cugraph_renumber.core.arrays import Array
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.base import Frames
-from cugraph_renumber.frames.values import package_of, read_integers, read_values
+from cugraph_renumber.frames import Frames, count_valid, read_integers, read_values
 from cugraph_renumber.inputs.columns import plain
 
 
@@ -54,38 +51,16 @@ class Padded:
             kept.append(name)
             if plain(name) in _INTEGER_COLUMNS:  # pandas may have made floats of them
                 exact[name] = self.integers(name)
-        frame = self.library.take(_select(self.frame, kept), slice(0, rows))
+        frame = self.library.take(self.library.select(self.frame, kept), slice(0, rows))
         if any(count_valid(self.library.column(frame, name)) < rows for name in kept):
             raise RenumberError(f"The columns {kept} have nulls before their last edge.")
         return self.library.assign(frame, exact)
 
     def _head(self, name: Hashable) -> Any:
-        head = self.library.take(_select(self.frame, [name]), slice(0, self.length(name)))
+        head = self.library.take(
+            self.library.select(self.frame, [name]), slice(0, self.length(name))
+        )
         return self.library.column(head, name)
 
 
 _INTEGER_COLUMNS = ("minors", "majors", "sources", "destinations", "hopid", "batchid", "edgeid")
-
-
-def count_valid(column: Any) -> int:
-    """Return how many entries are not null. On the host, NaN is null, as it is to pandas."""
-    package = package_of(column)
-    if package == "cudf":
-        from cugraph_renumber.frames import cudf_frames
-
-        return cudf_frames.count_valid(column)
-    if package == "cupy" or hasattr(column, "__cuda_array_interface__"):
-        return len(column)
-    if package == "pandas":
-        return int(column.count())
-    if package == "polars":
-        column = column.to_arrow()
-    elif package != "pyarrow":
-        column = pa.array(column, from_pandas=True)
-    return len(column) - column.null_count
-
-
-def _select(frame: Any, names: list[Hashable]) -> Any:
-    if isinstance(frame, Mapping):
-        return {name: frame[name] for name in names}
-    return frame.select(names) if isinstance(frame, pa.Table) else frame[names]

@@ -10,8 +10,7 @@ import numpy as np
 from cugraph_renumber.core.arrays import HostArray, expand, first_true, module_of, to_host
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.frames import open_frame
-from cugraph_renumber.frames.values import read_host, read_integers, take_labels
+from cugraph_renumber.frames import open_frame, read_host, read_integers, take_labels
 from cugraph_renumber.inputs.columns import plain
 from cugraph_renumber.inputs.sample import find_roles
 from cugraph_renumber.inputs.seeds import NO_SEEDS, Seeds, concatenate, read_seeds

@@ -20,7 +20,7 @@ from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import locate
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES, check_hops
-from cugraph_renumber.frames.values import Text, read_host, read_values, take_labels
+from cugraph_renumber.frames import Coded, read_host, read_values, take_labels
 from cugraph_renumber.inputs.ids import unify
 from cugraph_renumber.inputs.sample import find_roles, read_rows
 from cugraph_renumber.inputs.seeds import Seeds, read_seeds
@@ -257,6 +257,6 @@ def _seed_batches(tables: Tables, seeds: Seeds) -> HostArray:
 
 
 def _spell(values: object, row: int) -> str:
-    if isinstance(values, Text):
+    if isinstance(values, Coded):
         return repr(values.labels[int(values.codes[row])].as_py())
     return str(np.asarray(values)[row])

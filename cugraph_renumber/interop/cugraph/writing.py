@@ -17,13 +17,12 @@ from cugraph_renumber.core.arrays import (
     to_host,
 )
 from cugraph_renumber.core.errors import RenumberError, check_choice
-from cugraph_renumber.frames.values import read_integers
+from cugraph_renumber.frames import count_valid, read_integers
 from cugraph_renumber.inputs.columns import plain
 from cugraph_renumber.interop.cugraph.compression import ends, reached
 from cugraph_renumber.interop.cugraph.dicts import PROPERTIES
 from cugraph_renumber.interop.cugraph.offsets import pick
 from cugraph_renumber.interop.cugraph.output import COMPRESSIONS, check_flag
-from cugraph_renumber.interop.cugraph.padding import count_valid
 from cugraph_renumber.results.direction import check_prefixes
 from cugraph_renumber.results.edge_columns import edge_columns
 from cugraph_renumber.results.rows import majors_and_minors
