@@ -13,25 +13,31 @@ from cugraph_renumber.core.errors import RenumberError, RenumberWarning
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.inputs.seeds import LinkSeeds
 from cugraph_renumber.results.batch import Batch
+from cugraph_renumber.results.csr import CSR
 from cugraph_renumber.results.result import RenumberResult
+from cugraph_renumber.tools.describing import Description
 from cugraph_renumber.tools.hops import vertex_hops
 
 if _typing.TYPE_CHECKING:
+    from cugraph_renumber.distributed.lazy import LazyResult as LazyResult
     from cugraph_renumber.distributed.partition import renumber_partition
     from cugraph_renumber.interop.cugraph.bulk_sampler import read_bulk_sampler
     from cugraph_renumber.interop.cugraph.reading import from_cugraph
     from cugraph_renumber.interop.dgl_blocks import clone_block
     from cugraph_renumber.results.block import Block
-    from cugraph_renumber.sampling.neighbors import sample_neighbors
+    from cugraph_renumber.sampling.neighbors import NeighborSample, sample_neighbors
     from cugraph_renumber.store.reading import read_parquet
     from cugraph_renumber.tools.alignment import align
     from cugraph_renumber.tools.validating import validate
 
 __version__ = "0.1.0"
 __all__ = [
+    "CSR",
     "Batch",
     "Block",
+    "Description",
     "LinkSeeds",
+    "NeighborSample",
     "RenumberError",
     "RenumberResult",
     "RenumberWarning",
@@ -52,6 +58,8 @@ __all__ = [
 # Loaded on first use, so that a program that only renumbers does not pay for them.
 _LAZY = {
     "Block": "results.block",
+    "LazyResult": "distributed.lazy",
+    "NeighborSample": "sampling.neighbors",
     "align": "tools.alignment",
     "clone_block": "interop.dgl_blocks",
     "from_cugraph": "interop.cugraph.reading",
@@ -63,14 +71,18 @@ _LAZY = {
 }
 
 
-def __getattr__(name: str) -> _typing.Any:
+def _load(name: str) -> _typing.Any:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(_importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
 
 
+if not _typing.TYPE_CHECKING:  # a type checker would otherwise accept every misspelt name
+    __getattr__ = _load
+
+
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "LazyResult", "__version__"]
 
 
 _accessor.register()

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import importlib
-from functools import partial
-from typing import Any
+from collections.abc import Callable
+from functools import partial, wraps
+from types import ModuleType
+from typing import Any, Concatenate
+
+import wrapt
 
 from cugraph_renumber.api import renumber
-from cugraph_renumber.import_hooks import when_imported
+from cugraph_renumber.core.errors import Parameters, Returned, public_call
+from cugraph_renumber.tools.describing import describe
 from cugraph_renumber.tools.hops import vertex_hops
 
 # The module whose import makes frames possible, and where it registers accessors.
@@ -19,31 +24,50 @@ _REGISTRIES = {
 }
 
 
+def _method(
+    call: Callable[Concatenate[Any, Parameters], Returned],
+) -> Callable[Concatenate[RenumberAccessor, Parameters], Returned]:
+    """Return a call on a frame as a method of the accessor, with the same signature and help."""
+
+    @public_call
+    @wraps(call)
+    def method(
+        self: RenumberAccessor, /, *args: Parameters.args, **options: Parameters.kwargs
+    ) -> Returned:
+        return call(self._df, *args, **options)
+
+    return method
+
+
 class RenumberAccessor:
-    """`df.renumber(...)` is `cugraph_renumber.renumber(df, ...)`, which lists the options."""
+    """`df.renumber(...)` is `cugraph_renumber.renumber(df, ...)`, and so on for its methods."""
 
     def __init__(self, df: Any) -> None:
         self._df = df
 
-    def __call__(self, **options: Any) -> Any:
-        return renumber(self._df, **options)
-
-    def vertex_hops(self, **options: Any) -> Any:
-        """Return `batch_id`, `vertex` and `hop`; see `cugraph_renumber.vertex_hops`."""
-        return vertex_hops(self._df, **options)
-
-    def describe(self, **options: Any) -> Any:
-        """Report batches, hops and duplicates, which column seems major, and which layers fit."""
-        from cugraph_renumber.tools.describing import describe
-
-        return describe(self._df, **options)
+    __call__ = _method(renumber)
+    describe = _method(describe)
+    vertex_hops = _method(vertex_hops)
 
 
 def register() -> None:
     """Add the accessor to each library now if it is imported, and otherwise once it is."""
     for trigger, registry in _REGISTRIES.items():
-        when_imported(trigger, partial(_add_to, registry))
+        wrapt.register_post_import_hook(partial(_add_to, registry), trigger)
+    wrapt.register_post_import_hook(_follow_install, "cudf.pandas")
 
 
-def _add_to(registry: str) -> None:
+def _add_to(registry: str, _: ModuleType | None = None) -> None:
     importlib.import_module(registry).register_dataframe_accessor("renumber")(RenumberAccessor)
+
+
+def _follow_install(cudf_pandas: ModuleType) -> None:
+    """`cudf.pandas.install()` replaces pandas, whose new frames would use cuDF's accessor."""
+
+    def install(original: Callable[..., Any], _: None, args: Any, keywords: Any) -> None:
+        before = importlib.import_module("pandas")
+        original(*args, **keywords)
+        if importlib.import_module("pandas") is not before:
+            _add_to(_REGISTRIES["pandas"])
+
+    wrapt.wrap_function_wrapper(cudf_pandas, "install", install)

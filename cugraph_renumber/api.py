@@ -1,9 +1,9 @@
-"""The public calls: read, plan, run, wrap."""
+"""The calls that renumber a frame or arrays."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any
+from typing import TYPE_CHECKING, Any, Never, Protocol, TypedDict, TypeVar, Unpack, overload
 
 from cugraph_renumber.core.errors import RenumberError, public_call
 from cugraph_renumber.core.options import (
@@ -16,11 +16,49 @@ from cugraph_renumber.core.options import (
     SplitBatches,
 )
 from cugraph_renumber.core.schema import Schema
-from cugraph_renumber.frames import is_dask, library_of_arrays, open_frame
+from cugraph_renumber.distributed import renumber_dask
+from cugraph_renumber.frames import is_dask, open_frame
+from cugraph_renumber.frames.array_frames import library_of_arrays
 from cugraph_renumber.results.building import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 
+if TYPE_CHECKING:
+    from cugraph_renumber.distributed.lazy import LazyResult
 
+
+class Keywords(TypedDict, total=False):
+    """The keywords of `renumber`, for its overloads."""
+
+    seeds: Any
+    num_hops: int | None
+    hops: Hops | None
+    major: Major
+    order: Order
+    columns: ColumnNames | None
+    schema: Schema | None
+    disjoint: Hashable | None
+    engine: EngineName | None
+    threads: int | None
+    split_batches: SplitBatches
+
+
+class DaskCollection(Protocol):
+    def __dask_keys__(self) -> Any: ...
+
+
+# pandas and cuDF ship no types, so their frames are Any, which fits every overload. mypy then gives
+# up and returns Any, unless the frame's parameter is a type variable: then it takes the first.
+Untyped = TypeVar("Untyped", bound=Never)
+DaskFrame = TypeVar("DaskFrame", bound=DaskCollection)
+Frame = TypeVar("Frame")
+
+
+@overload
+def renumber(df: Untyped, **options: Unpack[Keywords]) -> RenumberResult: ...
+@overload
+def renumber(df: DaskFrame, **options: Unpack[Keywords]) -> LazyResult: ...
+@overload
+def renumber(df: Frame, **options: Unpack[Keywords]) -> RenumberResult: ...
 @public_call
 def renumber(
     df: Any,
@@ -36,7 +74,7 @@ def renumber(
     engine: EngineName | None = None,
     threads: int | None = None,
     split_batches: SplitBatches = "raise",
-) -> Any:
+) -> RenumberResult | LazyResult:
     """Number each batch's vertices 0..n-1: seeds first, then by minimum hop.
 
     Args:
@@ -45,9 +83,12 @@ def renumber(
         seeds: A frame (`batch_id`, `vertex`, and `vertex_type` if typed), a mapping of batch ID
             to IDs, one batch's IDs, or `LinkSeeds`.
         num_hops: Keeps trailing empty hops. By default the largest hop plus one.
+        hops: The hop column's values from the seeds outwards, if not 0, 1, 2 and so on:
+            `[1, 2, 3]` for hops that count from 1, and `[2, 1, 0]` for those that count backwards.
         major: The endpoint that the sampler expanded: "src" (cuGraph) or "dst" (PyG, DGL).
         order: "stable" (ties by input position), "sorted" (ties by ID) or "sources_first".
-        columns: Role to column name, as in `{"src": "u"}`. None turns a role off.
+        columns: Role to column name, as in `{"src": "u"}`. None turns a role off, and
+            `batch_id` may be a list of columns.
         schema: The types of a typed graph. Each vertex type is then numbered from 0.
         disjoint: The column that holds the position of each row's seed among its batch's seeds.
             Each seed then gets its own copy of the vertices that it reaches.
@@ -56,7 +97,7 @@ def renumber(
         split_batches: For dask frames whose batches span partitions: "raise", "regroup" or "trust".
 
     Returns:
-        A `RenumberResult`, or its lazy counterpart for a dask frame.
+        A `RenumberResult`, or a `LazyResult` for a dask frame.
 
     Raises:
         RenumberError: For bad input, naming the cause.
@@ -79,12 +120,11 @@ def renumber(
         split_batches=split_batches,
     )
     if is_dask(df):
-        from cugraph_renumber.distributed import renumber_dask
-
         return renumber_dask(df, seeds, options)
     return renumber_frame(*open_frame(df), seeds, options)
 
 
+@public_call
 def renumber_arrays(
     src: Any,
     dst: Any,
@@ -92,9 +132,17 @@ def renumber_arrays(
     batch_id: Any = None,
     *,
     edge_type: Any = None,
-    disjoint: Any = None,
     seeds: Any = None,
-    **options: Any,
+    num_hops: int | None = None,
+    hops: Hops | None = None,
+    major: Major = "src",
+    order: Order = "stable",
+    columns: None = None,
+    schema: Schema | None = None,
+    disjoint: Any = None,
+    engine: EngineName | None = None,
+    threads: int | None = None,
+    split_batches: SplitBatches = "raise",
 ) -> RenumberResult:
     """Like `renumber`, for NumPy, CuPy or torch arrays, which are not copied unless they must be.
 
@@ -103,11 +151,20 @@ def renumber_arrays(
     >>> renumber_arrays([9, 4], [4, 1], hop=[0, 1]).vertices.tolist()
     [9, 4, 1]
     """
-    if "columns" in options:
+    if columns is not None:
         raise RenumberError("Arrays have no column names; leave columns out.")
+    options = Options(
+        num_hops=num_hops,
+        hops=hops,
+        major=major,
+        order=order,
+        schema=schema,
+        disjoint=None if disjoint is None else "subgraph",
+        engine=engine,
+        threads=threads,
+        split_batches=split_batches,
+    )
     arrays = {"src": src, "dst": dst}
     optional = {"hop": hop, "batch_id": batch_id, "edge_type": edge_type, "subgraph": disjoint}
     arrays.update((name, array) for name, array in optional.items() if array is not None)
-    if disjoint is not None:
-        options["disjoint"] = "subgraph"
-    return renumber_frame(*library_of_arrays(arrays), seeds, Options.parse(**options))
+    return renumber_frame(*library_of_arrays(arrays), seeds, options)

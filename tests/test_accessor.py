@@ -30,8 +30,8 @@ def test_the_accessor_is_the_function():
     df, options = frame(), {"seeds": {2: [3]}, "major": "dst"}
     assert df.renumber(**options).edges.equals(cr.renumber(df, **options).edges)
     assert df.renumber.vertex_hops(**options).equals(cr.vertex_hops(df, **options))
-    with refused("Unknown option 'hops'"):
-        df.renumber(hops=2)
+    with refused("Unknown option 'hop'"):
+        df.renumber(hop=2)
 
 
 def test_the_accessor_sees_later_changes():

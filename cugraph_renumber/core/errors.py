@@ -86,13 +86,13 @@ def warn(*parts: str | Option) -> None:
 def public_call(call: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
     """Make a call list its options when one is misspelt, and warn at its caller's line."""
     parameters = inspect.signature(call).parameters
-    known = frozenset(parameters)
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     options = ", ".join(name for name, p in parameters.items() if p.default is not p.empty)
 
     @wraps(call)
     def checked(*args: Parameters.args, **keywords: Parameters.kwargs) -> Returned:
         for name in keywords:
-            if name not in known:
+            if name not in parameters and not takes_any:
                 raise RenumberError(f"Unknown option {name!r}; options are {options}.")
         if _call.warnings is not None:
             return call(*args, **keywords)
