@@ -41,9 +41,9 @@ SUITES = {
     "large input, races, streams and memory": ["tests/cuda/test_on_gpu.py", *ON_GPU],
     "what the CuPy stand-in refuses": ["tests/cuda/test_strict_cupy.py", *ON_GPU],
     "cuDF": ["tests/cuda/test_cudf_frames.py", *ON_GPU],
-    "cudf.pandas": ["tests/cuda/test_real_cudf.py", "-k", "proxies"],
-    "Parquet": ["tests/store/test_device.py", "-k", "cudf"],
-    "dask-cudf": ["tests/distributed/test_dask_cudf.py"],
+    "cudf.pandas": ["tests/cuda/test_cudf_pandas.py", "-p", "cudf.pandas", *ON_GPU],
+    "Parquet": ["tests/store/test_device.py", *ON_GPU],
+    "dask-cudf": ["tests/distributed/test_dask_cudf.py", *ON_GPU],
 }
 OPTIONAL_SUITES = {  # and the library that each needs
     "cuDF": "cudf",

@@ -7,6 +7,8 @@ import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
+pytest_plugins = ["tests.cuda.fixtures"]
+
 
 def pytest_addoption(parser):
     parser.addoption(

@@ -100,6 +100,7 @@ cuda = SimpleNamespace(
 
 
 class ndarray:
+    __module__ = "cupy"
     __array_ufunc__ = None  # so that NumPy's operators defer to ours, which refuse its arrays
     device = SimpleNamespace(id=0)
 
@@ -112,6 +113,10 @@ class ndarray:
         property(operator.attrgetter(f"_memory.{name}"))
         for name in ("dtype", "shape", "ndim", "size", "nbytes", "itemsize")
     )
+
+    @property
+    def data(self):
+        return SimpleNamespace(ptr=self._memory.ctypes.data)
 
     @property
     def __cuda_array_interface__(self):
@@ -178,8 +183,8 @@ class ndarray:
     def view(self, dtype):
         return ndarray(self._memory.view(dtype))
 
-    def reshape(self, *shape):
-        return ndarray(self._memory.reshape(*shape))
+    def reshape(self, *shape, order="C"):
+        return ndarray(self._memory.reshape(*shape, order=order))
 
     def ravel(self):
         return self.reshape(-1)
@@ -299,11 +304,23 @@ def empty_like(prototype, dtype=None):
     return empty(_device(prototype).shape, dtype or prototype.dtype)
 
 
-def asarray(a, dtype=None):
+def asarray(a, dtype=None, order=None):
+    if not isinstance(a, ndarray) and hasattr(a, "__cuda_array_interface__"):
+        a = _shared(a)
     if isinstance(a, ndarray):
         return a.astype(dtype or a.dtype, copy=False)
     log.add("upload", 0)  # through pinned memory, so the host does not wait
     return ndarray(np.array(a, dtype, order="C"))
+
+
+def _shared(owner):
+    """Return an array over the memory of another library's device array."""
+    interface = dict(owner.__cuda_array_interface__)
+    if interface.pop("mask", None) is not None:
+        raise ValueError("CuPy does not support masked arrays")
+    if 0 in interface["shape"]:
+        return ndarray(np.empty(interface["shape"], interface["typestr"]))
+    return ndarray(SimpleNamespace(owner=owner, __array_interface__=interface | {"version": 3}))
 
 
 def ascontiguousarray(a):

@@ -1,4 +1,4 @@
-"""cuDF frames against pandas frames: on the stand-in for cuDF, and on the real one with a GPU."""
+"""cuDF frames against pandas frames: on host memory, and on a GPU where there is one."""
 
 import pickle
 from itertools import pairwise
@@ -10,7 +10,6 @@ import pytest
 
 import cugraph_renumber as cr
 from cugraph_renumber.interop.tensors import as_array
-from tests.cuda import strict_cudf
 from tests.samples import ORDERS, SCHEMA, random_sample, random_typed_sample
 
 WORDS = np.array(["b", "a", "", "é", "B", "10", "9", "<i>"], object)
@@ -18,7 +17,7 @@ WORDS = np.array(["b", "a", "", "é", "B", "10", "9", "<i>"], object)
 
 def assert_same_frame(ours, expected):
     """Compare as Python values, since cuDF has dtypes of its own for strings and categories."""
-    assert type(ours).__module__.startswith(("cudf", strict_cudf.__name__))
+    assert type(ours).__module__.startswith("cudf")
     assert ours.to_pandas().to_dict("split") == expected.to_dict("split")
 
 
@@ -136,12 +135,11 @@ def test_a_stored_result_keeps_large_integers_beside_nulls(cudf, tmp_path):
     assert edges["time"].to_pandas(nullable=True).tolist() == [2**60 + 1, pd.NA]
 
 
-def test_cudf_takes_its_turn_with_the_callers_stream(strict):
-    with strict_cudf.installed() as cudf:
-        frame = cudf.DataFrame(random_sample(np.random.default_rng(6), pool=WORDS)[0])
-        strict.log.reset()
-        with strict.cuda.Stream(non_blocking=True) as stream:
-            assert len(cr.renumber(frame).renumber_map)
+def test_cudf_takes_its_turn_with_the_callers_stream(strict, host_cudf):
+    frame = host_cudf.DataFrame(random_sample(np.random.default_rng(6), pool=WORDS)[0])
+    strict.log.reset()
+    with strict.cuda.Stream(non_blocking=True) as stream:
+        assert len(cr.renumber(frame).renumber_map)
     steps = strict.log.steps
     assert {pointer for pointer, what in steps if what == "cuDF"} == {0}
     assert (stream.ptr, "insert") in steps

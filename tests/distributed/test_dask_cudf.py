@@ -1,4 +1,4 @@
-"""dask-cudf against the local result on pandas. These need a GPU, and skip without one."""
+"""dask-cudf against the local result on pandas."""
 
 import numpy as np
 import pandas as pd
@@ -7,21 +7,20 @@ import pytest
 import cugraph_renumber as cr
 from tests.distributed import jobs, test_options
 
-if not pytest.importorskip("cupy").is_available():
-    pytest.skip("there is no GPU", allow_module_level=True)
-cudf = pytest.importorskip("cudf", exc_type=ImportError)
-dask_cudf = pytest.importorskip("dask_cudf")
 
+@pytest.fixture
+def on_gpu(dd, cudf, dask_cudf):
+    def build(partitions):
+        ddf = jobs.from_partitions(dd, [cudf.from_pandas(partition) for partition in partitions])
+        assert isinstance(ddf, dask_cudf.DataFrame)
+        return ddf
 
-def on_gpu(dd, partitions):
-    ddf = jobs.from_partitions(dd, [cudf.from_pandas(partition) for partition in partitions])
-    assert isinstance(ddf, dask_cudf.DataFrame)
-    return ddf
+    return build
 
 
 def assert_same_values(found, expected):
     """Compare as Python values, since cuDF has its own dtypes for strings and categories."""
-    assert isinstance(found, cudf.DataFrame)
+    assert type(found).__module__.startswith("cudf.")
     assert found.to_pandas().to_dict("split") == expected.to_dict("split")
 
 
@@ -33,11 +32,11 @@ def assert_same_numbering(result, expected):
 
 
 @test_options.every_case
-def test_whole_batches(dd, case, tmp_path):
+def test_whole_batches(on_gpu, case, tmp_path):
     df, options = case()
     partitions = jobs.deal(df, np.random.default_rng(0))
     expected = pd.concat(partitions).renumber(**options)
-    lazy = on_gpu(dd, partitions).renumber(**options)
+    lazy = on_gpu(partitions).renumber(**options)
     assert_same_numbering(lazy.compute(), expected)
     assert_same_values(lazy.edges.compute(), expected.edges)
     assert len(lazy.renumber_map.compute()) == len(expected.vertices)
@@ -46,34 +45,34 @@ def test_whole_batches(dd, case, tmp_path):
 
 
 @test_options.every_case
-def test_regrouped_batches(dd, case):
+def test_regrouped_batches(on_gpu, case):
     df, options = case()
-    lazy = on_gpu(dd, jobs.cut(df)).renumber(split_batches="regroup", **options)
+    lazy = on_gpu(jobs.cut(df)).renumber(split_batches="regroup", **options)
     assert_same_numbering(lazy.persist().compute(), df.renumber(**options))
 
 
 @test_options.every_case
-def test_map_partitions(dd, case):
+def test_map_partitions(on_gpu, case):
     df, options = case()
     partitions = jobs.deal(df, np.random.default_rng(0))
-    found = on_gpu(dd, partitions).map_partitions(cr.renumber_partition, **options).compute()
+    found = on_gpu(partitions).map_partitions(cr.renumber_partition, **options).compute()
     assert_same_values(found, cr.renumber_partition(pd.concat(partitions), **options))
 
 
-def test_a_split_batch_raises(dd):
-    lazy = on_gpu(dd, [jobs.rows((2, 3, 1, 0)), jobs.rows(), jobs.rows((1, 2, 0, 0))]).renumber()
+def test_a_split_batch_raises(on_gpu):
+    lazy = on_gpu([jobs.rows((2, 3, 1, 0)), jobs.rows(), jobs.rows((1, 2, 0, 0))]).renumber()
     for route in (lazy.compute, lazy.persist, lazy.edges.head, lazy.renumber_map.compute):
         with pytest.raises(cr.RenumberError, match="Batch 0 is split"):
             route()
 
 
-def test_vertex_hops(dd):
+def test_vertex_hops(on_gpu):
     df, options = test_options.plain()
-    found = on_gpu(dd, jobs.cut(df)).renumber.vertex_hops(**options).compute()
+    found = on_gpu(jobs.cut(df)).renumber.vertex_hops(**options).compute()
     assert_same_values(found.reset_index(drop=True), df.renumber.vertex_hops(**options))
 
 
-def test_parquet_files_on_threads(dd, tmp_path):
+def test_parquet_files_on_threads(dask_cudf, tmp_path):
     df, options = test_options.plain()
     partitions = [part for part in jobs.deal(df, np.random.default_rng(0)) if len(part)]
     for number, partition in enumerate(partitions):

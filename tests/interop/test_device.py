@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import cugraph_renumber as cr
-from tests.cuda.conftest import cp, gpu, strict  # noqa: F401
 from tests.samples import SCHEMA, random_sample, random_typed_sample
 
 ARRAYS = ("src", "dst", "src_vertices", "dst_vertices", "edge_columns")
@@ -17,7 +16,7 @@ RANGED = cr.Schema(SCHEMA.node_types, SCHEMA.edge_types, type_offsets=[0, 25, 50
 
 
 @pytest.fixture
-def xp(cp):  # noqa: F811
+def xp(cp):
     return cp
 
 
@@ -113,14 +112,14 @@ def sized(xp, batches, rows):
 
 
 @pytest.mark.filterwarnings("ignore:Sparse CSR tensor support")
-def test_no_edge_data_crosses_to_the_host(strict, pyg):  # noqa: F811
+def test_no_edge_data_crosses_to_the_host(strict, pyg):
     batch, x = sized(strict, 1, 600)[0], strict.asarray(np.ones((60, 2)))
     strict.log.reset()
     batch.blocks(layers="cumulative"), batch.to_pyg(x), batch.csr(doubly=True).to_torch()
     assert 0 < strict.log.downloaded < 100
 
 
-def test_launches_do_not_grow_with_the_batches_and_blocks_need_none(strict):  # noqa: F811
+def test_launches_do_not_grow_with_the_batches_and_blocks_need_none(strict):
     costs = []
     for batches in (2, 40):
         result = sized(strict, batches, 6)

@@ -1,4 +1,4 @@
-"""Writing from the device and reading onto it: on the stand-in for CuPy, and with cuDF on a GPU."""
+"""Writing from the device and reading onto it: on host memory, and on a GPU."""
 
 import numpy as np
 import pandas as pd
@@ -47,10 +47,7 @@ def test_no_gpu_is_said_at_once(tmp_path):
 
 
 @pytest.mark.parametrize("pool", [None, np.array(list("abcdef"), object)], ids=["ints", "strings"])
-def test_cudf_on_a_gpu(tmp_path, pool):
-    if cause := runtime.why_no_gpu():
-        pytest.skip(f"needs a GPU: {cause}")
-    cudf = pytest.importorskip("cudf")
+def test_cudf(cudf, tmp_path, pool):
     df, seeds = samples.random_sample(np.random.default_rng(0), pool=pool, layout="shuffled")
     cudf.DataFrame(df).renumber(seeds=seeds).to_parquet(tmp_path)
     expected = df.renumber(seeds=seeds, engine="cuda")

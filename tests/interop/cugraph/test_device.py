@@ -1,14 +1,12 @@
-"""The same calls on device arrays: on the CuPy and cuDF stand-ins, and on a GPU if there is one."""
+"""The same calls on device arrays: on host memory, and on a GPU if there is one."""
 
 import numpy as np
 import pytest
 
 import cugraph_renumber as cr
 from cugraph_renumber.tools.describing import describe
-from tests.cuda.conftest import cp, cudf, gpu, strict  # noqa: F401
 from tests.interop.cugraph.layouts import as_dict, as_frames, bulk_tables, sample, write
 
-# ruff: noqa: F811
 LAYOUTS = {
     "raw": {"renumber": False},
     "coo": {},
