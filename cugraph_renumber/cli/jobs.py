@@ -21,7 +21,7 @@ from cugraph_renumber.frames import open_frame
 from cugraph_renumber.inputs.columns import matching
 from cugraph_renumber.inputs.sample import find_roles
 from cugraph_renumber.interop.cugraph.bulk_sampler import read_bulk_sampler
-from cugraph_renumber.results.building import renumber_frame
+from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.store.frames import concatenate
 from cugraph_renumber.store.writing import Draft, cleaning_up, commit, write_part, write_pieces

@@ -66,6 +66,18 @@ def expand(values: HostArray, offsets: HostArray, xp: Any) -> Array:
     return xp.asarray(values)[xp.searchsorted(xp.asarray(offsets[1:]), places, side="right")]
 
 
+def count_values(values: Array, size: int) -> Array:
+    """Return how often each of 0..size-1 is among `values`, as int64."""
+    if not on_device(values):
+        return np.bincount(values, minlength=size)
+    # CuPy's own bincount takes scratch for blocks x bins, and before 14.2 fails on empty input and
+    # past two million bins. Its atomic addition has no int64.
+    xp = device_module()
+    counts = xp.zeros(size, dtype=np.uint64)
+    xp.add.at(counts, values, 1)
+    return counts.view(np.int64)
+
+
 def invert(permutation: Array) -> Array:
     xp = module_of(permutation)
     inverse = xp.empty_like(permutation)

@@ -17,7 +17,7 @@ from cugraph_renumber.distributed.regrouping import regroup
 from cugraph_renumber.distributed.seeding import SeedBook
 from cugraph_renumber.frames import open_frame
 from cugraph_renumber.inputs.sample import read_sample
-from cugraph_renumber.results.building import renumber_frame
+from cugraph_renumber.results.construct import renumber_frame
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.seeding import SeedBook
 from cugraph_renumber.frames import open_frame
-from cugraph_renumber.results.building import renumber_frame
+from cugraph_renumber.results.construct import renumber_frame
 
 ADDED = ("src_local", "dst_local")
 
@@ -42,7 +42,11 @@ def renumber_partition(df: Any, *, seeds: Any = None, **options: Any) -> Any:
         real, chosen = library.take(frame, slice(0, 0)), replace(chosen, engine=None)
     seeds = SeedBook.read(library, real, seeds, chosen).for_partition(library, real, chosen)
     tables = renumber_frame(library, real, seeds, chosen)._tables
-    local = [tables.xp.zeros(rows, dtype=np.int32)] * 2 if invented else [tables.src, tables.dst]
+    local = (
+        [tables.xp.zeros(rows, dtype=np.int32)] * 2
+        if invented
+        else [tables.rows.src, tables.rows.dst]
+    )
     return library.public_frame(library.assign(frame, dict(zip(ADDED, local, strict=True))))
 
 

@@ -14,7 +14,7 @@ from cugraph_renumber.distributed.census import Census, check_unchanged, in_part
 from cugraph_renumber.distributed.regrouping import restore_order
 from cugraph_renumber.distributed.seeding import SeedBook, batches_in
 from cugraph_renumber.frames import open_frame
-from cugraph_renumber.results.building import renumber_frame
+from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
 
@@ -28,7 +28,7 @@ class Piece:
 
     def __sizeof__(self) -> int:
         """dask spills and places values by their size."""
-        return sum(map(sizeof, (self.tables.frame, self.tables.vertices, self.row_keys)))
+        return sum(map(sizeof, (self.tables.edges.frame, self.tables.map.vertices, self.row_keys)))
 
 
 def renumber_piece(partition: Any, number: int, options: Options, book: SeedBook) -> Piece:

@@ -15,6 +15,7 @@ import numpy as np
 from cugraph_renumber.core.arrays import (
     Array,
     HostArray,
+    count_values,
     expand,
     first_true,
     invert,
@@ -179,7 +180,7 @@ class Engine(ABC):
         kind = (keys & ((1 << bits) - 1)).astype(np.int64)
         batch, group = np.divmod(np.arange(counts.size), groups)
         cell = expand(batch * types * groups + group, offsets_of(counts), self.xp) + kind * groups
-        typed = to_host(self.xp.bincount(cell, minlength=counts.size * types))
+        typed = to_host(count_values(cell, counts.size * types))
         typed = typed.reshape(batches, types, groups)
         position = self.rank_segments(kind, offsets_of(counts.sum(axis=1)))
         starts = self.xp.asarray(offsets_of(typed.sum(axis=2)).astype(np.int32))

@@ -9,6 +9,7 @@ import numpy as np
 from cugraph_renumber.core.arrays import (
     Array,
     HostArray,
+    count_values,
     expand,
     first_true,
     move,
@@ -115,7 +116,7 @@ def _split_types(
         owner = expand(np.arange(len(counts)) * types, starts, xp)
         owner += (numbering.vertices & ((1 << bits) - 1)).astype(np.int64)
         place = xp.asarray(offsets_of(nodes.sum(axis=2)))[owner] + new_ids
-        cells = xp.bincount(owner * nodes.shape[2] + hop, minlength=nodes.size)
+        cells = count_values(owner * nodes.shape[2] + hop, nodes.size)
         nodes, hop = to_host(cells).reshape(nodes.shape), engine.scatter(hop, place)
     return vertices, nodes, hop
 

@@ -61,23 +61,23 @@ def _fill(store: Any, *groups: Attributes) -> None:
 def _vertices(batch: Batch, features: Attributes) -> list[Attributes]:
     """Return the attributes of each vertex type."""
     tables, seeds = batch._tables, batch._tables.seeds
-    owned = [batch._owned(kind) for kind in range(tables.vertex_types)]
-    vertices = [tables.decode(tables.vertices[part]) for part in owned]
+    owned = [batch._owned(kind) for kind in range(tables.map.types)]
+    vertices = [tables.map.decode(tables.map.vertices[part]) for part in owned]
     gathered = {
         name: gather_by_type(table, name, vertices, tables.schema)
         for name, table in features.items()
     }
-    seed_index = batch._split_seeds(seeds.vertex_type, tables.vertex_types)
+    seed_index = batch._split_seeds(seeds.vertex_type, tables.map.types)
     seed_count = sum(map(len, seed_index))
     by_type = []
-    for kind, counts in enumerate(tables.nodes_per_hop[batch._index].tolist()):
+    for kind, counts in enumerate(tables.map.nodes_per_hop[batch._index].tolist()):
         own = {name: rows[kind] for name, rows in gathered.items() if rows[kind] is not None}
         own["n_id"] = framework_ids(tables, vertices[kind])
         own |= {"num_nodes": sum(counts), "batch_size": counts[0], "num_sampled_nodes": counts}
         if seed_count and not seeds.links:
             own["seed_index"] = as_tensor(seed_index[kind], dtype=np.int64)
-        if tables.vertex_subgraph is not None:
-            subgraph = tables.vertex_subgraph[owned[kind]]
+        if tables.map.subgraph is not None:
+            subgraph = tables.map.subgraph[owned[kind]]
             if seeds.links and seed_count:  # both ends of a pair share one subgraph
                 subgraph = subgraph % (seed_count // 2)
             own["batch"] = as_tensor(subgraph, dtype=np.int64)

@@ -56,7 +56,7 @@ def edge_attributes(
     attributes = {}
     for name, array in columns.items():
         subject, key, dtype = f"Column {name!r}", str(name), None
-        if name == tables.roles.get("edge_id"):
+        if name == tables.edges.roles.get("edge_id"):
             key, array, dtype = id_key, _edge_ids(array, subject), np.int64
             if array is None:
                 continue

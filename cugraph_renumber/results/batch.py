@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,19 +42,21 @@ class Batch:
     @property
     def src(self) -> Any:
         """The local IDs of the rows' sources: by hop, and otherwise in input order."""
-        return self._edge_array(self._tables.grouped_src)
+        return self._edge_array(self._tables.rows.grouped_src)
 
     @property
     def dst(self) -> Any:
         """The local IDs of the rows' destinations, in the order of `src`."""
-        return self._edge_array(self._tables.grouped_dst)
+        return self._edge_array(self._tables.rows.grouped_dst)
 
     @property
     def edges(self) -> Any:
         """The batch's rows of `result.edges`, in the order of `src`."""
         tables = self._tables
         frames = [
-            tables.library.public_frame(tables.library.take(tables.frame, tables.input_rows(rows)))
+            tables.edges.library.public_frame(
+                tables.edges.library.take(tables.edges.frame, tables.rows.input_rows(rows))
+            )
             for rows in self._rows_by_type()
         ]
         return self._by_edge_type(frames)
@@ -63,7 +64,7 @@ class Batch:
     @property
     def nodes_per_hop(self) -> Any:
         """How many vertices have hop 0, 1, ... `num_hops`."""
-        return self._by_vertex_type(list(self._tables.nodes_per_hop[self._index].copy()))
+        return self._by_vertex_type(list(self._tables.map.nodes_per_hop[self._index].copy()))
 
     @property
     def edges_per_hop(self) -> Any:
@@ -74,8 +75,8 @@ class Batch:
     def seed_index(self) -> Any:
         """The local ID of each seed as given, repeats included."""
         tables = self._tables
-        index = self._split_seeds(tables.seeds.vertex_type, tables.vertex_types)
-        return self._by_vertex_type([tables.library.public_array(part) for part in index])
+        index = self._split_seeds(tables.seeds.vertex_type, tables.map.types)
+        return self._by_vertex_type([tables.edges.library.public_array(part) for part in index])
 
     @property
     def edge_label_index(self) -> Any:
@@ -85,16 +86,16 @@ class Batch:
             raise RenumberError("The seeds are not pairs. Pass seeds=cr.LinkSeeds(pairs).")
         types = len(tables.schema.edge_types) if tables.schema else 1
         pairs = [part.reshape(2, -1) for part in self._split_seeds(tables.seeds.edge_type, types)]
-        return self._by_edge_type([tables.library.public_array(part) for part in pairs])
+        return self._by_edge_type([tables.edges.library.public_array(part) for part in pairs])
 
     @property
     def subgraph(self) -> Any:
         """With `disjoint`: the position of each vertex's seed among the batch's seeds."""
         tables = self._tables
-        if tables.vertex_subgraph is None:
+        if tables.map.subgraph is None:
             raise RenumberError("The subgraphs are not disjoint. Pass disjoint=<column name>.")
-        parts = [tables.vertex_subgraph[self._owned(kind)] for kind in range(tables.vertex_types)]
-        return self._by_vertex_type([tables.library.public_array(part) for part in parts])
+        parts = [tables.map.subgraph[self._owned(kind)] for kind in range(tables.map.types)]
+        return self._by_vertex_type([tables.edges.library.public_array(part) for part in parts])
 
     def csr(
         self, *, per_hop: bool = False, doubly: bool = False, sort: bool = False, **unknown: Any
@@ -129,7 +130,9 @@ class Batch:
         Block(hop=1, num_src=4, num_dst=3, num_edges=3)
         """
         tables = self._tables
-        return make_blocks(tables, self._index, layers, "blocks()", tables.library.public_array)
+        return make_blocks(
+            tables, self._index, layers, "blocks()", tables.edges.library.public_array
+        )
 
     def to_pyg(self, x: Any = None, y: Any = None) -> Any:
         """Return a `Data` like `NeighborLoader`'s or, given a schema, a `HeteroData`.
@@ -156,32 +159,32 @@ class Batch:
 
     def __repr__(self) -> str:
         tables = self._tables
-        nodes = tables.nodes_per_hop[self._index].sum(axis=0).tolist()
-        edges = tables.edges_per_hop[self._index].tolist()
+        nodes = tables.map.nodes_per_hop[self._index].sum(axis=0).tolist()
+        edges = tables.rows.per_hop[self._index].tolist()
         return f"Batch(batch_id={self.batch_id!r}, nodes_per_hop={nodes}, edges_per_hop={edges})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle this batch's rows alone, not the whole result."""
         alone = self._tables.select(self._index, self._index + 1)
-        xp, frame = alone.xp, alone.frame
-        if alone.library.name == "pyarrow":  # a slice would bring its parent's buffers
-            frame = alone.library.take(frame, xp.arange(len(alone.src)))
-        alone = replace(alone, frame=frame, dtypes={})  # categorical dtypes hold every ID
-        if alone.labels is not None:
-            codes = xp.arange(len(alone.vertices), dtype=alone.vertices.dtype)
-            alone = replace(alone, labels=alone.decode(alone.vertices), vertices=codes)
+        xp, edges, vertex_map = alone.xp, alone.edges, alone.map
+        if edges.library.name == "pyarrow":  # a slice would bring its parent's buffers
+            edges.frame = edges.library.take(edges.frame, xp.arange(len(alone.rows.src)))
+        edges.dtypes = {}  # categorical dtypes hold every ID
+        if vertex_map.labels is not None:
+            vertex_map.labels = vertex_map.decode(vertex_map.vertices)
+            vertex_map.vertices = xp.arange(len(vertex_map.vertices), dtype=np.int32)
         return Batch, (alone, 0)
 
     # What follows is shared with the exports. An untyped batch has one type of each kind.
 
     def _rows(self) -> slice:
         """The batch's rows, in grouped order."""
-        bounds = self._tables.row_bounds
+        bounds = self._tables.rows.bounds
         return slice(bounds[self._index], bounds[self._index + 1])
 
     def _owned(self, kind: int) -> slice:
         """The part of `Tables.vertices` that has the batch's vertices of one type."""
-        bounds, at = self._tables.vertex_bounds, self._index * self._tables.vertex_types + kind
+        bounds, at = self._tables.map.bounds, self._index * self._tables.map.types + kind
         return slice(bounds[at], bounds[at + 1])
 
     def _rows_by_type(self) -> list[slice | Array]:
@@ -202,10 +205,12 @@ class Batch:
 
     def _ids(self, kind: int) -> Any:
         tables = self._tables
-        return tables.library.public_array(tables.decode(tables.vertices[self._owned(kind)]))
+        return tables.edges.library.public_array(
+            tables.map.decode(tables.map.vertices[self._owned(kind)])
+        )
 
     def _edge_array(self, grouped: Array) -> Any:
-        public = self._tables.library.public_array
+        public = self._tables.edges.library.public_array
         if self._tables.schema is None:
             return public(grouped[self._rows()])
         return self._by_edge_type([public(grouped[rows]) for rows in self._rows_by_type()])

@@ -110,10 +110,10 @@ def make_blocks(
         problem = f"{call} needs layers" if layers is None else f"layers={layers!r} is not valid"
         raise RenumberError(f"{problem}; {_LAYERS_HELP}")
     check_exportable(tables, call)
-    first = batch * tables.vertex_types
+    first = batch * tables.map.types
     sides = [
-        _side(tables, tables.vertex_bounds[first + kind], counts, wrap)
-        for kind, counts in enumerate(tables.nodes_per_hop[batch].tolist())
+        _side(tables, tables.map.bounds[first + kind], counts, wrap)
+        for kind, counts in enumerate(tables.map.nodes_per_hop[batch].tolist())
     ]
     rows_by_type, counts = split_rows(tables, batch, batch + 1)
     edges = [
@@ -128,7 +128,7 @@ def make_blocks(
 
 def _side(tables: Tables, start: int, counts: list[int], wrap: Wrap) -> ByHop:
     """Return, for each k, the count and the IDs of one type's vertices up to hop k."""
-    vertices, decode = tables.vertices, tables.decode
+    vertices, decode = tables.map.vertices, tables.map.decode
     return [(size, wrap(decode(vertices[start : start + size]))) for size in accumulate(counts)]
 
 

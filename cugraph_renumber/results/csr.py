@@ -11,6 +11,7 @@ import numpy as np
 from cugraph_renumber.core.arrays import (
     Array,
     HostArray,
+    count_values,
     device_module,
     expand,
     module_of,
@@ -190,7 +191,7 @@ def compress(
     if per_hop:
         check_prefixes(tables, "csr(per_hop=True)")
     first, last = (0, len(tables.batch_ids)) if batch is None else (batch, batch + 1)
-    reached = tables.nodes_per_hop[first:last].cumsum(axis=2)
+    reached = tables.map.nodes_per_hop[first:last].cumsum(axis=2)
     heights, widths = (reached[..., :-1], reached[..., 1:]) if per_hop else [reached[..., -1]] * 2
     majors, minors = majors_and_minors(tables)
     rows_by_type, counts = split_rows(tables, first, last)
@@ -202,10 +203,12 @@ def compress(
         arrays, offsets = _compress(majors[rows], minors[rows], entry_offsets, shapes, doubly, sort)
         size = len(arrays["indices"])
         if batch is None:
-            order, size = arrays["permutation"], len(tables.src)
-            origin: Array = tables.input_rows(order if isinstance(rows, slice) else rows[order])
+            order, size = arrays["permutation"], len(tables.rows.src)
+            origin: Array = tables.rows.input_rows(
+                order if isinstance(rows, slice) else rows[order]
+            )
             arrays["permutation"] = origin.astype(np.int64, copy=False)
-        matrices.append(CSR(tables.library, arrays, offsets, entry_offsets, shapes, size))
+        matrices.append(CSR(tables.edges.library, arrays, offsets, entry_offsets, shapes, size))
     if tables.schema is None:
         return matrices[0]
     return dict(zip(tables.schema.edge_types, matrices, strict=True))
@@ -228,7 +231,7 @@ def _compress(
     arrays = {"indices": minor[order], "permutation": order}
     if not doubly:
         row += 1
-        arrays["indptr"] = xp.cumsum(xp.bincount(row, minlength=height + 1))
+        arrays["indptr"] = xp.cumsum(count_values(row, height + 1))
         return arrays, offsets
     row = row[order]
     boundary = xp.ones(len(row) + 1, dtype=bool)

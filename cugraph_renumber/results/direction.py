@@ -39,15 +39,15 @@ def is_reversed(tables: Tables) -> bool:
     tested at hop 0 if there are seeds and else at hop 1, so the large later hops are never read.
     """
     hop = 0 if len(tables.seeds.index) else 1
-    if hop == tables.num_hops or not len(tables.src):
+    if hop == tables.num_hops or not len(tables.rows.src):
         return False
-    known = tables.xp.zeros(len(tables.vertices), dtype=bool)
+    known = tables.xp.zeros(len(tables.map.vertices), dtype=bool)
     if hop == 0:
-        known[_seed_places(tables)] = True
+        known[tables.seed_places()] = True
     else:
         for end in OTHER_END:
             known[_row_places(tables, end, 0)] = True
-    if int(known.sum()) == tables.nodes_per_hop[:, :, : hop + 1].sum():
+    if int(known.sum()) == tables.map.nodes_per_hop[:, :, : hop + 1].sum():
         return False  # the usual case: no vertex came in as an unknown major
     majors, minors = (
         bool(known[_row_places(tables, end, hop)].all())
@@ -56,30 +56,23 @@ def is_reversed(tables: Tables) -> bool:
     return minors and not majors
 
 
-def _seed_places(tables: Tables) -> Array:
-    """Return where in `tables.vertices` each seed is."""
-    seeds = tables.seeds
-    owner = expand(np.arange(len(tables.batch_ids)) * tables.vertex_types, seeds.offsets, np)
-    if seeds.vertex_type is not None:
-        owner += seeds.vertex_type
-    return tables.xp.asarray(tables.vertex_offsets[owner]) + seeds.index
-
-
 def _row_places(tables: Tables, end: str, hop: int) -> Array:
-    """Return where in `tables.vertices` the "src" or "dst" of each row of one hop is."""
-    xp, offsets = tables.xp, offsets_of(tables.edges_per_hop[:, hop])
-    shifts = tables.row_offsets[hop : -1 : tables.num_hops] - offsets[:-1]
-    rows = tables.input_rows(xp.arange(int(offsets[-1])) + expand(shifts, offsets, xp))
-    owner = expand(np.arange(len(shifts)) * tables.vertex_types, offsets, xp)
+    """Return where in `tables.map.vertices` the "src" or "dst" of each row of one hop is."""
+    xp, offsets = tables.xp, offsets_of(tables.rows.per_hop[:, hop])
+    shifts = tables.rows.offsets[hop : -1 : tables.num_hops] - offsets[:-1]
+    rows = tables.rows.input_rows(xp.arange(int(offsets[-1])) + expand(shifts, offsets, xp))
+    owner = expand(np.arange(len(shifts)) * tables.map.types, offsets, xp)
     if tables.schema is not None:
-        assert tables.edge_type is not None
-        owner += xp.asarray(endpoint_types(tables.schema)[end == "dst"])[tables.edge_type[rows]]
-    return xp.asarray(tables.vertex_offsets)[owner] + getattr(tables, end)[rows]
+        assert tables.rows.edge_type is not None
+        owner += xp.asarray(endpoint_types(tables.schema)[end == "dst"])[
+            tables.rows.edge_type[rows]
+        ]
+    return xp.asarray(tables.map.offsets)[owner] + getattr(tables.rows, end)[rows]
 
 
 def _reversed_error(tables: Tables, call: str) -> RenumberError:
     other = OTHER_END[tables.major]
-    major, minor = tables.roles[tables.major], tables.roles[other]
+    major, minor = tables.edges.roles[tables.major], tables.edges.roles[other]
     advice = f"major={other!r}"
     if other == "dst" and plain(major) in ("major", "majors"):
         advice += f" and columns={{'src': {major!r}, 'dst': {minor!r}}}"

@@ -15,7 +15,7 @@ def as_text(tables: Tables) -> str:
 
 def as_html(tables: Tables) -> str:
     shown = min(len(tables.batch_ids), SHOWN_BATCHES)
-    nodes, edges = tables.nodes_per_hop[:shown].sum(axis=1), tables.edges_per_hop
+    nodes, edges = tables.map.nodes_per_hop[:shown].sum(axis=1), tables.rows.per_hop
     rows = [_row("th", "batch_id", "nodes per hop", "edges per hop")]
     for b in range(shown):
         counts = _short(nodes[b].tolist()), _short(edges[b].tolist())
@@ -33,14 +33,15 @@ def counted(count: int, one: str, many: str) -> str:
 def _summary(tables: Tables) -> str:
     parts = [
         counted(len(tables.batch_ids), "batch", "batches"),
-        counted(len(tables.src), "edge", "edges"),
-        counted(len(tables.vertices), "vertex", "vertices"),
+        counted(len(tables.rows.src), "edge", "edges"),
+        counted(len(tables.map.vertices), "vertex", "vertices"),
         counted(tables.num_hops, "hop", "hops"),
     ]
     if schema := tables.schema:
         parts.append(counted(len(schema.node_types), "vertex type", "vertex types"))
         parts.append(counted(len(schema.edge_types), "edge type", "edge types"))
-    return f"{', '.join(parts)}; major={tables.major}, order={tables.order}, {tables.library.name}"
+    options = f"major={tables.major}, order={tables.order}, {tables.edges.library.name}"
+    return f"{', '.join(parts)}; {options}"
 
 
 def _short(counts: list[int]) -> str:

@@ -28,7 +28,7 @@ def edge_columns(tables: Tables, rows: slice | Array) -> dict[Hashable, Array]:
     columns = _whole_columns(tables)
     if not columns:
         return {}
-    rows = tables.input_rows(rows)
+    rows = tables.rows.input_rows(rows)
     return {name: _plain(column[rows]) for name, column in columns.items()}
 
 
@@ -39,8 +39,8 @@ def _plain(column: Any) -> Array:
 @once_per_result
 def _whole_columns(tables: Tables) -> dict[Hashable, Any]:
     """Numbers become arrays here. Text is costly to convert, so it waits for its batch."""
-    library, frame = tables.library, tables.frame
-    spent = {name for role, name in tables.roles.items() if role != "edge_id"}
+    library, frame = tables.edges.library, tables.edges.frame
+    spent = {name for role, name in tables.edges.roles.items() if role != "edge_id"}
     names = [name for name in library.names(frame) if name not in spent]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)

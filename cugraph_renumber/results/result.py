@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Hashable, Iterator
-from functools import cached_property
 from typing import Any
 
-from cugraph_renumber.core.arrays import HostArray
+import numpy as np
+
+from cugraph_renumber.core.arrays import HostArray, expand
+from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.frames import take_labels
 from cugraph_renumber.results import display
 from cugraph_renumber.results.batch import Batch
-from cugraph_renumber.results.renumber_map import map_columns
 from cugraph_renumber.results.tables import Tables
 
 
@@ -29,33 +31,35 @@ class RenumberResult:
     @cached_property
     def edges(self) -> Any:
         """The input's rows, order, index and columns, with int32 local IDs for the endpoints."""
-        return self._tables.library.public_frame(self._tables.frame)
+        return self._tables.edges.library.public_frame(self._tables.edges.frame)
 
     @cached_property
     def renumber_map(self) -> Any:
         """`batch_id`, (`vertex_type`,) `local_id`, `vertex` and `hop`, in that order."""
-        library = self._tables.library
-        return library.public_frame(library.build(map_columns(self._tables)))
+        library = self._tables.edges.library
+        return library.public_frame(library.build(_map_columns(self._tables)))
 
     @property
     def src(self) -> Any:
         """The local ID of each input row's source."""
-        return self._tables.library.public_array(self._tables.src)
+        return self._tables.edges.library.public_array(self._tables.rows.src)
 
     @property
     def dst(self) -> Any:
         """The local ID of each input row's destination."""
-        return self._tables.library.public_array(self._tables.dst)
+        return self._tables.edges.library.public_array(self._tables.rows.dst)
 
     @property
     def vertices(self) -> Any:
         """The `vertex` column of `renumber_map`, without building the others."""
-        return self._tables.library.public_array(self._tables.decode(self._tables.vertices))
+        return self._tables.edges.library.public_array(
+            self._tables.map.decode(self._tables.map.vertices)
+        )
 
     @property
     def vertex_offsets(self) -> HostArray:
         """Where each batch starts in `vertices`; with V vertex types, entry `b * V + type`."""
-        return self._tables.vertex_offsets.copy()
+        return self._tables.map.offsets.copy()
 
     @property
     def batch_ids(self) -> HostArray:
@@ -110,10 +114,12 @@ class RenumberResult:
         """Return the input again."""
         tables = self._tables
         ids = {
-            tables.roles[role]: tables.decode(tables.vertices[tables.map_rows(role)])
+            tables.edges.roles[role]: tables.map.decode(tables.map.vertices[tables.map_rows(role)])
             for role in ("src", "dst")
         }
-        return tables.library.public_frame(tables.library.assign(tables.frame, ids, tables.dtypes))
+        return tables.edges.library.public_frame(
+            tables.edges.library.assign(tables.edges.frame, ids, tables.edges.dtypes)
+        )
 
     def csr(self, **options: Any) -> Any:
         """Compress every batch at once. The options are those of `Batch.csr`."""
@@ -148,3 +154,26 @@ class RenumberResult:
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
         return {batch_id: i for i, batch_id in enumerate(self.batch_ids.tolist())}
+
+
+def _map_columns(tables: Tables) -> dict[str, Any]:
+    """Each is a new array: users edit frames in place, and that must not reach the batches."""
+    xp, vertex_map, offsets = tables.xp, tables.map, tables.map.offsets
+    columns = {"batch_id": _repeat(tables.batch_ids, offsets[:: vertex_map.types], xp)}
+    if tables.schema is not None:
+        names = tables.schema.node_types
+        columns["vertex_type"] = tables.edges.library.categorical(vertex_map.type_ids(), names)
+    columns["local_id"] = xp.arange(len(vertex_map.vertices), dtype=np.int32)
+    columns["local_id"] -= expand(offsets[:-1].astype(np.int32), offsets, xp)
+    columns["vertex"] = vertex_map.decode(vertex_map.vertices.copy())
+    columns["hop"] = vertex_map.hops()
+    if vertex_map.subgraph is not None:
+        columns["subgraph"] = vertex_map.subgraph.copy()
+    return columns
+
+
+def _repeat(values: HostArray, offsets: HostArray, xp: Any) -> Any:
+    """Like `expand`, but `values` may be strings, which become a cuDF Series on the device."""
+    if xp is np or values.dtype != object:
+        return expand(values, offsets, xp)
+    return take_labels(values, expand(np.arange(len(values)), offsets, xp))

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from cugraph_renumber.core.arrays import Array, HostArray, expand, offsets_of, to_host
+from cugraph_renumber.core.arrays import Array, HostArray, count_values, expand, offsets_of, to_host
 from cugraph_renumber.core.schema import endpoint_types
 from cugraph_renumber.results.tables import Tables
 
@@ -14,28 +14,28 @@ from cugraph_renumber.results.tables import Tables
 def count_rows(tables: Tables, first: int, last: int) -> HostArray:
     """Count the rows of batches `first` to `last` by (edge type, batch, hop)."""
     if tables.schema is None:
-        return tables.edges_per_hop[None, first:last]
+        return tables.rows.per_hop[None, first:last]
     xp, hops, types = tables.xp, tables.num_hops, len(tables.schema.edge_types)
-    offsets, runs = tables.row_offsets[first * hops : last * hops + 1], (last - first) * hops
-    cell = tables.grouped_edge_type[int(offsets[0]) : int(offsets[-1])].astype(np.int64) * runs
+    offsets, runs = tables.rows.offsets[first * hops : last * hops + 1], (last - first) * hops
+    cell = tables.rows.grouped_edge_type[int(offsets[0]) : int(offsets[-1])].astype(np.int64) * runs
     cell += expand(np.arange(runs), offsets, xp)
-    return to_host(xp.bincount(cell, minlength=types * runs)).reshape(types, last - first, hops)
+    return to_host(count_values(cell, types * runs)).reshape(types, last - first, hops)
 
 
 def split_rows(tables: Tables, first: int, last: int) -> tuple[list[slice | Array], HostArray]:
     """Return each edge type's rows, in grouped order, and their `count_rows`."""
-    rows = slice(tables.row_bounds[first], tables.row_bounds[last])
+    rows = slice(tables.rows.bounds[first], tables.rows.bounds[last])
     counts = count_rows(tables, first, last)
     if tables.schema is None:
         return [rows], counts
-    order = tables.xp.argsort(tables.grouped_edge_type[rows], kind="stable") + rows.start
+    order = tables.xp.argsort(tables.rows.grouped_edge_type[rows], kind="stable") + rows.start
     bounds = offsets_of(counts.sum(axis=(1, 2))).tolist()
     return [order[start:stop] for start, stop in pairwise(bounds)], counts
 
 
 def majors_and_minors(tables: Tables) -> tuple[Array, Array]:
     """Return the local IDs of the rows' majors and minors, in grouped order."""
-    src, dst = tables.grouped_src, tables.grouped_dst
+    src, dst = tables.rows.grouped_src, tables.rows.grouped_dst
     return (src, dst) if tables.major == "src" else (dst, src)
 
 

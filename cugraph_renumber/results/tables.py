@@ -1,22 +1,100 @@
-"""The arrays behind a result. Results, batches, exports and the store all read these."""
+"""The records behind a result. Results, batches, exports and the store all read these.
+
+`Array`s are where the input was. `HostArray`s are small, and always NumPy. Batches ascend by ID.
+Rows have two orders: input order is the caller's, and grouped order is by batch, then hop, then
+input order. An untyped graph has one vertex type, and no schema.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, fields, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, expand, invert, module_of, offsets_of
-from cugraph_renumber.core.schema import Schema, endpoint_types
+from cugraph_renumber.core.caching import cached_property
+from cugraph_renumber.core.schema import GraphTypes, Schema, graph_types
 from cugraph_renumber.frames import Frames, take_labels
 from cugraph_renumber.inputs.columns import Roles
 
 
 @dataclass(eq=False)
-class SeedTable:
+class Record:
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what is cached."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+
+@dataclass(eq=False)
+class EdgeFrame(Record):
+    """The input, with local IDs in its endpoint columns."""
+
+    library: Frames
+    frame: Any
+    roles: Roles  # the names of the frame's columns, by role
+    dtypes: dict[Hashable, Any]  # what the endpoint columns were, for `library.assign`
+    hops: tuple[int, ...] | None = None  # the hop column's values, unless they are 0, 1, ...
+    forms: Any = None  # if these are some rows of a larger result: its `column_forms`
+
+
+@dataclass(eq=False)
+class VertexMap(Record):
+    """The original IDs, by batch, type and local ID."""
+
+    batch_ids: HostArray
+    nodes_per_hop: HostArray  # (batches, vertex types, num_hops + 1)
+    vertices: Array  # codes into `labels`, if there are any
+    labels: Any = None
+    hop: Array | None = None  # only where hops are not prefixes of the map
+    subgraph: Array | None = None  # if disjoint: the position of each vertex's seed in its batch
+
+    @property
+    def types(self) -> int:
+        return self.nodes_per_hop.shape[1]
+
+    @cached_property
+    def offsets(self) -> HostArray:
+        """Entry `b * types + t` starts the vertices of type t in batch b."""
+        return offsets_of(self.nodes_per_hop.sum(axis=2))
+
+    @cached_property
+    def bounds(self) -> list[int]:
+        """`offsets` as a list, which is faster to slice with."""
+        return self.offsets.tolist()
+
+    def decode(self, vertices: Array) -> Any:
+        """Return entries of `vertices` as original IDs: an array, or a cuDF Series of strings."""
+        return vertices if self.labels is None else take_labels(self.labels, vertices)
+
+    def hops(self) -> Array:
+        """Return each vertex's hop, in a new array."""
+        if self.hop is not None:
+            return self.hop.copy()
+        cells = np.flatnonzero(self.nodes_per_hop)
+        hop = (cells % self.nodes_per_hop.shape[2]).astype(np.int32)
+        return expand(hop, offsets_of(self.nodes_per_hop.ravel()[cells]), module_of(self.vertices))
+
+    def type_ids(self) -> Array:
+        ids = np.tile(np.arange(self.types, dtype=np.int32), len(self.batch_ids))
+        return expand(ids, self.offsets, module_of(self.vertices))
+
+    def select(self, first: int, last: int) -> VertexMap:
+        owned = slice(self.bounds[first * self.types], self.bounds[last * self.types])
+        return VertexMap(
+            self.batch_ids[first:last],
+            self.nodes_per_hop[first:last],
+            self.vertices[owned],
+            self.labels,
+            _cut(self.hop, owned),
+            _cut(self.subgraph, owned),
+        )
+
+
+@dataclass(eq=False)
+class SeedTable(Record):
     """The seeds as given, grouped by batch. A batch of pairs has its sources first."""
 
     offsets: HostArray  # batches + 1
@@ -25,82 +103,57 @@ class SeedTable:
     links: bool = False
     edge_type: HostArray | None = None  # of each seed's pair
     label: HostArray | None = None  # of each seed's pair
+    columns: dict[Hashable, HostArray] = field(default_factory=dict)  # that rode along
+
+    def batches(self) -> HostArray:
+        """Return the position of each seed's batch."""
+        return expand(np.arange(len(self.offsets) - 1), self.offsets, np)
+
+    def owners(self, types: int) -> HostArray:
+        """Return `batch * types + type` for each seed."""
+        return self.batches() * types + (0 if self.vertex_type is None else self.vertex_type)
 
     def select(self, first: int, last: int) -> SeedTable:
-        part = slice(self.offsets[first], self.offsets[last])
-        return SeedTable(
-            self.offsets[first : last + 1] - self.offsets[first],
-            self.index[part],
-            _cut(self.vertex_type, part),
-            self.links,
-            _cut(self.edge_type, part),
-            _cut(self.label, part),
+        offsets = self.offsets[first : last + 1]
+        part = slice(offsets[0], offsets[-1])
+        return self.rearranged(offsets - offsets[0], self.index[part], lambda values: values[part])
+
+    def rearranged(
+        self, offsets: HostArray, index: Array, change: Callable[[HostArray], HostArray]
+    ) -> SeedTable:
+        """Return these seeds with `change` applied to all that is said of each."""
+        vertex_type, edge_type, label = (
+            None if values is None else change(values)
+            for values in (self.vertex_type, self.edge_type, self.label)
         )
+        columns = {name: change(values) for name, values in self.columns.items()}
+        return SeedTable(offsets, index, vertex_type, self.links, edge_type, label, columns)
 
 
 @dataclass(eq=False)
-class Tables:
-    """`Array`s are where the input was. `HostArray`s are small, and always NumPy.
+class RowIndex(Record):
+    """The rows as arrays in input order, and where each batch and hop lies in grouped order."""
 
-    Rows have two orders. Input order is the caller's; grouped order is by batch, then hop, then
-    input order. An untyped graph has one vertex type, and no schema.
-    """
-
-    library: Frames
-    frame: Any  # the input, with local IDs in its endpoint columns
-    roles: Roles  # the names of the frame's columns, by role
-    dtypes: dict[Hashable, Any]  # what the endpoint columns were, for `library.assign`
-    major: str
-    order: str
-    schema: Schema | None
-    engine: str | None  # which engine ran; None if the numbering came from elsewhere
-    num_hops: int
-    batch_ids: HostArray
-
-    src: Array  # int32 local IDs, in input order
+    src: Array  # int32 local IDs
     dst: Array
-    edge_type: Array | None  # type IDs in input order, given a schema
+    edge_type: Array | None  # type IDs, given a schema
     position: Array | None  # each input row's place in grouped order; None if they are the same
-    row_offsets: HostArray  # into grouped order; entry b * num_hops + h starts a hop
-
-    vertices: Array  # by batch, type and local ID; codes into `labels` if IDs are strings
-    labels: Any
-    nodes_per_hop: HostArray  # (batches, vertex types, num_hops + 1)
-    vertex_hop: Array | None  # only where hops are not prefixes of the map
-    vertex_subgraph: Array | None  # if disjoint: the position of each vertex's seed in its batch
-    seeds: SeedTable
-
-    @property
-    def xp(self) -> Any:
-        return module_of(self.src)
-
-    @cached_property
-    def vertex_types(self) -> int:
-        return self.nodes_per_hop.shape[1]
+    offsets: HostArray  # into grouped order; entry b * num_hops + h starts a hop
+    num_hops: int
 
     @property
     def batch_rows(self) -> HostArray:
-        return self.row_offsets[:: self.num_hops]
+        return self.offsets[:: self.num_hops]
 
     @cached_property
-    def vertex_offsets(self) -> HostArray:
-        """Entry `b * vertex_types + t` starts the vertices of type t in batch b."""
-        return offsets_of(self.nodes_per_hop.sum(axis=2))
-
-    @cached_property
-    def vertex_bounds(self) -> list[int]:
-        """`vertex_offsets` as a list, which is faster to slice with."""
-        return self.vertex_offsets.tolist()
-
-    @cached_property
-    def row_bounds(self) -> list[int]:
+    def bounds(self) -> list[int]:
         """`batch_rows` as a list."""
         return self.batch_rows.tolist()
 
     @cached_property
-    def edges_per_hop(self) -> HostArray:
+    def per_hop(self) -> HostArray:
         """The rows of every edge type, as (batches, num_hops)."""
-        return np.diff(self.row_offsets).reshape(-1, self.num_hops)
+        return np.diff(self.offsets).reshape(-1, self.num_hops)
 
     @cached_property
     def input_row(self) -> Array | None:
@@ -123,53 +176,98 @@ class Tables:
         """Return a column of the input in grouped order."""
         return column if self.input_row is None else column[self.input_row]
 
-    def decode(self, vertices: Array) -> Any:
-        """Return entries of `vertices` as original IDs: an array, or a cuDF Series of strings."""
-        return vertices if self.labels is None else take_labels(self.labels, vertices)
-
-    def map_rows(self, role: str) -> Array:
-        """Return where in `vertices` each input row's "src" or "dst" is."""
-        return self.xp.asarray(self.vertex_offsets)[self.owners(role)] + getattr(self, role)
-
-    def owners(self, role: str) -> Array:
-        """Return `batch * vertex_types + type` for each input row's "src" or "dst"."""
-        xp, first_type = self.xp, np.arange(len(self.batch_ids)) * self.vertex_types
-        owner = expand(first_type, self.batch_rows, xp)
-        if self.position is not None:
-            owner = owner[self.position]
-        if self.schema is not None:
-            owner += xp.asarray(endpoint_types(self.schema)[role == "dst"])[self.edge_type]
-        return owner
-
-    def select(self, first: int, last: int) -> Tables:
-        """Return batches `first` to `last` alone, with their rows in grouped order."""
-        hops, types = self.num_hops, self.vertex_types
-        row_offsets = self.row_offsets[first * hops : last * hops + 1]
-        rows = slice(int(row_offsets[0]), int(row_offsets[-1]))
-        owned = slice(*self.vertex_offsets[[first * types, last * types]].tolist())
-        return replace(
-            self,
-            frame=self.library.take(self.frame, self.input_rows(rows)),
-            batch_ids=self.batch_ids[first:last],
-            src=self.grouped_src[rows],
-            dst=self.grouped_dst[rows],
-            edge_type=None if self.edge_type is None else self.grouped_edge_type[rows],
-            position=None,
-            row_offsets=row_offsets - row_offsets[0],
-            vertices=self.vertices[owned],
-            nodes_per_hop=self.nodes_per_hop[first:last],
-            vertex_hop=_cut(self.vertex_hop, owned),
-            vertex_subgraph=_cut(self.vertex_subgraph, owned),
-            seeds=self.seeds.select(first, last),
-        )
-
     def input_rows(self, rows: slice | Array) -> slice | Array:
         """Translate rows of grouped order into rows of the input."""
         return rows if self.input_row is None else self.input_row[rows]
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+    def select(self, first: int, last: int) -> RowIndex:
+        offsets = self.offsets[first * self.num_hops : last * self.num_hops + 1]
+        rows = slice(self.bounds[first], self.bounds[last])
+        edge_type = None if self.edge_type is None else self.grouped_edge_type[rows]
+        src, dst = self.grouped_src[rows], self.grouped_dst[rows]
+        return RowIndex(src, dst, edge_type, None, offsets - offsets[0], self.num_hops)
+
+
+@dataclass(eq=False)
+class Renumbered(Record):
+    """All that a result says. It is what is stored, pickled, imported and concatenated."""
+
+    edges: EdgeFrame
+    map: VertexMap
+    seeds: SeedTable
+    major: str
+    order: str
+    schema: Schema | None
+    engine: str | None  # which engine ran; None if the numbering came from elsewhere
+
+    @cached_property
+    def types(self) -> GraphTypes:
+        return graph_types(self.schema)
+
+    @property
+    def batch_ids(self) -> HostArray:
+        return self.map.batch_ids
+
+    @property
+    def num_hops(self) -> int:
+        return self.map.nodes_per_hop.shape[2] - 1
+
+
+@dataclass(eq=False)
+class Tables(Renumbered):
+    """A result with its rows indexed, so that a batch is a view."""
+
+    rows: RowIndex
+
+    @property
+    def xp(self) -> Any:
+        return module_of(self.rows.src)
+
+    def seed_places(self) -> Array:
+        """Return where in `map.vertices` each seed is."""
+        starts = self.map.offsets[self.seeds.owners(self.map.types)]
+        return self.xp.asarray(starts) + self.seeds.index
+
+    def map_rows(self, role: str) -> Array:
+        """Return where in `map.vertices` each input row's "src" or "dst" is."""
+        return self.xp.asarray(self.map.offsets)[self.owners(role)] + getattr(self.rows, role)
+
+    def owners(self, role: str) -> Array:
+        """Return `batch * vertex types + type` for each input row's "src" or "dst"."""
+        xp, rows = self.xp, self.rows
+        owner = expand(np.arange(len(self.batch_ids)) * self.map.types, rows.batch_rows, xp)
+        if rows.position is not None:
+            owner = owner[rows.position]
+        if self.schema is not None:
+            owner += xp.asarray(self.types.ends(role)[0])[rows.edge_type]
+        return owner
+
+    def select(self, first: int, last: int) -> Tables:
+        """Return batches `first` to `last` alone, with their rows in grouped order."""
+        edges, bounds = self.edges, self.rows.bounds
+        rows = self.rows.input_rows(slice(bounds[first], bounds[last]))
+        return replace(
+            self,
+            edges=replace(edges, frame=edges.library.take(edges.frame, rows)),
+            map=self.map.select(first, last),
+            seeds=self.seeds.select(first, last),
+            rows=self.rows.select(first, last),
+        )
 
 
 def _cut(array: Array | None, part: slice) -> Array | None:
     return None if array is None else array[part]
+
+
+# The flat names, until their last readers have moved.
+for _old, _new in {
+    **{name: f"edges.{name}" for name in ("library", "frame", "roles", "dtypes")},
+    **{name: f"map.{name}" for name in ("vertices", "labels", "nodes_per_hop", "decode")},
+    **{f"vertex_{name}": f"map.{name}" for name in ("hop", "subgraph", "types", "offsets")},
+    **{name: f"rows.{name}" for name in ("src", "dst", "edge_type", "position", "batch_rows")},
+    **{name: f"rows.{name}" for name in ("input_row", "input_rows", "grouped")},
+    **{f"grouped_{name}": f"rows.grouped_{name}" for name in ("src", "dst", "edge_type")},
+    "row_offsets": "rows.offsets",
+    "edges_per_hop": "rows.per_hop",
+}.items():
+    setattr(Tables, _old, property(attrgetter(_new)))

@@ -1,4 +1,4 @@
-"""Some or all of the batches of one stored part, as `Parts` in memory."""
+"""Some or all of the batches of one stored part, as `Renumbered` in memory."""
 
 from __future__ import annotations
 
@@ -13,9 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cugraph_renumber.core.arrays import HostArray, offsets_of
-from cugraph_renumber.results.assembling import Parts
-from cugraph_renumber.results.joining import join_parts
-from cugraph_renumber.results.tables import SeedTable
+from cugraph_renumber.results.construct import concat_batches, read_map
+from cugraph_renumber.results.tables import EdgeFrame, Renumbered, SeedTable
 from cugraph_renumber.store import dtypes, frames
 from cugraph_renumber.store.batches import Batches
 from cugraph_renumber.store.blocks import RowReader, cut_blocks
@@ -27,27 +26,28 @@ class Piece:
     """Batches on the host, with their frames in their family's form."""
 
     library: str
-    parts: Parts
+    parts: Renumbered
     endpoints: list[Any]  # for each part read: its original endpoint columns, without rows
     row_keys: HostArray | None  # if the rows of all parts are ordered together
 
-    def finish(self, on_device: bool) -> Parts:
+    def finish(self, on_device: bool) -> Renumbered:
         """Return the parts in the library, and on the device, that the user is to get."""
-        library, frame = frames.from_family(self.library, self.parts.frame, on_device)
+        library, frame = frames.from_family(self.library, self.parts.edges.frame, on_device)
         ends = frames.from_family(self.library, _common(self.endpoints), on_device)[1]
         types = {name: library.dtype(ends, name) for name in library.names(ends)}
-        return replace(self.parts, library=library, frame=frame, dtypes=types)
+        edges = replace(self.parts.edges, library=library, frame=frame, dtypes=types)
+        return replace(self.parts, edges=edges)
 
 
 def join_pieces(pieces: Sequence[Piece]) -> Piece:
     if len(pieces) == 1:
         return pieces[0]
-    family = pieces[0].parts.library
-    filled = [piece for piece in pieces if family.length(piece.parts.frame)] or pieces[:1]
-    frame = frames.concatenate([piece.parts.frame for piece in filled])
+    family = pieces[0].parts.edges.library
+    filled = [piece for piece in pieces if family.length(piece.parts.edges.frame)] or pieces[:1]
+    frame = frames.concatenate([piece.parts.edges.frame for piece in filled])
     if keys := [piece.row_keys for piece in filled if piece.row_keys is not None]:
         frame = family.take(frame, np.argsort(np.concatenate(keys), kind="stable"))
-    parts = join_parts([piece.parts for piece in pieces], frame)
+    parts = concat_batches([piece.parts for piece in pieces], frame)
     return Piece(pieces[0].library, parts, [piece.endpoints[0] for piece in filled], None)
 
 
@@ -84,20 +84,19 @@ class PartReader:
         extra = ["hop"] * (options.order == "sources_first") + ["subgraph"] * options.disjoint
         vertices = self._table("renumber_map", first, last, ["vertex", *extra])
         per_vertex = {name: _writable(vertices[name]) for name in vertices.column_names}
-        parts = Parts(
-            library=frames.FAMILIES[library],
-            frame=frame,
-            roles={r: frames.decode_name(columns[i]["name"]) for r, i in layout["roles"].items()},
-            dtypes={},
-            major=options.major,
-            order=options.order,
-            schema=options.schema,
-            batch_ids=self._batches.ids[first:last],
-            nodes_per_hop=self._batches.nodes_per_hop[first:last],
-            vertices=per_vertex["vertex"],
-            vertex_hop=per_vertex.get("hop"),
-            vertex_subgraph=per_vertex.get("subgraph"),
-            seeds=self._seeds(first, last),
+        roles = {r: frames.decode_name(columns[i]["name"]) for r, i in layout["roles"].items()}
+        parts = Renumbered(
+            EdgeFrame(frames.FAMILIES[library], frame, roles, {}),
+            read_map(
+                self._batches.ids[first:last],
+                self._batches.nodes_per_hop[first:last],
+                *map(per_vertex.get, ("vertex", "hop", "subgraph")),
+            ),
+            self._seeds(first, last),
+            options.major,
+            options.order,
+            options.schema,
+            self._manifest.engine,
         )
         return Piece(library, parts, [self._endpoints], keys if options.global_rows else None)
 

@@ -29,14 +29,14 @@ class EncodedPart:
 
 def encode_part(tables: Tables, row_keys: Array | None) -> EncodedPart:
     """Check that everything can be stored. The blocks are made later, as they are written."""
-    name, frame = frames.to_family(tables.library, tables.frame)
+    name, frame = frames.to_family(tables.edges.library, tables.edges.frame)
     edges = frames.encode_frame(frame, "edges")
     ends = frames.encode_frame(_original_endpoints(tables), "endpoints")
-    names = list(tables.library.names(tables.frame))
+    names = list(tables.edges.library.names(tables.edges.frame))
     layout: dict[str, Any] = {
         "library": name,
         "columns": edges.layout,
-        "roles": {role: names.index(column) for role, column in tables.roles.items()},
+        "roles": {role: names.index(column) for role, column in tables.edges.roles.items()},
         "endpoints": ends.layout,
         "index": [],
     }
@@ -51,19 +51,19 @@ def encode_part(tables: Tables, row_keys: Array | None) -> EncodedPart:
         layout["column_names"] = frames.encode_name(tuple(frame.columns.names))
         layout["attrs"] = frames.plain_attrs(frame)
 
-    sizes = np.diff(tables.batch_rows), tables.nodes_per_hop.sum(axis=(1, 2))
+    sizes = np.diff(tables.rows.batch_rows), tables.map.nodes_per_hop.sum(axis=(1, 2))
     cuts = cut_blocks(*sizes)
-    order = None if tables.input_row is None else to_host(tables.input_row)
+    order = None if tables.rows.input_row is None else to_host(tables.rows.input_row)
     rows = index.arrays
     if row_keys is not None or order is not None:
-        keys = np.arange(len(tables.src)) if row_keys is None else to_host(row_keys)
+        keys = np.arange(len(tables.rows.src)) if row_keys is None else to_host(row_keys)
         rows = {"input_row": keys.astype(np.int64, copy=False), **rows}
     seeds, layout["label"] = _seeds(tables)
     categories = {**edges.categories, **ends.categories, **index.categories}
     checked = [edges.layout[i]["field"] for r, i in layout["roles"].items() if r != "edge_id"]
     whole = {
-        "edges": (_table(edges.arrays, checked), slices(tables.batch_rows, cuts), order),
-        "rows": (pa.table(rows), slices(tables.batch_rows, cuts), order),
+        "edges": (_table(edges.arrays, checked), slices(tables.rows.batch_rows, cuts), order),
+        "rows": (pa.table(rows), slices(tables.rows.batch_rows, cuts), order),
         "seeds": (seeds, slices(tables.seeds.offsets, cuts), None),
         "categories": (_categories(categories), [slice(0, 1)], None),
     }
@@ -89,9 +89,9 @@ def _table(columns: dict[str, Any], without_nulls: Container[str]) -> pa.Table:
 
 def _original_endpoints(tables: Tables) -> Any:
     """Return the input's endpoint columns without their rows, for the sake of their dtypes."""
-    library, nothing = tables.library, tables.decode(tables.vertices[:0])
-    ends = {tables.roles[role]: nothing for role in ("src", "dst")}
-    empty = library.assign(library.take(tables.frame, slice(0, 0)), ends, tables.dtypes)
+    library, nothing = tables.edges.library, tables.map.decode(tables.map.vertices[:0])
+    ends = {tables.edges.roles[role]: nothing for role in ("src", "dst")}
+    empty = library.assign(library.take(tables.edges.frame, slice(0, 0)), ends, tables.edges.dtypes)
     frame = frames.to_family(library, empty)[1]
     if isinstance(frame, dict):
         return {name: frame[name] for name in ends}
@@ -134,19 +134,18 @@ def _type_names(tables: Tables, kinds: HostArray) -> pa.Array:
 
 def _map(tables: Tables, cuts: HostArray) -> Stream:
     """Most of the map's columns follow from the counts, so only a block of them is ever made."""
-    vertices, labels = to_host(tables.vertices), tables.labels
+    vertices, labels = to_host(tables.map.vertices), tables.map.labels
     if isinstance(labels, np.ndarray):
         labels = id_array(labels)
     elif labels is not None:
         labels = Coded(vertices, labels).host_labels()
     hop, subgraph = (
-        None if array is None else to_host(array)
-        for array in (tables.vertex_hop, tables.vertex_subgraph)
+        None if array is None else to_host(array) for array in (tables.map.hop, tables.map.subgraph)
     )
-    starts = tables.vertex_offsets[:: tables.vertex_types]
+    starts = tables.map.offsets[:: tables.map.types]
 
     def block(first: int, last: int) -> pa.Table:
-        counts, rows = tables.nodes_per_hop[first:last], slice(starts[first], starts[last])
+        counts, rows = tables.map.nodes_per_hop[first:last], slice(starts[first], starts[last])
         sizes = counts.sum(axis=2)
         columns = {"batch_id": id_array(tables.batch_ids[first:last].repeat(sizes.sum(axis=1)))}
         if tables.schema is not None:

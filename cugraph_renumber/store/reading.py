@@ -18,8 +18,8 @@ from cugraph_renumber.core.arrays import HostArray, invert, offsets_of
 from cugraph_renumber.core.errors import RenumberError, check_choice
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine
-from cugraph_renumber.results.assembling import assemble
 from cugraph_renumber.results.batch import Batch
+from cugraph_renumber.results.construct import index_rows
 from cugraph_renumber.results.display import counted
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
@@ -192,7 +192,7 @@ class StoredResult(RenumberResult):
     def _assemble(self, piece: Piece) -> Tables:
         parts = piece.finish(self._on_device)
         try:
-            tables = assemble(parts, self._manifest.engine)
+            tables = index_rows(parts)
         except RenumberError as error:
             raise damaged(self._folder, "The data", str(error).rstrip(".")) from error
         for function in self._transforms:
@@ -223,4 +223,4 @@ class StoredResult(RenumberResult):
 
 
 def _size(tables: Tables) -> int:
-    return len(tables.src) + len(tables.vertices) + len(tables.batch_ids)
+    return len(tables.rows.src) + len(tables.map.vertices) + len(tables.batch_ids)

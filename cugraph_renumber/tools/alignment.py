@@ -23,7 +23,7 @@ from cugraph_renumber.frames import (
 from cugraph_renumber.inputs.columns import EDGE_ROLES, Roles, match_roles, plain
 from cugraph_renumber.inputs.ids import type_ids
 from cugraph_renumber.inputs.seeds import SEED_ROLES, LinkSeeds, spell_triples
-from cugraph_renumber.results.building import narrow_types
+from cugraph_renumber.results.construct import narrow_types
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.store.reading import StoredResult
@@ -83,8 +83,8 @@ def align_tables(tables: Tables, target: Schema) -> Tables:
     source, xp, seeds = tables.schema, tables.xp, tables.seeds
     assert source is not None
     nodes, edges = (_new_ids(source, target, role) for role in ("vertex_type", "edge_type"))
-    edge_type = narrow_types(xp.asarray(edges)[tables.edge_type], target)
-    library, frame, roles = tables.library, tables.frame, tables.roles
+    edge_type = narrow_types(xp.asarray(edges)[tables.rows.edge_type], target)
+    library, frame, roles = tables.edges.library, tables.edges.frame, tables.edges.roles
     if "edge_type" in roles:
         frame = _retype(library, frame, {"edge_type": roles["edge_type"]}, source, target)
     elif len(target.edge_types) > 1:  # the rows' one type no longer goes without saying
@@ -95,14 +95,16 @@ def align_tables(tables: Tables, target: Schema) -> Tables:
     nodes_per_hop, rows = _regroup_map(tables, nodes, len(target.node_types))
     return replace(
         tables,
-        frame=frame,
-        roles=roles,
         schema=target,
-        edge_type=edge_type,
-        nodes_per_hop=nodes_per_hop,
-        vertices=tables.vertices[rows],
-        vertex_hop=_take(tables.vertex_hop, rows),
-        vertex_subgraph=_take(tables.vertex_subgraph, rows),
+        edges=replace(tables.edges, frame=frame, roles=roles, forms=None),
+        rows=replace(tables.rows, edge_type=edge_type),
+        map=replace(
+            tables.map,
+            nodes_per_hop=nodes_per_hop,
+            vertices=tables.map.vertices[rows],
+            hop=_take(tables.map.hop, rows),
+            subgraph=_take(tables.map.subgraph, rows),
+        ),
         seeds=replace(
             seeds,
             vertex_type=_take(nodes, seeds.vertex_type),
@@ -235,11 +237,11 @@ def _retype(library: Frames, frame: Any, roles: Roles, source: Schema, target: S
 
 def _regroup_map(tables: Tables, new_ids: HostArray, types: int) -> tuple[HostArray, Array]:
     """Return the counts by new type ID, and the old map row of each new one."""
-    batches, old_types, hops = tables.nodes_per_hop.shape
-    counts = np.zeros((batches, types, hops), tables.nodes_per_hop.dtype)
-    counts[:, new_ids] = tables.nodes_per_hop
+    batches, old_types, hops = tables.map.nodes_per_hop.shape
+    counts = np.zeros((batches, types, hops), tables.map.nodes_per_hop.dtype)
+    counts[:, new_ids] = tables.map.nodes_per_hop
     old_starts = np.zeros((batches, types), np.int64)
-    old_starts[:, new_ids] = tables.vertex_offsets[:-1].reshape(batches, old_types)
+    old_starts[:, new_ids] = tables.map.offsets[:-1].reshape(batches, old_types)
     offsets, xp = offsets_of(counts.sum(axis=2)), tables.xp
     shifts = expand(old_starts.ravel() - offsets[:-1], offsets, xp)
     return counts, shifts + xp.arange(len(shifts), dtype=np.int64)

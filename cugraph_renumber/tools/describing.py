@@ -72,13 +72,13 @@ def describe(df: Any, **options: Any) -> Description:
             "ddf.partitions[0].compute().renumber.describe()."
         )
     tables: Tables = renumber(df, **options)._tables
-    xp, rows = tables.xp, len(tables.src)
-    ends = {end: tables.grouped(tables.map_rows(end)) for end in OTHER_END}
+    xp, rows = tables.xp, len(tables.rows.src)
+    ends = {end: tables.rows.grouped(tables.map_rows(end)) for end in OTHER_END}
     hops = np.tile(np.arange(tables.num_hops), len(tables.batch_ids))
-    hop = expand(hops, tables.row_offsets, xp)
+    hop = expand(hops, tables.rows.offsets, xp)
     kind = xp.zeros(rows, dtype=np.int64)
     if tables.schema is not None:
-        kind = tables.grouped_edge_type.astype(np.int64)
+        kind = tables.rows.grouped_edge_type.astype(np.int64)
     major, major_reason = _find_major(tables, ends, hop)
     expanded = major or options.get("major")
     layers, layers_reason = _find_layers(tables, ends[expanded] if expanded else None, kind, hop)
@@ -88,8 +88,8 @@ def describe(df: Any, **options: Any) -> Description:
         num_batches=len(tables.batch_ids),
         num_hops=tables.num_hops,
         num_edges=rows,
-        num_vertices=len(tables.vertices),
-        edges_per_hop=tuple(tables.edges_per_hop.sum(axis=0).tolist()),
+        num_vertices=len(tables.map.vertices),
+        edges_per_hop=tuple(tables.rows.per_hop.sum(axis=0).tolist()),
         duplicate_edge_rate=1 - edges / rows if rows else 0.0,
         duplicate_vertex_rate=1 - mentioned / (2 * rows) if rows else 0.0,
         major=major,
@@ -107,15 +107,13 @@ def _count_distinct(*keys: Array) -> int:
 def _find_major(tables: Tables, ends: dict[str, Array], hop: Array) -> tuple[str | None, str]:
     """A sampler expands only vertices that it knows: seeds, and the ends of earlier hops' rows."""
     xp, seeds = tables.xp, tables.seeds
-    since = xp.full(len(tables.vertices), tables.num_hops, dtype=np.int32)
+    since = xp.full(len(tables.map.vertices), tables.num_hops, dtype=np.int32)
     for vertices in ends.values():
         xp.minimum.at(since, vertices, (hop + 1).astype(np.int32))
-    owner = expand(np.arange(len(tables.batch_ids)) * tables.vertex_types, seeds.offsets, np)
-    owner += 0 if seeds.vertex_type is None else seeds.vertex_type
-    since[xp.asarray(tables.vertex_offsets[owner]) + seeds.index] = 0
-    testable = (hop > 0) | expand(np.diff(seeds.offsets) > 0, tables.batch_rows, xp)
+    since[tables.seed_places()] = 0
+    testable = (hop > 0) | expand(np.diff(seeds.offsets) > 0, tables.rows.batch_rows, xp)
     unknown = {end: int((testable & (since[ends[end]] > hop)).sum()) for end in ends}
-    names = {end: repr(tables.roles[end]) for end in ends}
+    names = {end: repr(tables.edges.roles[end]) for end in ends}
     if not any(unknown.values()):
         advice = "" if len(seeds.index) else "; pass seeds="
         return None, f"either of {names['src']} and {names['dst']} could have been expanded{advice}"
@@ -139,7 +137,7 @@ def _find_layers(
 ) -> tuple[str | None, str]:
     if tables.num_hops == 1:
         return "cumulative", "with one hop, 'per_hop' is the same"
-    if np.count_nonzero(tables.edges_per_hop.sum(axis=0)) < 2:
+    if np.count_nonzero(tables.rows.per_hop.sum(axis=0)) < 2:
         return None, "fewer than two hops have rows"
     if majors is None:
         return None, "it depends on the major; pass major= or seeds="

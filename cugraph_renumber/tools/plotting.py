@@ -10,7 +10,6 @@ from cugraph_renumber.core.arrays import HostArray, to_host
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.frames import Coded, read_host
 from cugraph_renumber.results.batch import Batch
-from cugraph_renumber.results.renumber_map import vertex_hops, vertex_type_ids
 from cugraph_renumber.results.tables import Tables
 
 MAX_PER_HOP, MAX_HOPS, MAX_EDGES = 40, 8, 300
@@ -35,8 +34,8 @@ def plot_batch(batch: Batch, ax: Any = None) -> Any:
     Colour is the hop, or in a typed batch the type.
     """
     tables = batch._tables.select(batch._index, batch._index + 1)
-    per_hop = tables.nodes_per_hop[0].sum(axis=0)
-    _check_size(per_hop, len(tables.src))
+    per_hop = tables.map.nodes_per_hop[0].sum(axis=0)
+    _check_size(per_hop, len(tables.rows.src))
     try:
         from matplotlib import pyplot
     except ImportError as error:
@@ -68,17 +67,21 @@ def _check_size(per_hop: HostArray, edges: int) -> None:
 
 def _place(tables: Tables, per_hop: HostArray) -> _Vertices:
     """Spread each hop's vertices down its column, by type and then by local ID."""
-    hop = to_host(vertex_hops(tables))
+    hop = to_host(tables.map.hops())
     y = np.empty(len(hop))
     for column, count in enumerate(per_hop.tolist()):
         y[hop == column] = (np.arange(count) + 0.5) * per_hop.max() / max(count, 1)
-    return _Vertices(hop, y, to_host(vertex_type_ids(tables)))
+    return _Vertices(hop, y, to_host(tables.map.type_ids()))
 
 
 def _draw_edges(ax: Any, tables: Tables, vertices: _Vertices) -> None:
     from matplotlib.patches import FancyArrowPatch
 
-    kinds = [0] * len(tables.src) if tables.schema is None else to_host(tables.edge_type).tolist()
+    kinds = (
+        [0] * len(tables.rows.src)
+        if tables.schema is None
+        else to_host(tables.rows.edge_type).tolist()
+    )
     src, dst = (to_host(tables.map_rows(role)).tolist() for role in ("src", "dst"))
     parallel: dict[tuple[int, int], int] = {}
     for a, b, kind in zip(src, dst, kinds, strict=True):
@@ -111,8 +114,8 @@ def _draw_vertices(ax: Any, tables: Tables, vertices: _Vertices) -> None:
     shades = vertices.x if tables.schema is None else vertices.kind
     colours = [_vertex_colour(shade) for shade in shades.tolist()]
     ax.scatter(vertices.x, vertices.y, (2 * _RADIUS) ** 2, colours, edgecolors="0.3", zorder=3)
-    local = np.arange(len(shades)) - tables.vertex_offsets[vertices.kind]
-    ids = read_host(tables.decode(tables.vertices), "The map")
+    local = np.arange(len(shades)) - tables.map.offsets[vertices.kind]
+    ids = read_host(tables.map.decode(tables.map.vertices), "The map")
     old_ids = ids.labels.take(ids.codes).to_pylist() if isinstance(ids, Coded) else ids.tolist()
     backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5}
     style = {"ha": "center", "color": "black", **_PLAIN}
@@ -150,7 +153,7 @@ def _draw_legend(ax: Any, tables: Tables, vertices: _Vertices) -> None:
         colour = _vertex_colour(kind)
         handles.append(Line2D([], [], ls="", marker="o", ms=10, color=colour, mec="0.3"))
         names.append(tables.schema.node_types[kind])
-    for kind in np.unique(to_host(tables.edge_type)).tolist():
+    for kind in np.unique(to_host(tables.rows.edge_type)).tolist():
         handles.append(Line2D([], [], color=_edge_colour(kind)))
         names.append(":".join(tables.schema.edge_types[kind]))
     # The names go in afterwards, because matplotlib hides labels that start with "_".

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cugraph_renumber.core.arrays import Array, first_true, move, to_host
+from cugraph_renumber.core.arrays import Array, count_values, first_true, move, to_host
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.frames import Coded, is_dask, open_frame, read_host
@@ -61,7 +61,7 @@ def validate(df: Any, result: Any, *, seeds: Any = None, ties: bool = True, **op
     sample = Source(library, frame, find_roles(library, frame, chosen))
     edges, mapping = result if tables is None else (result.edges, result.renumber_map)
     edges, mapping = open_frame(edges), open_frame(mapping)
-    claimed = Source(*edges, find_roles(*edges, chosen) if tables is None else tables.roles)
+    claimed = Source(*edges, find_roles(*edges, chosen) if tables is None else tables.edges.roles)
     trusted = tables is not None and seeds is None
     seeds = read_seeds(seeds, chosen.schema, sample.roles)
     if tables is not None and trusted:
@@ -88,21 +88,20 @@ def validate(df: Any, result: Any, *, seeds: Any = None, ties: bool = True, **op
 
 def _options_of(tables: Tables, names: Any) -> dict[str, Any]:
     options: dict[str, Any] = {"major": tables.major, "order": tables.order}
-    options.update(schema=tables.schema, disjoint=tables.roles.get("disjoint"))
-    if all(name in list(names) for name in tables.roles.values()):
-        options["columns"] = {role: tables.roles.get(role) for role in EDGE_ROLES}
+    options.update(schema=tables.schema, disjoint=tables.edges.roles.get("disjoint"))
+    if all(name in list(names) for name in tables.edges.roles.values()):
+        options["columns"] = {role: tables.edges.roles.get(role) for role in EDGE_ROLES}
     return options
 
 
 def _seeds_of(tables: Tables) -> Seeds:
     table, sizes = tables.seeds, np.diff(tables.seeds.offsets)
-    owner = np.arange(len(sizes)).repeat(sizes) * tables.vertex_types
-    owner += 0 if table.vertex_type is None else table.vertex_type
-    index, offsets = to_host(table.index), tables.vertex_offsets
+    owner = table.owners(tables.map.types)
+    index, offsets = to_host(table.index), tables.map.offsets
     if (outside := (index < 0) | (index >= np.diff(offsets)[owner])).any():
-        batch = tables.batch_ids.item(owner[first_true(outside)] // tables.vertex_types)
+        batch = tables.batch_ids.item(owner[first_true(outside)] // tables.map.types)
         raise RenumberError(f"Batch {batch!r}: a seed's local ID is outside the map.")
-    ids = tables.decode(tables.vertices[tables.xp.asarray(offsets[owner] + index)])
+    ids = tables.map.decode(tables.map.vertices[tables.seed_places()])
     batch = read_host(tables.batch_ids, "The batch IDs")
     if not len(tables.batch_ids):  # so that it does not count as a column of integers
         batch = Coded(np.empty(0, np.int32), pa.array([], pa.large_string()))
@@ -162,7 +161,7 @@ class _Check:
             )
         uses = xp.zeros(rule.count, dtype=np.int64)
         if len(order):
-            uses = xp.bincount(self.entries, minlength=rule.count)
+            uses = count_values(self.entries, rule.count)
         for wrong, fault in (
             (uses > 1, "is in the map more than once"),
             (rule.exists & (uses == 0), "is missing from the map"),
@@ -240,11 +239,11 @@ class _Check:
         order = in_order_of(batch, claimed.hop)
         for name, end in (("src", claimed.src), ("dst", claimed.dst)):
             fault = f"batch.{name} differs from the rows of result.edges"
-            wrong = move(getattr(tables, f"grouped_{name}"), xp) != end.id[order]
+            wrong = move(getattr(tables.rows, f"grouped_{name}"), xp) != end.id[order]
             self.refuse(wrong, batch[order], lambda _, f=fault: f)  # type: ignore[misc]
         cells = xp.arange(len(tables.batch_ids) * hops + 1, dtype=np.int64)
         offsets = xp.searchsorted((batch * hops + claimed.hop)[order], cells)
-        wrong = offsets[1:] != xp.asarray(tables.row_offsets[1:])
+        wrong = offsets[1:] != xp.asarray(tables.rows.offsets[1:])
         self.refuse(wrong, cells[:-1] // hops, lambda _: "edges_per_hop differs from its rows")
         if has_seeds:
             self._seed_index(tables)

@@ -27,7 +27,7 @@ def assert_same(got, expected):
 
 
 def assert_same_batches(got, expected):
-    seeds, disjoint = expected._tables.seeds, expected._tables.vertex_subgraph is not None
+    seeds, disjoint = expected._tables.seeds, expected._tables.map.subgraph is not None
     fields = BATCH_FIELDS + ["edge_label_index"] * seeds.links + ["subgraph"] * disjoint
     for ours, theirs in zip(got, expected, strict=True):
         assert ours.batch_id == theirs.batch_id

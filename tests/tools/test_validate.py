@@ -80,11 +80,11 @@ def test_the_checking_code_imports_no_engine():
 def swapped(result, first, second):
     """Return the result in which two entries of one map trade places, in the edges too."""
     tables = result._tables
-    moved = np.arange(len(tables.vertices))
+    moved = np.arange(len(tables.map.vertices))
     moved[[first, second]] = second, first
     shift = moved - np.arange(len(moved))
     edges = result.edges.assign(
-        **{end: getattr(tables, end) + shift[tables.map_rows(end)] for end in ("src", "dst")}
+        **{end: getattr(tables.rows, end) + shift[tables.map_rows(end)] for end in ("src", "dst")}
     )
     mapping = result.renumber_map
     return edges, mapping.assign(local_id=mapping["local_id"] + shift)
@@ -194,13 +194,16 @@ def test_types_and_subgraphs_that_share_a_numbering_are_caught():
 
 def test_views_that_disagree_with_the_frames_are_caught():
     tables = DF.renumber(seeds=SEEDS)._tables
-    counts = tables.nodes_per_hop.copy()
+    counts = tables.map.nodes_per_hop.copy()
     counts[1, 0] = 3, 1, 3
     for changes, message in [
-        ({"nodes_per_hop": counts}, "vertex 30 has hop 0"),
-        ({"row_offsets": np.array([0, 1, 1, 4, 6, 6, 6])}, "edges_per_hop"),
-        ({"position": np.array([0, 1, 2, 4, 3, 5])}, "batch.src differs"),
-        ({"dst": tables.dst[::-1]}, "batch.dst differs"),
+        ({"map": replace(tables.map, nodes_per_hop=counts)}, "vertex 30 has hop 0"),
+        ({"rows": replace(tables.rows, offsets=np.array([0, 1, 1, 4, 6, 6, 6]))}, "edges_per_hop"),
+        (
+            {"rows": replace(tables.rows, position=np.array([0, 1, 2, 4, 3, 5]))},
+            "batch.src differs",
+        ),
+        ({"rows": replace(tables.rows, dst=tables.rows.dst[::-1])}, "batch.dst differs"),
         ({"seeds": replace(tables.seeds, index=np.array([0, 0, 9, 0, 0]))}, "outside the map"),
     ]:
         with pytest.raises(cr.RenumberError, match=f"Batch [37]: .*{message}"):

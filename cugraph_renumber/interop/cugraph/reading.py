@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.core.arrays import HostArray, expand, first_true, module_of, to_host
+from cugraph_renumber.core.arrays import HostArray, first_true, module_of, to_host
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.frames import open_frame, read_host, read_integers, take_labels
@@ -18,7 +18,7 @@ from cugraph_renumber.interop.cugraph.dicts import is_sampler_dict, read_dict, r
 from cugraph_renumber.interop.cugraph.frames import read_frames
 from cugraph_renumber.interop.cugraph.output import Output, Request
 from cugraph_renumber.interop.cugraph.wrapping import AGAIN, MapIndex, index_map, wrap
-from cugraph_renumber.results.building import renumber_frame
+from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
 
@@ -165,14 +165,11 @@ def _naming(seeds: Seeds, batch_ids: HostArray) -> Seeds:
 
 def _check_not_shifted(tables: Tables) -> None:
     """A shift leaves the last seeds without rows, and earlier rows with the wrong seeds."""
-    if tables.edges_per_hop[-1].any() or "hop" not in tables.roles:
+    if tables.rows.per_hop[-1].any() or "hop" not in tables.edges.roles:
         return
-    batch = expand(np.arange(len(tables.batch_ids)), tables.seeds.offsets, np)
-    kind = 0 if tables.seeds.vertex_type is None else tables.seeds.vertex_type
-    places = tables.vertex_offsets[batch * tables.vertex_types + kind] + to_host(tables.seeds.index)
-    distinct = np.unique(places, return_index=True)[1]
-    seeds = np.bincount(batch[distinct], minlength=len(tables.batch_ids))
-    if (strangers := tables.nodes_per_hop[:, :, 0].sum(axis=1) > seeds).any():
+    distinct = np.unique(to_host(tables.seed_places()), return_index=True)[1]
+    seeds = np.bincount(tables.seeds.batches()[distinct], minlength=len(tables.batch_ids))
+    if (strangers := tables.map.nodes_per_hop[:, :, 0].sum(axis=1) > seeds).any():
         raise RenumberError(
             f"Batch {tables.batch_ids.item(first_true(strangers))!r} starts from vertices that "
             f"are not its seeds, and batch {tables.batch_ids.item(-1)!r} has no edges. {_DROPPED}"

@@ -10,6 +10,7 @@ from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import (
     Array,
     HostArray,
+    count_values,
     expand,
     first_true,
     move,
@@ -27,10 +28,8 @@ from cugraph_renumber.inputs.seeds import Seeds, read_seeds
 from cugraph_renumber.interop.cugraph.compression import local_ids
 from cugraph_renumber.interop.cugraph.offsets import module_for, pick
 from cugraph_renumber.interop.cugraph.output import Output
-from cugraph_renumber.results.assembling import Parts, assemble
-from cugraph_renumber.results.joining import join_parts
-from cugraph_renumber.results.renumber_map import vertex_type_ids
-from cugraph_renumber.results.tables import SeedTable, Tables
+from cugraph_renumber.results.construct import concat_batches, index_rows
+from cugraph_renumber.results.tables import EdgeFrame, Renumbered, SeedTable, Tables, VertexMap
 
 UNSEEN = np.iinfo(np.int32).max
 AGAIN = "pass renumber=True to number the original IDs again"
@@ -66,22 +65,12 @@ def index_map(output: Output, options: Options) -> Tables:
     no_seeds = SeedTable(np.zeros(len(batch_ids) + 1, np.int64), np.empty(0, np.int32))
     if options.schema is not None:
         no_seeds.vertex_type = np.empty(0, np.int32)
-    parts = Parts(
-        library=library,
-        frame=frame,
-        roles=roles,
-        dtypes=dtypes,
-        major=options.major,
-        order="sorted",
-        schema=options.schema,
-        batch_ids=batch_ids,
-        nodes_per_hop=nodes,
-        vertices=vertices,
-        vertex_hop=None,
-        vertex_subgraph=None,
-        seeds=no_seeds,
+    edges, vertex_map = (
+        EdgeFrame(library, frame, roles, dtypes),
+        VertexMap(batch_ids, nodes, codes, labels),
     )
-    return assemble(join_parts([parts], frame))
+    given = Renumbered(edges, vertex_map, no_seeds, options.major, "sorted", options.schema, None)
+    return index_rows(concat_batches([given], frame))
 
 
 class MapIndex:
@@ -89,9 +78,9 @@ class MapIndex:
 
     def __init__(self, tables: Tables, seeds: Seeds) -> None:
         self.tables, xp = tables, tables.xp
-        self.offsets = tables.vertex_offsets
+        self.offsets = tables.map.offsets
         self.owner = expand(np.arange(len(self.offsets) - 1), self.offsets, xp)
-        given = [read_values(tables.decode(tables.vertices), "The map"), seeds.vertex]
+        given = [read_values(tables.map.decode(tables.map.vertices), "The map"), seeds.vertex]
         (ids, seed_ids), _ = unify(given, ["The map", "seeds"], leading=1)
         distinct, rank = xp.unique(xp.concatenate([ids, move(seed_ids, xp)]), return_inverse=True)
         self._span, self._seed_rank = len(distinct), rank[len(ids) :]
@@ -102,9 +91,9 @@ class MapIndex:
             entry = self.name(int(self._order[first_true(twice)]))
             raise RenumberError(f"{entry} is in the map twice. Check the map and its offsets.")
         if tables.schema is not None and tables.schema.node_ranges is not None:
-            if tables.labels is not None:
+            if tables.map.labels is not None:
                 raise RenumberError("The map holds strings, but the schema has integer ID ranges.")
-            if (wrong := locate(tables.schema, ids)[0] != vertex_type_ids(tables)).any():
+            if (wrong := locate(tables.schema, ids)[0] != tables.map.type_ids()).any():
                 raise RenumberError(
                     f"{self.name(first_true(wrong))} is outside the ID ranges of that type. Check "
                     "that the schema has the sampler's vertex_type_offsets."
@@ -121,8 +110,10 @@ class MapIndex:
 
     def name(self, place: int) -> str:
         tables = self.tables
-        batch, kind = divmod(int(self.owner[place]), tables.vertex_types)
-        vertex = _spell(read_host(tables.decode(tables.vertices[place : place + 1]), "The map"), 0)
+        batch, kind = divmod(int(self.owner[place]), tables.map.types)
+        vertex = _spell(
+            read_host(tables.map.decode(tables.map.vertices[place : place + 1]), "The map"), 0
+        )
         of_type = f" of type {tables.schema.node_types[kind]!r}" if tables.schema else ""
         return f"Batch {tables.batch_ids.item(batch)!r}: vertex {vertex}{of_type}"
 
@@ -130,7 +121,7 @@ class MapIndex:
 def wrap(output: Output, given: object, options: Options, order: str | None) -> Tables:
     """Work out each vertex's hop from the rows, and check that the map is in that order."""
     tables = index_map(output, options)
-    xp, seeds = tables.xp, read_seeds(given, options.schema, tables.roles)
+    xp, seeds = tables.xp, read_seeds(given, options.schema, tables.edges.roles)
     index = MapIndex(tables, seeds)
     hop, is_major = _hops_by_rows(tables)
     place = xp.arange(len(hop), dtype=np.int64)
@@ -153,25 +144,22 @@ def wrap(output: Output, given: object, options: Options, order: str | None) -> 
     cell = index.owner * (tables.num_hops + 1) + hop
     if order != "sources_first" and (falls := cell[1:] < cell[:-1]).any():
         raise _out_of_order(index, first_true(falls) + 1)
-    counts = np.zeros(tables.nodes_per_hop.size, np.int64)
-    if len(cell):
-        counts = to_host(xp.bincount(cell, minlength=len(counts)))
-    return replace(
-        tables,
-        order=order or "sorted",
-        nodes_per_hop=counts.reshape(tables.nodes_per_hop.shape),
-        vertex_hop=hop if order == "sources_first" else None,
+    nodes = tables.map.nodes_per_hop
+    nodes = to_host(count_values(cell, nodes.size)).reshape(nodes.shape)
+    vertex_map = replace(
+        tables.map, nodes_per_hop=nodes, hop=hop if order == "sources_first" else None
     )
+    return replace(tables, order=order or "sorted", map=vertex_map)
 
 
 def _hops_by_rows(tables: Tables) -> tuple[Array, Array]:
     """Return the hop that the rows give each map entry, or UNSEEN, and whether it is a major."""
     xp = tables.xp
     each = np.tile(np.arange(tables.num_hops, dtype=np.int32), len(tables.batch_ids))
-    of_rows = expand(each, tables.row_offsets, xp)
-    if tables.position is not None:
-        of_rows = of_rows[tables.position]
-    hop = xp.full(len(tables.vertices), UNSEEN, dtype=np.int32)
+    of_rows = expand(each, tables.rows.offsets, xp)
+    if tables.rows.position is not None:
+        of_rows = of_rows[tables.rows.position]
+    hop = xp.full(len(tables.map.vertices), UNSEEN, dtype=np.int32)
     xp.minimum.at(hop, tables.map_rows(tables.major), of_rows)
     is_major = hop != UNSEEN
     xp.minimum.at(hop, tables.map_rows("dst" if tables.major == "src" else "src"), of_rows + 1)
@@ -213,7 +201,7 @@ def _with_seeds(index: MapIndex, seeds: Seeds) -> tuple[Tables, Array]:
     """Return the tables with these seeds, and the seeds' places in the map."""
     tables, xp = index.tables, index.tables.xp
     batch = _seed_batches(tables, seeds)
-    owners = batch * tables.vertex_types + (0 if seeds.vertex_type is None else seeds.vertex_type)
+    owners = batch * tables.map.types + (0 if seeds.vertex_type is None else seeds.vertex_type)
     places, missing = index.find_seeds(owners)
     if missing.any():
         seed = first_true(missing)
@@ -234,6 +222,7 @@ def _with_seeds(index: MapIndex, seeds: Seeds) -> tuple[Tables, Array]:
         seeds.link_order is not None,
         grouped(seeds.edge_type),
         grouped(seeds.label),
+        {name: values[order] for name, values in seeds.columns.items()},
     )
     return replace(tables, seeds=table), places
 

@@ -39,16 +39,16 @@ def to_cugraph(
     xp, hops, batches = tables.xp, tables.num_hops, len(tables.batch_ids)
     types = len(tables.schema.edge_types) if tables.schema else 1
     limits.check_counts(batches, hops, types)
-    cell = expand(np.arange(batches * hops), tables.row_offsets, xp)
+    cell = expand(np.arange(batches * hops), tables.rows.offsets, xp)
     if tables.schema is not None:
-        cell = (cell // hops * types + tables.grouped_edge_type) * hops + cell % hops
+        cell = (cell // hops * types + tables.rows.grouped_edge_type) * hops + cell % hops
     majors, minors = majors_and_minors(tables)
     order = _sorted_by(cell, (majors.astype(np.int64) << 32) | minors)
     cell, majors, minors = cell[order], majors[order], minors[order]
     offsets = _offsets(cell, batches * types * hops)
 
     # In cuGraph, local IDs have the graph's vertex type.
-    wide = tables.labels is None and tables.vertices.dtype.itemsize == 8
+    wide = tables.map.labels is None and tables.map.vertices.dtype.itemsize == 8
     arrays = {"majors": majors, "minors": minors}
     if compression != "COO":
         arrays, offsets = _compress(tables, majors, minors, offsets, compression, compress_per_hop)
@@ -57,13 +57,13 @@ def to_cugraph(
     arrays.update(_properties(tables, order))
     arrays["batch_id"] = (cell // (types * hops)).astype(np.int32)
     arrays["label_type_hop_offsets" if tables.schema else "label_hop_offsets"] = xp.asarray(offsets)
-    arrays["renumber_map"] = tables.decode(tables.vertices.copy())
-    arrays["renumber_map_offsets"] = xp.asarray(tables.vertex_offsets.copy())
+    arrays["renumber_map"] = tables.map.decode(tables.map.vertices.copy())
+    arrays["renumber_map_offsets"] = xp.asarray(tables.map.offsets.copy())
     if tables.schema is not None:
         arrays["edge_type"] = (cell // hops % types).astype(np.int32)
         if "edge_id" in arrays:
             arrays.update(_edge_maps(arrays["edge_id"], cell, hops, batches * types))
-    return {key: tables.library.public_array(array) for key, array in arrays.items()}
+    return {key: tables.edges.library.public_array(array) for key, array in arrays.items()}
 
 
 def _check(tables: Tables, compression: str, per_hop: bool) -> None:
@@ -109,7 +109,7 @@ def _compress(
         arrays = {"majors": majors[starts[:-1]], "major_offsets": starts, "minors": minors}
         return arrays, to_host(xp.searchsorted(starts, xp.asarray(offsets))).astype(np.int64)
     if per_hop:
-        row_offsets = offsets_of(tables.nodes_per_hop[:, 0, :-1].cumsum(axis=1))
+        row_offsets = offsets_of(tables.map.nodes_per_hop[:, 0, :-1].cumsum(axis=1))
         first_row = row_offsets[:-1]
     else:
         row_offsets = offsets_of(_rows_of_whole_batches(tables, majors, minors, offsets))
@@ -124,11 +124,11 @@ def _rows_of_whole_batches(
 ) -> HostArray:
     """A hop's rows stop at the first major of a later hop, or else after the batch's last."""
     hops = tables.num_hops
-    filled = tables.edges_per_hop > 0
+    filled = tables.rows.per_hop > 0
     firsts = np.full(filled.shape, np.iinfo(np.int64).max)
     firsts[filled] = pick(majors, offsets[:-1][filled.ravel()])
     lasts = ends(majors, offsets, hops)
-    before = tables.nodes_per_hop[:, 0, : hops - 1].cumsum(axis=1)
+    before = tables.map.nodes_per_hop[:, 0, : hops - 1].cumsum(axis=1)
     wrong = (firsts[:, 1:] < before) | (lasts[:, 1:] > reached(minors, offsets, hops))
     if wrong.any():
         batch, hop = np.argwhere(wrong)[0]
@@ -143,15 +143,15 @@ def _rows_of_whole_batches(
 
 def _properties(tables: Tables, order: Array) -> dict[str, Array]:
     """Return the columns that cuGraph has a key for, unless they are all null."""
-    library, frame, found = tables.library, tables.frame, {}
+    library, frame, found = tables.edges.library, tables.edges.frame, {}
     keys = {plain(key): key for key in PROPERTIES if key != "edge_id"}
     for name, column in edge_columns(tables, order).items():
-        key = "edge_id" if name == tables.roles.get("edge_id") else keys.get(plain(name))
+        key = "edge_id" if name == tables.edges.roles.get("edge_id") else keys.get(plain(name))
         if key is None or (len(order) and not count_valid(library.column(frame, name))):
             continue
         if key == "edge_id":  # read again, so that one with nulls is refused, not made floats
             ids = read_integers(library.column(frame, name), f"Column {name!r}")
-            column = ids[tables.input_rows(order)]
+            column = ids[tables.rows.input_rows(order)]
         found[key] = column
     return found
 
