@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Mapping
-from contextlib import suppress
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.errors import Option, RenumberError
+
+# These have no directories, and asking their clients for one would create a mistyped bucket.
+_OBJECT_STORE = re.compile(r"(^|::)(s3a?|gcs|gs|abfss?|az|oss)://")
+_ORDINARY_ERRORS = (OSError, ValueError, TypeError, LookupError, MemoryError, NotImplementedError)
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,10 @@ class Folder:
             raise RenumberError(f"Cannot open {url}: {error}") from error
         return folder
 
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.locate()[0], LocalFileSystem)
+
     def locate(self, name: str = "") -> tuple[Any, str]:
         """Return the file system, and the path on it of a name in this directory."""
         if "://" in self.url:
@@ -45,63 +54,89 @@ class Folder:
             system, root = LocalFileSystem(), self.url
         return system, posixpath.join(root, name) if name else root
 
-    def open(self, name: str) -> Any:
+    @contextmanager
+    def reaching(self, name: str = "") -> Iterator[tuple[Any, str]]:
+        """Like `locate`, but name the place in the errors that a remote client has of its own."""
         system, path = self.locate(name)
-        return system.open(path, "rb")
+        try:
+            yield system, path
+        except Exception as error:
+            if isinstance(error, _ORDINARY_ERRORS) or isinstance(system, LocalFileSystem):
+                raise
+            raise RenumberError(
+                f"Cannot reach {self.url}: {error}. Check the network, and the endpoint and "
+                "credentials in ",
+                Option("storage_options"),
+                ".",
+            ) from error
 
-    def create(self, name: str) -> Any:
+    def open(self, name: str) -> Any:
+        with self._afresh(name) as (system, path):
+            return system.open(path, "rb")
+
+    def read(self, name: str) -> bytes:
+        with self._afresh(name) as (system, path):
+            return system.cat_file(path)
+
+    @contextmanager
+    def create(self, name: str) -> Iterator[Any]:
         self.make(posixpath.dirname(name))
-        system, path = self.locate(name)
-        return system.open(path, "wb")
+        with self.reaching(name) as (system, path), system.open(path, "wb") as file:
+            yield file
 
     def make(self, name: str) -> None:
-        system, path = self.locate(name)
-        system.makedirs(path, exist_ok=True)
+        if not _OBJECT_STORE.search(self.url):
+            with self.reaching(name) as (system, path):
+                system.makedirs(path, exist_ok=True)
 
-    def is_file(self) -> bool:
-        system, path = self.locate()
-        return system.isfile(path)
+    def is_file(self, name: str = "") -> bool:
+        with self._afresh(name) as (system, path):
+            return system.isfile(path)
 
     def list(self, name: str = "") -> dict[str, int]:
         """Return the size of each entry of a directory; none if there is no such directory."""
-        system, path = self.locate(name)
-        system.invalidate_cache(path)
-        try:
-            entries = system.ls(path, detail=True)
-        except (FileNotFoundError, NotADirectoryError):
-            return {}
         sizes = {}
-        for entry in entries:
-            if (found := entry["name"].rstrip("/")) != path.rstrip("/"):
-                size = system.size(found) if entry.get("islink") else entry["size"]
-                sizes[posixpath.basename(found)] = size
+        with self._afresh(name) as (system, path):
+            try:
+                entries = system.ls(path, detail=True)
+            except (FileNotFoundError, NotADirectoryError):
+                return {}
+            for entry in entries:
+                if (found := entry["name"].rstrip("/")) != path.rstrip("/"):
+                    size = system.size(found) if entry.get("islink") else entry["size"]
+                    sizes[posixpath.basename(found)] = size
         return sizes
 
     def move(self, name: str, new_name: str) -> None:
         """Replace `new_name` in one step: by a rename, or by an object store's atomic copy."""
-        (system, source), (_, target) = self.locate(name), self.locate(new_name)
-        if isinstance(system, LocalFileSystem):
-            os.replace(source, target)
-        elif type(system).mv is fsspec.AbstractFileSystem.mv:  # which reads paths as patterns
-            system.cp_file(source, target)
-            system.rm_file(source)
-        else:
-            system.mv(source, target)
+        target = self.locate(new_name)[1]
+        with self.reaching(name) as (system, source):
+            if isinstance(system, LocalFileSystem):
+                os.replace(source, target)
+            elif type(system).mv is fsspec.AbstractFileSystem.mv:  # which reads paths as patterns
+                system.cp_file(source, target)
+                system.rm_file(source)
+            else:
+                system.mv(source, target)
 
     def sync(self, name: str) -> None:
         """Wait until a local file is on the disk."""
-        system, path = self.locate(name)
-        if isinstance(system, LocalFileSystem):
-            with open(path, "rb+") as file:
+        if self.is_local:
+            with open(self.locate(name)[1], "rb+") as file:
                 os.fsync(file.fileno())
 
     def remove(self, name: str) -> None:
-        system, path = self.locate(name)
-        with suppress(FileNotFoundError):
+        with self.reaching(name) as (system, path), suppress(FileNotFoundError):
             system.rm_file(path)
 
     def remove_if_empty(self, name: str) -> None:
-        system, path = self.locate(name)
-        with suppress(OSError):
-            if not self.list(name):
+        if not _OBJECT_STORE.search(self.url) and not self.list(name):
+            with self.reaching(name) as (system, path), suppress(OSError):
                 system.rmdir(path)
+
+    @contextmanager
+    def _afresh(self, name: str) -> Iterator[tuple[Any, str]]:
+        """fsspec caches listings, but another client may have changed the files since."""
+        with self.reaching(name) as (system, path):
+            system.invalidate_cache(path)
+            yield system, path

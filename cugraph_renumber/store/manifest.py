@@ -17,8 +17,8 @@ from cugraph_renumber.store.folder import Folder
 FORMAT, VERSION = "cugraph-renumber", 1
 MANIFEST = "renumber_manifest.json"
 TABLES = ("batches", "edges", "renumber_map", "seeds", "rows", "categories")
-FILE_NAME = re.compile(r"part-\d{5,}-[0-9a-f]{16}\.parquet")
-STAGING_NAME = re.compile(r"_writing-[0-9a-f]{16}")
+FILE_NAME = re.compile(r"part-\d{5,}-(?P<write_id>[0-9a-f]{16})\.parquet")
+STAGING_NAME = re.compile(r"_writing-(?P<write_id>[0-9a-f]{16})")
 Record = TypeVar("Record")
 
 
@@ -69,12 +69,13 @@ class Manifest:
     batches: File
     layouts: list[dict[str, Any]]
     parts: list[Part]
+    version: int = VERSION
 
     def files(self) -> list[File]:
         return [self.batches, *(file for part in self.parts for file in part.files.values())]
 
     def to_json(self) -> str:
-        body = {"format": FORMAT, "version": VERSION, **asdict(self)}
+        body = {"format": FORMAT, "version": self.version, **asdict(self)}
         if self.options.schema is not None:
             body["options"]["schema"] = json.loads(self.options.schema.to_json())
         return json.dumps({**body, "checksum": checksum(body)}, indent=1) + "\n"
@@ -93,10 +94,14 @@ def damaged(folder: Folder, name: str, fault: object) -> RenumberError:
 
 def read_manifest(folder: Folder) -> Manifest:
     try:
-        with folder.open(MANIFEST) as file:
-            body = json.loads(file.read())
+        return parse_manifest(folder, folder.read(MANIFEST))
     except (FileNotFoundError, NotADirectoryError):
         raise RenumberError(_why_absent(folder)) from None
+
+
+def parse_manifest(folder: Folder, text: bytes | str) -> Manifest:
+    try:
+        body = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise damaged(folder, MANIFEST, f"it is truncated or not JSON ({error})") from error
     if not isinstance(body, dict) or body.get("format") != FORMAT:

@@ -1,16 +1,9 @@
-"""Writing a stored result in three steps, so that its parts can come from many workers.
-
-`begin` checks the place, `write_part` puts files in a staging directory, and `commit` moves them
-in under names that no earlier result has, and then replaces the manifest in one step. Until that
-step the earlier result is whole, and only after it are its files removed.
-"""
+"""Writing a stored result: each part from any worker, and then one commit."""
 
 from __future__ import annotations
 
-import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,47 +14,14 @@ from cugraph_renumber import __version__
 from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import Array, HostArray
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.results.joining import join_batch_ids, pad_hops
+from cugraph_renumber.results.construct import concat_batch_ids, pad_hops
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.store.batches import Batches
 from cugraph_renumber.store.blocks import write_file
+from cugraph_renumber.store.drafts import Draft, _clear, committed_id, open_draft, publish
 from cugraph_renumber.store.encoding import encode_part
-from cugraph_renumber.store.folder import Folder
-from cugraph_renumber.store.manifest import (
-    FILE_NAME,
-    MANIFEST,
-    STAGING_NAME,
-    TABLES,
-    File,
-    Manifest,
-    Part,
-    Settings,
-    count_rows,
-    read_manifest,
-)
+from cugraph_renumber.store.manifest import File, Manifest, Part, Settings, count_rows
 from cugraph_renumber.store.reading import StoredResult
-
-MOVES_AT_ONCE = 16  # on an object store a move is a request
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A write that has begun."""
-
-    folder: Folder
-    write_id: str
-    overwrite: bool
-
-    @property
-    def staging(self) -> str:
-        return f"_writing-{self.write_id}"
-
-    def final_path(self, table: str, number: int) -> str:
-        return f"{table}/part-{number:05}-{self.write_id}.parquet"
-
-    def fresh_path(self, label: str) -> str:
-        """Return a name in staging that no other attempt at the same task uses."""
-        return f"{self.staging}/{label}-{secrets.token_hex(8)}.tmp"
 
 
 @dataclass(frozen=True)
@@ -108,35 +68,37 @@ def write_result(
             f"Unknown option {next(iter(unknown))!r}; options are overwrite, storage_options."
         )
     pieces = result._pieces() if isinstance(result, StoredResult) else [(result, None)]
-    write_pieces(begin(path, overwrite=overwrite, storage_options=storage_options), pieces)
+    with open_draft(path, overwrite=overwrite, storage_options=storage_options) as draft:
+        write_results(draft, pieces)
+
+
+def write_results(draft: Draft, results: Iterable[tuple[RenumberResult, Array | None]]) -> None:
+    """Write and commit results, with their `row_keys`, one after another."""
+    commit(draft, [write_part(draft, n, r, row_keys=keys) for n, (r, keys) in enumerate(results)])
 
 
 def write_pieces(draft: Draft, pieces: Iterable[tuple[RenumberResult, Array | None]]) -> None:
-    """Write and commit results, with their `row_keys`, one after another."""
     with cleaning_up(draft):
-        records = [write_part(draft, n, r, row_keys=keys) for n, (r, keys) in enumerate(pieces)]
-        commit(draft, records)
+        write_results(draft, pieces)
 
 
 @contextmanager
 def cleaning_up(draft: Draft) -> Iterator[None]:
-    """Abandon the draft if anything goes wrong."""
     try:
         yield
-    except BaseException:
+    finally:
         abandon(draft)
-        raise
 
 
 def begin(
     path: Any, *, overwrite: bool = False, storage_options: Mapping[str, Any] | None = None
 ) -> Draft:
-    """Check that a result may be written at `path`. Nothing is written yet."""
-    if not isinstance(overwrite, bool | np.bool_):
-        raise RenumberError(f"overwrite={overwrite!r} is not valid; use True or False.")
-    draft = Draft(Folder.at(path, storage_options), secrets.token_hex(8), bool(overwrite))
-    _check_place(draft)
-    return draft
+    with open_draft(path, overwrite=overwrite, storage_options=storage_options) as draft:
+        return draft
+
+
+def abandon(draft: Draft) -> None:
+    _clear(draft.folder, [draft.write_id])
 
 
 def write_part(
@@ -178,64 +140,9 @@ def write_part(
 
 def commit(draft: Draft, records: Sequence[Record], *, num_hops: int | None = None) -> None:
     """Make the staged parts the result at the draft's path."""
-    folder = draft.folder
-    if not _is_committed(draft):  # else this is a retry
-        replacing = _check_place(draft)
-        manifest, moves = _describe(draft, records, num_hops)
-        _move_in(draft, moves)
-        staged = draft.fresh_path("manifest")
-        with folder.create(staged) as file:
-            file.write(manifest.to_json().encode())
-        if replacing:  # a power cut must not take the new result once the old one is gone
-            for name in [staged, *(each.path for each in manifest.files())]:
-                folder.sync(name)
-        folder.move(staged, MANIFEST)
-    _remove_files(folder, lambda name: draft.write_id not in name)
-    for name in folder.list():
-        if STAGING_NAME.fullmatch(name):
-            _remove_staging(folder, name)
-
-
-def abandon(draft: Draft) -> None:
-    """Remove what a failed write left, as far as that can be done. The next commit does too."""
-    with suppress(OSError):
-        _remove_staging(draft.folder, draft.staging)
-        if not _is_committed(draft):
-            _remove_files(draft.folder, lambda name: draft.write_id in name)
-
-
-def _check_place(draft: Draft) -> bool:
-    """Raise unless the draft may be committed. Return whether it would replace a result."""
-    folder = draft.folder
-    if folder.is_file():
-        raise RenumberError(f"{folder.url} is a file. A stored result needs a directory.")
-    names = folder.list()
-    if MANIFEST in names and not draft.overwrite:
-        raise RenumberError(
-            f"{folder.url} already holds a result. Pass overwrite=True to replace it."
-        )
-    for name in names:
-        if name in TABLES:
-            inside = [n for n in folder.list(name) if n[0] not in "._"]
-            system, path = folder.locate(name)
-            if system.isfile(path) or not all(map(FILE_NAME.fullmatch, inside)):
-                raise RenumberError(
-                    f"{name!r} in {folder.url} is not part of a stored result, or holds other "
-                    "files, and the result needs that name. Move it, or pick another directory."
-                )
-        elif name[0] not in "._" and name != MANIFEST and not draft.overwrite:
-            raise RenumberError(
-                f"{folder.url} is not empty: it has {name!r}. Pick another directory, or pass "
-                "overwrite=True to write beside what is there."
-            )
-    return MANIFEST in names
-
-
-def _is_committed(draft: Draft) -> bool:
-    try:
-        return read_manifest(draft.folder).write_id == draft.write_id
-    except RenumberError:
-        return False
+    if committed_id(draft.folder) != draft.write_id:  # else this is a retry
+        publish(draft, *_describe(draft, records, num_hops))
+        abandon(draft)
 
 
 def _describe(
@@ -283,7 +190,7 @@ def _describe(
 
 
 def _all_batches(records: Sequence[Record], hops: int) -> Batches:
-    ids, order = join_batch_ids([record.batch_ids for record in records])
+    ids, order = concat_batch_ids([record.batch_ids for record in records])
     limits.check_counts(len(ids), hops, records[0].nodes_per_hop.shape[1])
     sizes = [len(record.batch_ids) for record in records]
     return Batches(
@@ -293,38 +200,3 @@ def _all_batches(records: Sequence[Record], hops: int) -> Batches:
         np.concatenate([pad_hops(record.edges_per_hop, hops) for record in records]),
         np.concatenate([pad_hops(record.nodes_per_hop, hops + 1) for record in records]),
     ).take(order)
-
-
-def _move_in(draft: Draft, moves: list[tuple[File, str]]) -> None:
-    folder, tables = draft.folder, {target.partition("/")[0] for _, target in moves}
-    sizes = {
-        f"{d}/{n}": size for d in (draft.staging, *tables) for n, size in folder.list(d).items()
-    }
-    for file, target in moves:
-        if sizes.get(file.path, sizes.get(target)) != file.bytes:
-            raise RenumberError(
-                f"{file.path} was written to {folder.url}, but is missing or cut short there. "
-                "All workers must share that directory, and only one job may write to it."
-            )
-    for table in tables:
-        folder.make(table)
-    pending = [(file.path, target) for file, target in moves if file.path in sizes]
-    with ThreadPoolExecutor(MOVES_AT_ONCE) as pool:
-        list(pool.map(lambda move: folder.move(*move), pending))
-
-
-def _remove_files(folder: Folder, unwanted: Callable[[str], bool]) -> None:
-    """Remove the files that have our kind of name and are `unwanted`, and no others."""
-    for table in TABLES:
-        names = [n for n in folder.list(table) if FILE_NAME.fullmatch(n) and unwanted(n)]
-        for name in names:
-            folder.remove(f"{table}/{name}")
-        if names:
-            folder.remove_if_empty(table)
-
-
-def _remove_staging(folder: Folder, staging: str) -> None:
-    for name in folder.list(staging):
-        if name.endswith(".tmp"):
-            folder.remove(f"{staging}/{name}")
-    folder.remove_if_empty(staging)

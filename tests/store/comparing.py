@@ -54,7 +54,7 @@ def round_trip(result, path):
 
 
 def write_parts(path, results, row_keys=None, **options):
-    draft = writing.begin(path, **options)
     keys = row_keys or [None] * len(results)
-    writing.write_pieces(draft, zip(results, keys, strict=True))
+    with writing.open_draft(path, **options) as draft:
+        writing.write_results(draft, zip(results, keys, strict=True))
     return cr.read_parquet(path)

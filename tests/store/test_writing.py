@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import fsspec
@@ -16,7 +17,7 @@ import pytest
 from fsspec.implementations.local import LocalFileOpener
 
 import cugraph_renumber as cr
-from cugraph_renumber.store import writing
+from cugraph_renumber.store import drafts, writing
 from cugraph_renumber.store.folder import Folder
 from cugraph_renumber.store.manifest import MANIFEST
 from tests.store.comparing import assert_same_result
@@ -109,7 +110,7 @@ def test_a_write_that_stops_dead_at_any_step(tmp_path, monkeypatch, earlier):
         return run
 
     with monkeypatch.context() as patch:
-        patch.setattr(writing, "MOVES_AT_ONCE", 1)
+        patch.setattr(drafts, "MOVES_AT_ONCE", 1)
         for name in ("create", "move", "remove", "remove_if_empty"):
             patch.setattr(Folder, name, with_snapshot(getattr(Folder, name)))
         result_of(5).to_parquet(out, overwrite=True)
@@ -126,21 +127,22 @@ def test_a_write_that_stops_dead_at_any_step(tmp_path, monkeypatch, earlier):
 
 def test_a_killed_process(tmp_path):
     script = (
-        "import os, sys, cugraph_renumber as cr; from cugraph_renumber.store import writing\n"
-        "writing._move_in = lambda *_: os.kill(os.getpid(), 9)\n"
+        "import os, sys, cugraph_renumber as cr; from cugraph_renumber.store import drafts\n"
+        "drafts._move_in = lambda *_: os.kill(os.getpid(), 9)\n"
         "cr.renumber_arrays([5], [6]).to_parquet(sys.argv[1])"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path], cwd=ROOT).returncode == -9
     with pytest.raises(cr.RenumberError, match="incomplete"):
         cr.read_parquet(tmp_path)
+    result_of(1).to_parquet(tmp_path)
+    assert not list(tmp_path.glob("_*"))
 
 
 def test_retried_parts_and_commits(tmp_path):
-    draft = writing.begin(tmp_path)
-    records = [writing.write_part(draft, n, result_of(n, batch=n)) for n in (1, 0, 1)][:2]
-    for _ in range(2):
-        writing.commit(draft, records, num_hops=3)
-    writing.abandon(draft)
+    with writing.open_draft(tmp_path) as draft:
+        records = [writing.write_part(draft, n, result_of(n, batch=n)) for n in (1, 0, 1)][:2]
+        for _ in range(2):
+            writing.commit(draft, records, num_hops=3)
     stored = cr.read_parquet(tmp_path)
     assert stored.vertices.tolist() == [0, 1, 1, 2]
     assert stored[1].edges_per_hop.tolist() == [1, 0, 0]
@@ -149,19 +151,99 @@ def test_retried_parts_and_commits(tmp_path):
 
 
 def test_commit_refuses_what_would_be_wrong(tmp_path):
-    draft = writing.begin(tmp_path)
-    first, again = (writing.write_part(draft, n, result_of(n)) for n in range(2))
-    with pytest.raises(cr.RenumberError, match="Batch 0 is in more than one"):
-        writing.commit(draft, [first, again])
-    other = cr.renumber_arrays([1], [2], batch_id=[1], order="sorted")
-    with pytest.raises(cr.RenumberError, match="different options"):
-        writing.commit(draft, [first, writing.write_part(draft, 1, other)])
-    os.remove(tmp_path / first.files["edges"].path)
-    with pytest.raises(cr.RenumberError, match="must share that directory"):
-        writing.commit(draft, [first])
-    result_of(3).to_parquet(tmp_path)
-    with pytest.raises(cr.RenumberError, match="already holds a result"):
-        writing.commit(draft, [again])
+    with writing.open_draft(tmp_path) as draft:
+        first, again = (writing.write_part(draft, n, result_of(n)) for n in range(2))
+        with pytest.raises(cr.RenumberError, match="Batch 0 is in more than one"):
+            writing.commit(draft, [first, again])
+        other = cr.renumber_arrays([1], [2], batch_id=[1], order="sorted")
+        with pytest.raises(cr.RenumberError, match="different options"):
+            writing.commit(draft, [first, writing.write_part(draft, 1, other)])
+        os.remove(tmp_path / first.files["edges"].path)
+        with pytest.raises(cr.RenumberError, match="must share that directory"):
+            writing.commit(draft, [first])
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_write_leaves_no_directory(tmp_path):
+    with pytest.raises(ZeroDivisionError), writing.open_draft(tmp_path / "out") as draft:
+        writing.write_part(draft, 0, result_of(1))
+        raise ZeroDivisionError
+    assert not list(tmp_path.iterdir())
+
+
+def test_tables_that_a_user_copied_are_never_deleted(tmp_path):
+    result_of(1).to_parquet(tmp_path / "first")
+    shutil.copytree(tmp_path / "first/edges", tmp_path / "kept/edges")
+    mine = contents(tmp_path / "kept")
+    with pytest.raises(cr.RenumberError, match="not empty: it has 'edges/part-"):
+        result_of(5).to_parquet(tmp_path / "kept")
+    assert contents(tmp_path / "kept") == mine
+    for vertex in (5, 8):
+        with pytest.warns(cr.RenumberWarning, match="no part of the result"):
+            result_of(vertex).to_parquet(tmp_path / "kept", overwrite=True)
+    assert mine.items() <= contents(tmp_path / "kept").items()
+    assert len(list((tmp_path / "kept/edges").iterdir())) == 2
+    assert cr.read_parquet(tmp_path / "kept").vertices.tolist() == [8, 9]
+
+
+def test_a_result_with_a_damaged_manifest_can_be_written_again(tmp_path):
+    result_of(1).to_parquet(tmp_path)
+    (tmp_path / MANIFEST).write_text("{")
+    result_of(5).to_parquet(tmp_path, overwrite=True)
+    assert pd.read_parquet(tmp_path / "renumber_map")["vertex"].tolist() == [5, 6]
+
+
+def test_a_second_writer_is_refused_while_the_first_holds_the_lock(tmp_path):
+    with writing.open_draft(tmp_path, overwrite=True) as draft:
+        records = [writing.write_part(draft, 0, result_of(1))]
+        with pytest.raises(cr.RenumberError, match="Another job is writing"):
+            result_of(5).to_parquet(tmp_path, overwrite=True)
+        writing.commit(draft, records)
+    assert cr.read_parquet(tmp_path).vertices.tolist() == [1, 2]
+
+
+def without_locks(*_, **__):
+    raise OSError(errno.ENOLCK, "No locks available")
+
+
+@pytest.mark.filterwarnings("ignore:.*no part of the result")
+@pytest.mark.parametrize("lock", [without_locks, lambda *_, **__: nullcontext()])
+def test_a_rival_that_no_lock_stops_writes_at_any_step(tmp_path, monkeypatch, lock):
+    """Without locks the last manifest wins. A lock that excludes nobody fails one of the two."""
+    monkeypatch.setattr(drafts.filelock, "FileLock", lock)
+    monkeypatch.setattr(drafts, "MOVES_AT_ONCE", 1)
+    first, second, steps_left, winners = result_of(5), result_of(8), -1, []
+
+    def after_the_rival(step):
+        def run(*args):
+            nonlocal steps_left
+            if (steps_left := steps_left - 1) == 0:
+                second.to_parquet(args[0].url, overwrite=True)
+            return step(*args)
+
+        return run
+
+    for name in ("create", "read", "move", "remove"):
+        monkeypatch.setattr(Folder, name, after_the_rival(getattr(Folder, name)))
+    while steps_left <= 0:
+        second.to_parquet(out := tmp_path / str(len(winners)))
+        steps_left = len(winners) + 1
+        with nullcontext() if lock is without_locks else suppress(cr.RenumberError, OSError):
+            first.to_parquet(out, overwrite=True)
+        left, steps_left = steps_left, -1
+        winners.append(cr.read_parquet(out).vertices.tolist()[0])
+        steps_left = left
+    assert set(winners) == {5, 8} and len(winners) > 15
+
+
+def test_without_locks_a_result_that_appears_meanwhile_is_not_replaced(tmp_path):
+    url = f"memory://{tmp_path}"
+    with writing.open_draft(url) as draft:
+        records = [writing.write_part(draft, 0, result_of(1))]
+        result_of(5).to_parquet(url)
+        with pytest.raises(cr.RenumberError, match="already holds a result"):
+            writing.commit(draft, records)
+    assert cr.read_parquet(url).vertices.tolist() == [5, 6]
 
 
 @pytest.mark.parametrize("name", ["a b#c?d=%20", "[1]*{x}", "a::b", "é'\"<", "file:x"])

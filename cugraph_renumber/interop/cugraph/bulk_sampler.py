@@ -101,10 +101,11 @@ def _list(
 ) -> tuple[Any, list[_File]]:
     try:
         system, root = fsspec.core.url_to_fs(os.fspath(path), **(storage_options or {}))
+        system.invalidate_cache(root)
         paths = [root] if system.isfile(root) else system.ls(root, detail=False)
     except FileNotFoundError:
         return None, []
-    except (OSError, ValueError, TypeError, ImportError) as error:
+    except Exception as error:  # remote clients have errors of their own
         raise RenumberError(f"Cannot list {path}: {error}") from error
     named = ((_NAME.fullmatch(each.rpartition("/")[2]), each) for each in paths)
     return system, sorted(_File(int(m[1]), int(m[2]), each) for m, each in named if m)
