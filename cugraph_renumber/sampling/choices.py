@@ -19,7 +19,9 @@ draw = helper(draws.draw)
 
 
 @helper
-def choose(rule: Any, first: int, starts: ndarray, degrees: ndarray, out: Any, first_row: int) -> int:
+def choose(
+    rule: Any, first: int, starts: ndarray, degrees: ndarray, out: Any, first_row: int
+) -> int:
     """Write the rows' majors, from local ID `first` on, and their places. Return the next row."""
     stream, fanout, replace, weights, marks = rule
     places, row, most = out.edges, u64(first_row), u64(fanout)  # -1 becomes huge

@@ -164,7 +164,9 @@ def _number_seeds(lists: Lists, task: Task, scratch: Scratch, spare: ndarray, ba
     for kind in range(len(scratch.totals)):
         scratch.totals[kind] = 0
         for local in range(task.vertex_counts[batch, kind, 0]):
-            key = (position * task.disjoint << lists.bits) + lists.first_keys[kind] + seeds[position]
+            key = (
+                (position * task.disjoint << lists.bits) + lists.first_keys[kind] + seeds[position]
+            )
             scratch.keys[0] = key
             _number(scratch, scratch.keys[:1], spare, kind)
             scratch.found[kind, local], scratch.totals[kind] = key, local + 1

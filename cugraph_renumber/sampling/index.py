@@ -76,7 +76,11 @@ def _group_on_host(
     lists, minors = frozen(lists), frozen(minors)
     offsets, placed = np.empty(count + 1, dtype), np.empty(len(lists), dtype)
     threads = threads_for(len(lists), None)
-    if all(in_shares(lambda a, b: _copy_sorted(lists, minors, a, b, offsets, placed), len(lists), threads)):
+    if all(
+        in_shares(
+            lambda a, b: _copy_sorted(lists, minors, a, b, offsets, placed), len(lists), threads
+        )
+    ):
         offsets[lists[-1] + 1 if len(lists) else 0 :] = len(lists)
         return offsets, placed, None
     # Each thread takes a share of the rows, and writes after the earlier threads in every list.
@@ -159,7 +163,10 @@ def _sort_by_time(offsets: ndarray, times: ndarray, positions: ndarray, minors: 
         while gap:
             for place in range(start + gap, stop):
                 time, position, minor, at = times[place], positions[place], minors[place], place
-                while at - gap >= start and (times[at - gap], positions[at - gap]) > (time, position):
+                while at - gap >= start and (times[at - gap], positions[at - gap]) > (
+                    time,
+                    position,
+                ):
                     times[at], positions[at] = times[at - gap], positions[at - gap]
                     minors[at], at, moved = minors[at - gap], at - gap, True
                 times[at], positions[at], minors[at] = time, position, minor

@@ -41,7 +41,9 @@ def test_growing_room_and_threads_change_nothing(monkeypatch, spread):
         monkeypatch.setattr(cpu_sampler, name, value)
     for seed in range(12):
         index, request = random_case(seed, typed=True)
-        assert_same(CpuSampler(index).sample(request, 1 + seed % 3), reference.sample(index, request))
+        assert_same(
+            CpuSampler(index).sample(request, 1 + seed % 3), reference.sample(index, request)
+        )
 
 
 def test_stamps_start_again_before_they_overflow():
