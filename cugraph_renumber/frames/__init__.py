@@ -84,9 +84,9 @@ def open_frame(value: Any) -> tuple[Frames, Any]:
     )
 
 
-def to_gpu(frame: pd.DataFrame) -> tuple[Frames, Any]:
-    """Like `open_frame`, for a copy of a host frame in cuDF."""
-    return cudf_frames.from_pandas(frame)
+def to_gpu(frame: pd.DataFrame, dtypes: Mapping[Any, Any] | None = None) -> tuple[Frames, Any]:
+    """Like `open_frame`, for a copy of a host frame in cuDF, with columns cast to `dtypes`."""
+    return cudf_frames.from_pandas(frame, dtypes)
 
 
 def is_dask(value: object) -> bool:

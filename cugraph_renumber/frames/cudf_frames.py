@@ -7,19 +7,24 @@ it an array or takes one from it runs under `default_stream`.
 from __future__ import annotations
 
 import sys
+import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from cugraph_renumber.core import runtime
 from cugraph_renumber.core.arrays import Array, device_module, first_true
-from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.core.runtime import default_stream, why_no_gpu
+from cugraph_renumber.core.errors import RenumberError, RenumberWarning
+from cugraph_renumber.core.runtime import default_stream
 from cugraph_renumber.frames.base import Coded, Columns, Frames, null_error
+from cugraph_renumber.frames.pandas_frames import PandasFrames
+
+OLDEST_RELEASE = (26, 2)
 
 
 @dataclass(frozen=True)
@@ -39,106 +44,99 @@ class CudfFrames(Frames):
 
     @default_stream()
     def build(self, columns: Columns) -> Any:
-        import cudf
-
-        return cudf.DataFrame(dict(columns), nan_as_null=False)
+        return _cudf().DataFrame(dict(columns), nan_as_null=False)
 
     @default_stream()
     def assign(self, frame: Any, columns: Columns, dtypes: Columns | None = None) -> Any:
-        import cudf
-
-        result = frame.copy(deep=False)  # cuDF copies on write
-        result.index = cudf.RangeIndex(len(frame))  # or it would join each column on the index
+        result = frame.copy(deep=False)
+        result.index = _cudf().RangeIndex(len(frame))  # or it would join each column on the index
+        for name in self.names(frame):
+            if name not in columns and not _copies_on_write():
+                result[name] = result[name].copy(deep=True)
         for name, array in columns.items():
-            column = cudf.Series(array, nan_as_null=False)
+            column = _series(array)
             result[name] = column.astype(dtypes[name]) if dtypes and name in dtypes else column
         result.index = frame.index
         return result
 
     @default_stream()
     def categorical(self, codes: Array, names: Sequence[str]) -> Any:
-        import cudf
-
-        return cudf.Series(cudf.CategoricalIndex.from_codes(codes, list(names), ordered=False))
+        return _series(_cudf().CategoricalIndex.from_codes(codes, list(names), ordered=False))
 
     @default_stream()
     def take(self, frame: Any, rows: slice | Array) -> Any:
         return frame.iloc[rows] if isinstance(rows, slice) else frame.take(rows)
 
+    @default_stream()
     def to_pandas(self, frame: Any) -> pd.DataFrame:
-        """Integers and booleans with nulls become nullable, where cuDF would give floats."""
+        """Numbers with nulls become nullable, where cuDF would round them or put in NaN."""
         host = frame.to_pandas()
-        for name in frame.columns:
-            column = frame[name]
-            plain = isinstance(column.dtype, np.dtype)
-            if plain and column.dtype.kind in "iub" and column.null_count:
-                host[name] = column.to_pandas(nullable=True).array
+        for name, dtype in frame.dtypes.items():
+            if isinstance(dtype, np.dtype) and dtype.kind in "iufb" and frame[name].null_count:
+                host[name] = _masked(frame[name])
         return host
 
+    @default_stream()
     def public_frame(self, frame: Any) -> Any:
-        frame = frame.copy(deep=False)  # so that the user's changes do not reach the result
-        if not self.proxy:
-            return frame
-        from cudf.pandas import as_proxy_object
-
-        return as_proxy_object(frame)
+        """Return a copy, so that the user's changes do not reach the result."""
+        frame = frame.copy(deep=not _copies_on_write())
+        return _as_proxy(frame) if self.proxy else frame
 
     def public_array(self, array: Array) -> Any:
-        """Integers stay CuPy arrays; strings are a Series."""
-        import cudf
+        """Integers stay CuPy arrays; other IDs are a Series."""
+        return self.public_frame(array) if isinstance(array, _cudf().Series) else array
 
-        return self.public_frame(array) if isinstance(array, cudf.Series) else array
+
+class HostProxyFrames(PandasFrames):
+    """cudf.pandas proxies that stay on the host, for lack of a GPU or of a dtype in cuDF."""
+
+    def public_frame(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A frame that we built is no proxy yet if this package was imported first."""
+        return _as_proxy(super().public_frame(frame))
 
 
 def find_frame(value: Any) -> tuple[Frames, Any] | None:
-    """Return the library and the cuDF frame, or None if `value` is no frame that a GPU can hold.
-
-    Without a GPU, cudf.pandas keeps its frames on the host, and they are read as pandas frames.
-    """
-    if "cudf" not in sys.modules:
-        return None
-    import cudf
-
-    if isinstance(value, cudf.DataFrame):
+    """Return the library and the working form of a cuDF frame or a proxy, and else None."""
+    cudf = sys.modules.get("cudf")
+    if cudf is not None and isinstance(value, cudf.DataFrame):
+        _check_release(cudf.__version__)
         return CudfFrames(), value
-    if not _is_proxy(value) or not isinstance(value, pd.DataFrame) or why_no_gpu():
+    if cudf is None or not _is_proxy(value) or type(value).__name__ != "DataFrame":
         return None
+    if runtime.why_no_gpu():
+        return HostProxyFrames(), value
     try:
         return CudfFrames(proxy=True), value.as_gpu_object()
-    except (TypeError, ValueError, NotImplementedError) as error:
-        raise RenumberError(
-            f"cudf.pandas cannot move this frame to the GPU: {error}. Drop or convert the columns "
-            "that cuDF cannot hold, or pass df.as_cpu_object() to use the CPU."
-        ) from error
+    except Exception:  # whatever the cause, cudf.pandas itself then works on the host
+        return HostProxyFrames(), value
+
+
+def from_pandas(frame: pd.DataFrame, dtypes: Columns | None = None) -> tuple[Frames, Any]:
+    """Return the library and a copy of a host frame on the GPU, with columns cast to `dtypes`."""
+    cudf = _cudf()
+    if cause := runtime.why_no_gpu():
+        raise RenumberError(f"cuDF needs an NVIDIA GPU, but {cause}. Keep the data on the CPU.")
+    with default_stream():
+        copy = cudf.DataFrame(frame, nan_as_null=False)
+        return CudfFrames(), copy.astype(dict(dtypes)) if dtypes else copy
 
 
 def read_column(column: Any, subject: str) -> Array | Coded:
     """Return a column as an array of integers or floats, without a copy, or as coded text."""
-    import cudf
-
     if _is_proxy(column):  # of a NumPy array, which is read as one
         return np.asarray(column.as_cpu_object())
-    if not isinstance(column, cudf.Series | cudf.Index):
+    if not isinstance(column, _cudf().Series | _cudf().Index):
         raise RenumberError(f"{subject} must be one column, not {type(column).__name__}.")
     return _read_series(_series(column), subject)
 
 
-@default_stream()
 def read_numbers(column: Any) -> Array | None:
-    """Return integers, floats or booleans as an array, in which nulls are NaN; or else None."""
-    import cudf
-
+    """Return numbers as an array with NaN for nulls, or None if no array holds them exactly."""
     if _is_proxy(column):
         return np.asarray(column.as_cpu_object())
-    if isinstance(column, cudf.DataFrame):
-        return _read_matrix(column)
-    series = _series(column)
-    if series.dtype.kind not in "iufb":
-        return None
-    if series.null_count:
-        floats = _numpy_dtype(series.dtype) if series.dtype.kind == "f" else np.float64
-        series = series.astype(floats).fillna(np.nan)
-    return _values(series)
+    with default_stream():
+        is_frame = isinstance(column, _cudf().DataFrame)
+        return _read_matrix(column) if is_frame else _read_vector(_series(column))
 
 
 def count_valid(column: Any) -> int:
@@ -149,9 +147,7 @@ def count_valid(column: Any) -> int:
 @default_stream()
 def factorize(label_sets: Sequence[Any], *, sort: bool) -> tuple[Array, Any]:
     """Return int32 codes for the strings of all `label_sets` in turn, and the distinct strings."""
-    import cudf
-
-    return _encode(cudf.concat(list(map(_strings, label_sets)), ignore_index=True), sort)
+    return _encode(_cudf().concat(list(map(_strings, label_sets)), ignore_index=True), sort)
 
 
 @default_stream()
@@ -163,40 +159,57 @@ def take_strings(labels: Any, codes: Array) -> Any:
 @default_stream()
 def groupby_min(columns: Columns, keys: Sequence[Hashable]) -> Any:
     """Return a frame with a row for each distinct key, ascending, and the others' least values."""
-    import cudf
-
-    return cudf.DataFrame(dict(columns)).groupby(list(keys), sort=True).min().reset_index()
+    return _cudf().DataFrame(dict(columns)).groupby(list(keys), sort=True).min().reset_index()
 
 
-def from_pandas(frame: pd.DataFrame) -> tuple[Frames, Any]:
-    """Return the library and a copy of a host frame on the GPU."""
-    if "cudf" not in sys.modules and not find_spec("cudf"):
+def _cudf() -> Any:
+    try:
+        import cudf
+    except ImportError as error:
         raise RenumberError(
             "Frames on the GPU need cuDF. Install cugraph-renumber[cu12] or [cu13]."
-        )
-    import cudf
+        ) from error
+    _check_release(cudf.__version__)
+    return cudf
 
-    if cause := why_no_gpu():
-        raise RenumberError(f"cuDF needs an NVIDIA GPU, but {cause}. Keep the data on the CPU.")
-    return CudfFrames(), cudf.DataFrame(frame)
+
+@cache
+def _check_release(version: str) -> None:
+    """Warn once in a process. `errors.warn` would drop the warning if the call then failed."""
+    if tuple(map(int, version.split(".")[:2])) < OLDEST_RELEASE:
+        year, month = OLDEST_RELEASE
+        warning = RenumberWarning(
+            f"cuDF {version} is older than {year}.{month:02}, the oldest RAPIDS release that "
+            "cugraph_renumber is tested with. Upgrade RAPIDS, or check results with cr.validate."
+        )
+        warnings.warn(warning, stacklevel=1)
+
+
+def _copies_on_write() -> bool:
+    try:
+        return _cudf().get_option("copy_on_write")
+    except KeyError:  # the option went when cuDF began always to do so
+        return True
 
 
 def _is_proxy(value: Any) -> bool:
-    return any(cls.__module__.startswith("cudf.pandas.") for cls in type(value).__mro__)
+    return "cudf.pandas" in sys.modules and sys.modules["cudf.pandas"].is_proxy_object(value)
+
+
+def _as_proxy(frame: Any) -> Any:
+    from cudf.pandas import as_proxy_object
+
+    return as_proxy_object(frame)
 
 
 @default_stream()
 def _read_series(series: Any, subject: str) -> Array | Coded:
-    import cudf
-
     if series.null_count:  # `values` would turn integers into floats, and damage large ones
-        raise null_error(subject, first_true(series.isna().values))
-    dtype, xp = series.dtype, device_module()
-    if isinstance(dtype, cudf.CategoricalDtype):
-        if not len(series):
-            return xp.empty(0, dtype=np.int64)
-        codes = series.cat.codes.values
-        categories = _read_series(cudf.Series(series.cat.categories), subject)
+        raise null_error(subject, first_true(_values(series.isna())))
+    dtype, cudf = series.dtype, _cudf()
+    if isinstance(dtype, cudf.CategoricalDtype) and len(series):
+        codes = _values(series.cat.codes)
+        categories = _read_series(_series(series.cat.categories), subject)
         if isinstance(categories, Coded):
             return Coded(categories.codes[codes], categories.labels)
         return categories[codes]
@@ -205,33 +218,55 @@ def _read_series(series: Any, subject: str) -> Array | Coded:
     if dtype.kind in "iuf":
         return _values(series)
     if not len(series):
-        return xp.empty(0, dtype=np.int64)
+        return device_module().empty(0, dtype=np.int64)
     raise RenumberError(f"{subject} has dtype {dtype}; convert it to integers or strings.")
 
 
-def _read_matrix(frame: Any) -> Array | None:
-    dtypes = list(frame.dtypes)
-    if not all(dtype.kind in "iufb" for dtype in dtypes):
+def _read_vector(series: Any) -> Array | None:
+    dtype = series.dtype
+    if isinstance(dtype, _cudf().CategoricalDtype):
+        dtype = dtype.categories.dtype
+    if dtype.kind not in "iufb":
         return None
-    if all(isinstance(dtype, np.dtype) and dtype.kind != "b" for dtype in dtypes):
-        return frame.to_cupy()  # which fails on nullable dtypes, and on booleans beside nulls
-    return device_module().stack([read_numbers(frame[name]) for name in frame.columns], axis=1)
+    dtype = _numpy_dtype(dtype)
+    if not series.null_count:
+        return _values(series.astype(dtype, copy=False))
+    floats = _values(series.astype(dtype if dtype.kind == "f" else np.float64).fillna(np.nan))
+    return None if dtype.kind != "f" and (abs(floats) >= 2.0**53).any() else floats
+
+
+def _read_matrix(frame: Any) -> Array | None:
+    plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes)
+    if plain and not any(frame[name].null_count for name in frame.columns):
+        return frame.to_cupy()  # one launch, but it fails on nullable dtypes and on some nulls
+    columns = [_read_vector(frame[name]) for name in frame.columns]
+    return None if any(c is None for c in columns) else device_module().stack(columns, axis=1)
 
 
 def _series(column: Any) -> Any:
-    import cudf
-
-    return column if isinstance(column, cudf.Series) else cudf.Series(column)
+    cudf = _cudf()
+    return column if isinstance(column, cudf.Series) else cudf.Series(column, nan_as_null=False)
 
 
 def _values(series: Any) -> Array:
     """Return numbers without nulls as an array."""
-    import cudf
-
+    dtype = _numpy_dtype(series.dtype)
     if not len(series):  # it may have no buffer to export
-        return device_module().empty(0, dtype=_numpy_dtype(series.dtype))
-    # A buffer that was exported can never be spilled again, so the user's own is left alone.
-    return (series.copy(deep=True) if cudf.get_option("spill") else series).values
+        return device_module().empty(0, dtype=dtype)
+    if series.dtype != dtype:  # some releases export a nullable dtype as objects
+        series = series.astype(dtype)
+    elif _cudf().get_option("spill"):  # a buffer that was exported can never be spilled again
+        series = series.copy(deep=True)
+    return series.values
+
+
+def _masked(series: Any) -> Any:
+    """Return numbers as one of pandas' nullable arrays, in which NaN stays apart from null."""
+    kinds = {"f": pd.arrays.FloatingArray, "b": pd.arrays.BooleanArray}
+    values = series.to_arrow()
+    filled = values.fill_null(series.dtype.type(0)).to_numpy(zero_copy_only=False, writable=True)
+    nulls = values.is_null().to_numpy(zero_copy_only=False)
+    return kinds.get(series.dtype.kind, pd.arrays.IntegerArray)(filled, nulls)
 
 
 def _numpy_dtype(dtype: Any) -> np.dtype:
@@ -239,20 +274,16 @@ def _numpy_dtype(dtype: Any) -> np.dtype:
 
 
 def _encode(strings: Any, sort: bool) -> tuple[Array, Any]:
-    import cudf
-
     if not len(strings):
         return device_module().empty(0, dtype=np.int32), strings.reset_index(drop=True)
     codes, distinct = strings.factorize(sort=sort)
-    return codes.astype(np.int32), cudf.Series(distinct)
+    return codes.astype(np.int32), _series(distinct)
 
 
 def _strings(labels: Any) -> Any:
     """Return a Series, Arrow array or NumPy array of strings as a Series of one string dtype."""
-    import cudf
-
     if isinstance(labels, np.ndarray):
         labels = pa.array(labels, pa.string())
     if isinstance(labels, pa.Array):
-        labels = cudf.Series.from_arrow(labels.cast(pa.string()))
+        labels = _cudf().Series.from_arrow(labels.cast(pa.string()))
     return labels.astype("str", copy=False)

@@ -5,7 +5,7 @@ They get the marker `device`, and those that need cuDF also get `cudf`.
 
 import pytest
 
-from cugraph_renumber.core import runtime
+from cugraph_renumber.core.runtime import array_module, why_no_gpu  # not the stand-in's
 
 MARKERS = {"device": {"strict", "gpu", "cp"}, "cudf": {"cudf", "host_cudf"}}
 
@@ -24,9 +24,9 @@ def pytest_itemcollected(item):
 @pytest.fixture
 def gpu():
     """Real CuPy, on a real GPU."""
-    if cause := runtime.why_no_gpu():
+    if cause := why_no_gpu():
         pytest.skip(f"needs a GPU: {cause}")
-    return runtime.array_module()
+    return array_module()
 
 
 @pytest.fixture
@@ -34,6 +34,7 @@ def strict():
     """The strict stand-in for CuPy."""
     from tests.cuda.device import stand_in
 
+    why_no_gpu()  # it keeps its first answer, which must be about the real CuPy
     with stand_in() as module:
         yield module
 
@@ -47,7 +48,7 @@ def cp(request):
 def host_cudf(strict):
     """The installed cuDF, on host memory."""
     pytest.importorskip("cudf", exc_type=ImportError)  # it does not import in the simulator
-    if pytest.importorskip("cupy").is_available():
+    if not why_no_gpu():
         pytest.skip("cuDF runs on the GPU here, and caches objects that host memory would spoil")
     from tests.cuda.host_cudf import installed
 

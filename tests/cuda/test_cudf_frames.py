@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
+from cugraph_renumber.frames import cudf_frames, open_frame, read_numbers, to_gpu
 from cugraph_renumber.interop.tensors import as_array
 from tests.samples import ORDERS, SCHEMA, random_sample, random_typed_sample
 
@@ -93,10 +94,71 @@ def test_bad_columns(cudf, src, message):
         cr.renumber(cudf.DataFrame.from_arrow(pa.table({"src": src, "dst": [1, 2]})))
 
 
-def test_changing_the_edges_leaves_the_result_alone(cudf, cp):
-    result = cr.renumber(cudf.DataFrame(pd.DataFrame({"src": [5], "dst": [6], "w": [1]})))
-    result.edges["w"] = cudf.Series(cp.asarray([2]))
-    assert result.restore()["w"].values.tolist() == [1]
+EDITED = {
+    "input": lambda frame, result: frame,
+    "edges": lambda frame, result: result.edges,
+    "map": lambda frame, result: result.renumber_map,
+    "restored": lambda frame, result: result.restore(),
+    "batch": lambda frame, result: result[0].edges,
+}
+
+
+@pytest.mark.parametrize("edited", EDITED)
+def test_editing_a_frame_in_place_changes_nothing_else(cudf, edited):
+    df = pd.DataFrame({"src": [5, 5], "dst": [6, 7], "hop": 0, "batch_id": 3, "w": [1, 2]})
+    frame, expected = cudf.DataFrame(df), cr.renumber(df)
+    result = cr.renumber(frame)
+    target = EDITED[edited](frame, result)
+    for name in target.columns:
+        target.loc[0:1, name] = 99
+        assert target[name].iloc[0] == 99
+    if edited != "input":
+        assert_same_frame(frame, df)
+    assert (result.src.tolist(), result.vertices.tolist()) == ([0, 0], [5, 6, 7])
+    assert_same_frame(result.restore(), df)
+    assert_same_frame(result[:1][0].edges, expected.edges)
+
+
+def test_an_older_release_gets_one_warning(cudf, monkeypatch):
+    frame = cudf.DataFrame({"src": [5], "dst": [6]})
+    monkeypatch.setattr(cudf, "__version__", "25.12.00")
+    cudf_frames._check_release.cache_clear()
+    with pytest.warns(cr.RenumberWarning, match="cuDF 25.12.00 is older than 26.02") as given:
+        assert [len(frame.renumber().renumber_map) for _ in range(2)] == [2, 2]
+    assert len(given) == 1
+
+
+NUMBERS = {
+    "integers": (pa.array([3, None]), [3, np.nan]),
+    "booleans": (pa.array([True, None]), [1, np.nan]),
+    "floats": (pa.array([np.nan, None], pa.float32()), np.float32([np.nan, np.nan])),
+    "large integers": (pa.array([2**60 + 1, 2**60 + 3]), [2**60 + 1, 2**60 + 3]),
+    "large integers beside a null": (pa.array([-(2**53) - 1, None]), None),
+    "categories": (pa.array([2**60 + 1, 4]).dictionary_encode(), [2**60 + 1, 4]),
+    "categories beside a null": (pa.array([7, None]).dictionary_encode(), [7, np.nan]),
+    "large categories beside a null": (pa.array([2**60 + 1, None]).dictionary_encode(), None),
+    "categories of text": (pa.array(["1", "2"]).dictionary_encode(), None),
+}
+
+
+@pytest.mark.parametrize("kind", NUMBERS)
+def test_numbers_are_read_exactly_or_not_at_all(cudf, kind):
+    column, expected = NUMBERS[kind]
+    frame = cudf.DataFrame.from_arrow(pa.table({"a": column}))
+    if expected is None:
+        assert read_numbers(frame["a"]) is read_numbers(frame) is None
+    else:
+        np.testing.assert_array_equal(read_numbers(frame["a"]).get(), expected, strict=True)
+        np.testing.assert_array_equal(read_numbers(frame).get()[:, 0], expected, strict=True)
+
+
+def test_a_frame_goes_to_the_host_and_back_unchanged(cudf):
+    columns = {"i": [2**60 + 1, None, 0], "f": [np.nan, None, 1], "n": [np.nan, 0, 1]}
+    table = pa.table({**columns, "b": [True, None, False], "s": ["a", None, ""]})
+    library, frame = open_frame(cudf.DataFrame.from_arrow(table))
+    _, back = to_gpu(library.to_pandas(frame), {name: frame[name].dtype for name in "ifb"})
+    assert back.dtypes.to_dict() == frame.dtypes.to_dict()
+    assert repr(back.to_arrow().to_pydict()) == repr(table.to_pydict())
 
 
 def test_pickling(cudf):

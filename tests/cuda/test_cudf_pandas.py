@@ -1,7 +1,11 @@
 """cudf.pandas proxies. These run in `RAPIDS_NO_INITIALIZE=1 pytest -p cudf.pandas`, or skip."""
 
+import pickle
+import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -37,10 +41,51 @@ def test_proxies_run_on_the_device(cudf, df):
     assert_renumbers(df, "cuda")
 
 
-def test_without_a_gpu_proxies_run_on_the_host(df):
-    if not runtime.why_no_gpu():
-        pytest.skip("there is a GPU")
+def test_without_a_gpu_proxies_run_on_the_host(cudf, df, monkeypatch):
+    monkeypatch.setattr(runtime, "why_no_gpu", lambda: "there is none")
     assert_renumbers(df, "cpu")
+
+
+NOT_IN_CUDF = {"float16": np.ones(3, np.float16), "mixed": ["a", 1, 2.5], "wide": [2**70, 1, 2]}
+
+
+@pytest.mark.parametrize("kind", NOT_IN_CUDF)
+def test_a_column_that_cudf_cannot_hold_keeps_the_frame_on_the_host(cudf, df, kind):
+    df["extra"] = NOT_IN_CUDF[kind]
+    assert_renumbers(df, "cpu")
+    for engine in ("cpu", "cuda"):
+        result = df.renumber(engine=engine)
+        assert result.engine == engine
+        assert result.edges["extra"].tolist() == list(NOT_IN_CUDF[kind])
+
+
+@pytest.mark.parametrize("extra", [1, NOT_IN_CUDF["mixed"]], ids=["device", "host"])
+@pytest.mark.parametrize("ids", [int, str])
+def test_results_and_batches_pickle(cudf, df, ids, extra):
+    df = df.astype({"src": ids, "dst": ids}).assign(extra=extra)
+    result = df.renumber()
+    copy, batch = pickle.loads(pickle.dumps((result, result[0])))
+    assert proxies.is_proxy_object(copy.edges) and proxies.is_proxy_object(batch.edges)
+    assert copy.restore().equals(df)
+    assert batch.edges.equals(result[0].edges)
+    assert batch.vertices.tolist() == [ids(vertex) for vertex in (5, 8, 0, 7, 9)]
+
+
+def test_importing_this_package_before_the_proxies_are_installed():
+    code = """import cugraph_renumber, cudf.pandas, numpy as np
+cudf.pandas.install()
+import pandas as pd
+from tests.cuda import device, host_cudf
+with device.stand_in(), host_cudf.installed():
+    for dtype in (np.float32, np.float16):
+        df = pd.DataFrame({"src": [5, 5], "dst": [6, 7], "w": np.ones(2, dtype)})
+        result = df.renumber(seeds=df["dst"].iloc[1:])
+        frames = result.edges, result.renumber_map, result.restore(), result[0].edges
+        assert all(map(cudf.pandas.is_proxy_object, frames))
+        print(result.engine, result.edges["dst"].tolist())"""
+    root = Path(__file__).parents[2]
+    child = subprocess.run([sys.executable, "-c", code], cwd=root, capture_output=True, text=True)
+    assert child.stdout.splitlines() == ["cuda [2, 0]", "cpu [2, 0]"], child.stderr
 
 
 def test_the_store(cudf, tmp_path):

@@ -203,6 +203,12 @@ def drop_nulls(table, keys, threshold):
     return table.filter(valid >= threshold)
 
 
+@replaces("stream_compaction.drop_nans")
+def drop_nans(table, keys, threshold):
+    numbers = sum(~pc.is_nan(table[key]).fill_null(False).to_numpy() for key in keys)
+    return table.filter(numbers >= threshold)
+
+
 @replaces("stream_compaction.stable_distinct", "stream_compaction.distinct")
 def distinct(table, keys, keep, *equality):
     groups, option = _groups(table.select(keys)).values(), plc.stream_compaction.DuplicateKeepOption
