@@ -231,7 +231,8 @@ def _read_vector(series: Any) -> Array | None:
     dtype = _numpy_dtype(dtype)
     if not series.null_count:
         return _values(series.astype(dtype, copy=False))
-    floats = _values(series.astype(dtype if dtype.kind == "f" else np.float64).fillna(np.nan))
+    nan = dtype.type(np.nan) if dtype.kind == "f" else np.float64(np.nan)
+    floats = _values(series.astype(nan.dtype).fillna(nan))
     return None if dtype.kind != "f" and (abs(floats) >= 2.0**53).any() else floats
 
 

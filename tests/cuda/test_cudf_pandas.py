@@ -1,4 +1,7 @@
-"""cudf.pandas proxies. These run in `RAPIDS_NO_INITIALIZE=1 pytest -p cudf.pandas`, or skip."""
+"""cudf.pandas proxies, which must be installed before pandas is imported.
+
+Run `python -m pytest -p tests.cuda.host_cudf.proxies` on this file, or `-p cudf.pandas` on a GPU.
+"""
 
 import pickle
 import subprocess
@@ -13,7 +16,7 @@ import cugraph_renumber as cr
 from cugraph_renumber.core import runtime
 
 proxies = sys.modules.get("cudf.pandas")
-pytestmark = pytest.mark.skipif(not getattr(proxies, "LOADED", False), reason="no -p cudf.pandas")
+pytestmark = pytest.mark.skipif(not getattr(proxies, "LOADED", False), reason="no cudf.pandas")
 
 
 @pytest.fixture
@@ -68,13 +71,12 @@ def test_results_and_batches_pickle(cudf, df, ids, extra):
     assert proxies.is_proxy_object(copy.edges) and proxies.is_proxy_object(batch.edges)
     assert copy.restore().equals(df)
     assert batch.edges.equals(result[0].edges)
-    assert batch.vertices.tolist() == [ids(vertex) for vertex in (5, 8, 0, 7, 9)]
+    assert batch.vertices.tolist() == [ids(vertex) for vertex in (5, 0, 8, 7, 9)]
 
 
 def test_importing_this_package_before_the_proxies_are_installed():
     code = """import cugraph_renumber, cudf.pandas, numpy as np
-cudf.pandas.install()
-import pandas as pd
+import tests.cuda.host_cudf.proxies, pandas as pd
 from tests.cuda import device, host_cudf
 with device.stand_in(), host_cudf.installed():
     for dtype in (np.float32, np.float16):

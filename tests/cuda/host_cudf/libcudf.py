@@ -249,6 +249,12 @@ def bools_to_mask(flags):
     return buffers.bitmask(flags), flags.false_count
 
 
+@replaces("null_mask.null_count")
+def null_count(mask, start, stop):
+    flags = [None, pa.foreign_buffer(mask.ptr, mask.size)]
+    return pa.Array.from_buffers(pa.bool_(), stop - start, flags, offset=start).false_count
+
+
 @replaces("transform.column_nans_to_nulls")
 def nans_to_nulls(column):
     return pc.if_else(pc.is_nan(column), None, column)
