@@ -8,6 +8,8 @@ import pytest
 
 import cugraph_renumber as cr
 
+pytestmark = pytest.mark.filterwarnings("error")  # a real sample fits its seeds
+
 UNTYPED = ["pyg_cora", "pyg_directed", "pyg_replace", "dgl_citeseer", "dgl_directed", "dgl_replace"]
 TYPED = ["pyg_hetero", "pyg_hetero_link", "dgl_hetero"]
 
@@ -48,8 +50,28 @@ def up_to(nodes_per_hop, hop):
     return nodes_per_hop[: hop + 1].sum()
 
 
-def test_every_recorded_case_is_listed(shared):
-    assert {path.name for path in (shared / "cases" / "recorded").iterdir()} == {*UNTYPED, *TYPED}
+@pytest.mark.parametrize("name", UNTYPED + TYPED)
+@pytest.mark.parametrize("seeded", [True, False])
+def test_a_wrong_description_is_named_and_its_advice_is_right(shared, name, seeded):
+    case = Case(shared, name)
+    del case.options["num_hops"]
+    hops = int(case.sample["hop"].max()) + 1
+    options = case.options | ({} if seeded else {"seeds": None})
+    right = case.sample.renumber(**options)
+    hop, last = case.sample["hop"], hops - 1
+    for rows, wrong, advice in [
+        (case.sample, {"major": "src"}, {"major": "dst"}),
+        (case.sample.assign(hop=hop + 1), {}, {"hops": list(range(1, hops + 1))}),
+        (case.sample.assign(hop=last - hop), {}, {"hops": list(range(last, -1, -1))}),
+        (case.sample.assign(hop=hops - hop), {}, {"hops": list(range(hops, 0, -1))}),
+        (case.sample.rename(columns={"hop": "depth"}), {}, {"columns": {"hop": "depth"}}),
+    ]:
+        with pytest.warns(cr.RenumberWarning) as said:
+            rows.renumber(**options | wrong)
+        assert [{o.name: o.value for o in w.message.options[:1]} for w in said] == [advice]
+        advised = rows.renumber(**options | advice)
+        assert advised.renumber_map.equals(right.renumber_map)
+        pd.testing.assert_frame_equal(advised.restore(), rows)
 
 
 @pytest.mark.parametrize("name", UNTYPED + TYPED)

@@ -6,7 +6,8 @@ import enum
 import inspect
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
@@ -51,6 +52,12 @@ class _Message(Exception):
         """The options that the message points to."""
         return [part for part in self.parts if isinstance(part, Option)]
 
+    @property
+    def cause(self) -> tuple[object, ...]:
+        """What the messages about one fault have in common, whichever rows they are about."""
+        named = (tuple(o.value) if isinstance(o.value, dict) else o.name for o in self.options)
+        return tuple(named) or self.args
+
     def worded(self, spell: Callable[[Option], str]) -> str:
         """Return the message, with each option as `spell` writes it."""
         return "".join(spell(p) if isinstance(p, Option) else str(p) for p in self.parts)
@@ -68,19 +75,29 @@ class RenumberWarning(_Message, UserWarning):
     __module__ = "cugraph_renumber"
 
 
-class _Call(threading.local):
-    warnings: list[RenumberWarning] | None = None  # those of the thread's outermost public call
+class _Held(threading.local):
+    warnings: list[RenumberWarning] | None = None
 
 
-_call = _Call()
+_held = _Held()
 
 
-def warn(*parts: str | Option) -> None:
+def warn(*parts: object) -> None:
     """Give a `RenumberWarning`. Inside a `public_call` it is given at the user's line."""
-    if _call.warnings is None:
+    if _held.warnings is None:
         warnings.warn(RenumberWarning(*parts), stacklevel=2)
     else:
-        _call.warnings.append(RenumberWarning(*parts))
+        _held.warnings.append(RenumberWarning(*parts))
+
+
+@contextmanager
+def held_warnings() -> Iterator[list[RenumberWarning]]:
+    """Collect this thread's warnings instead of giving them. `warn(*held.parts)` gives one."""
+    outer, _held.warnings = _held.warnings, []
+    try:
+        yield _held.warnings
+    finally:
+        _held.warnings = outer
 
 
 def public_call(call: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
@@ -94,13 +111,13 @@ def public_call(call: Callable[Parameters, Returned]) -> Callable[Parameters, Re
         for name in keywords:
             if name not in parameters and not takes_any:
                 raise RenumberError(f"Unknown option {name!r}; options are {options}.")
-        if _call.warnings is not None:
+        if _held.warnings is not None:
             return call(*args, **keywords)
-        held = _call.warnings = list[RenumberWarning]()
+        held = _held.warnings = list[RenumberWarning]()
         try:
             returned = call(*args, **keywords)
         finally:
-            _call.warnings = None
+            _held.warnings = None
         for warning in held:
             warnings.warn(warning, stacklevel=2)
         return returned

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.errors import Option, RenumberError
 
 MAX_HOPS = 65_536
 MAX_ROWS = 2**31 - 1  # cuDF counts rows in int32
 MAX_MAP = 2**31 - 1
 MAX_BATCH_ROWS = 500_000_000  # with seeds; keeps a batch's hash table within int32 positions
 MAX_COUNTS = 2**27  # batches x hops x vertex types: the per-hop counts are a dense table
+MAX_SPARSE_COUNTS = 2**22  # batches x hops beyond COUNTS_A_ROW for each row and batch
+COUNTS_A_ROW = 32
 
 _SPLIT = "Renumber fewer batches at a time, or use a dask frame."
 
@@ -31,6 +33,17 @@ def check_batch(batch_id: object, rows_and_seeds: int) -> None:
         raise RenumberError(
             f"Batch {batch_id} has {rows_and_seeds:,} rows and seeds, over the limit of "
             f"{MAX_BATCH_ROWS:,} a batch. Sample smaller batches."
+        )
+
+
+def check_largest_hop(batches: int, num_hops: int, rows: int) -> None:
+    """Refuse a hop, such as an unsigned -1, whose per-hop counts would dwarf the input."""
+    if batches * num_hops > MAX_SPARSE_COUNTS + COUNTS_A_ROW * (rows + batches):
+        raise RenumberError(
+            f"The largest hop is {num_hops - 1:,}, so {rows:,} rows in {batches:,} batches would "
+            f"need {batches * num_hops:,} per-hop counts. Check the hop column, or pass ",
+            Option("num_hops", num_hops),
+            " if it is right.",
         )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import Any, Literal, TypeAlias, get_args
 
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice
@@ -15,7 +16,7 @@ LinkOrder: TypeAlias = Literal["given", "sorted"]
 Major: TypeAlias = Literal["src", "dst"]
 Order: TypeAlias = Literal["stable", "sorted", "sources_first"]
 SplitBatches: TypeAlias = Literal["raise", "regroup", "trust"]
-ColumnNames: TypeAlias = Mapping[str, Hashable | Sequence[Hashable] | None]
+ColumnNames: TypeAlias = Mapping[str, Hashable | list[Any] | None]
 Hops: TypeAlias = Sequence[int]
 
 ENGINES = get_args(EngineName)
@@ -92,13 +93,17 @@ def _checked_hops(given: Any, num_hops: int | None) -> tuple[int, ...]:
         raise RenumberError(Option("hops"), f" has more than the limit of {MAX_HOPS:,} values.")
     hops = (given.tolist() if hasattr(given, "tolist") else list(given)) if ordered else []
     whole = all(is_integer(hop) and abs(hop) < 2**31 for hop in hops)
-    if not hops or not whole or len(set(hops)) < len(hops):
+    steps = {b - a for a, b in pairwise(hops)} if whole else {0}
+    if not hops or steps not in (set(), {1}, {-1}):
         raise RenumberError(
             Option("hops", given),
-            " is not valid. List the hop column's integers once each, from the seeds outwards: ",
+            " is not valid. List the hop column's integers from the seeds outwards, in steps of 1 "
+            "or -1, as in ",
             Option("hops", [1, 2, 3]),
             ".",
         )
     if num_hops is not None and num_hops < len(hops):
-        raise RenumberError(Option("num_hops", num_hops), " is too few for ", Option("hops", hops))
+        raise RenumberError(
+            Option("num_hops", num_hops), " is too few for ", Option("hops", hops), "."
+        )
     return tuple(map(int, hops))

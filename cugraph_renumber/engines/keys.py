@@ -45,7 +45,7 @@ def make_keys(
 ) -> Keys:
     """Return the keys, in input row order. They need only order like the IDs if `ordered`."""
     xp, dtype = engine.xp, sample.src.dtype
-    seeds = by_batch(sample.seed_ids, plan)
+    seeds = plan.by_batch(sample.seed_ids)
     ids = [xp.ascontiguousarray(move(a, xp)) for a in (sample.src, sample.dst, seeds)]
     keys = Keys(_signed(ids[0]), _signed(ids[1]), _signed(ids[2]), dtype)
     if ordered and dtype.kind == "u" and _has_negative(engine, keys):
@@ -58,10 +58,6 @@ def make_keys(
     if packed is None:
         raise RenumberError("There are too many vertices, seeds and types. Pass fewer batches.")
     return packed
-
-
-def by_batch(of_seeds: HostArray, plan: Plan) -> HostArray:
-    return of_seeds if plan.seed_order is None else of_seeds[plan.seed_order]
 
 
 def _signed(ids: Array) -> Array:
@@ -94,7 +90,7 @@ def _packed(
     if schema is not None and columns:
         assert sample.seeds.vertex_type is not None
         edge_type = move(sample.rows.edge_type, engine.xp)
-        kinds = [edge_type, edge_type, move(by_batch(sample.seeds.vertex_type, plan), engine.xp)]
+        kinds = [edge_type, edge_type, move(plan.by_batch(sample.seeds.vertex_type), engine.xp)]
         type_bits = (len(schema.node_types) - 1).bit_length()
         tags = [*endpoint_types(schema), np.arange(len(schema.node_types))]
         columns = _pack_all(engine, columns, kinds, tags, type_bits)

@@ -20,7 +20,7 @@ from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import Schema, endpoint_types, locate
 from cugraph_renumber.engines.contract import Engine, Numbering, Typing
-from cugraph_renumber.engines.keys import Keys, by_batch, make_keys
+from cugraph_renumber.engines.keys import Keys, make_keys
 from cugraph_renumber.engines.plan import Plan, make_plan
 from cugraph_renumber.engines.rerank import per_hop, relabel, rerank
 from cugraph_renumber.inputs.sample import Sample
@@ -35,6 +35,7 @@ class Outcome:
     dst: Array
     seed_index: Array  # local IDs of the seeds, grouped by batch
     vertices: Array  # by batch, type and local ID
+    counts: HostArray  # those of `Numbering`
     nodes_per_hop: HostArray  # (batches, vertex types, num_hops + 1)
     vertex_hop: Array | None  # only where hops are not prefixes of the map
     vertex_subgraph: Array | None  # only if disjoint
@@ -68,7 +69,9 @@ def run(engine: Engine, sample: Sample, options: Options) -> Outcome:
         major = engine.gather(major, plan.position)
         minor = engine.gather(minor, plan.position)
     src, dst = (major, minor) if options.major == "src" else (minor, major)
-    return Outcome(plan, src, dst, numbering.seeds, vertices, nodes, hop, subgraph)
+    return Outcome(
+        plan, src, dst, numbering.seeds, vertices, numbering.counts, nodes, hop, subgraph
+    )
 
 
 def _number(engine: Engine, keys: Keys, plan: Plan, major: str, sort_seeds: bool) -> Numbering:
@@ -93,13 +96,14 @@ def _typed_at_once(
     by_role = slice(None, None, 1 if options.major == "src" else -1)
     major_type, minor_type = endpoint_types(schema)[by_role]
     edge_type, seed_type = move(sample.rows.edge_type, engine.xp), sample.seeds.vertex_type
-    typing = Typing(edge_type, by_batch(seed_type, plan), major_type, minor_type, schema)
+    typing = Typing(edge_type, plan.by_batch(seed_type), major_type, minor_type, schema)
     major, minor = (keys.src, keys.dst)[by_role]
     if (done := engine.number_by_type(major, minor, keys.seeds, plan.spans, typing)) is None:
         return None
     src, dst = (done.major, done.minor)[by_role]
     nodes = per_hop(done.counts).reshape(len(plan.batch_ids), len(schema.node_types), -1)
-    return Outcome(plan, src, dst, done.seeds, keys.unpack(done.vertices)[0], nodes, None, None)
+    vertices = keys.unpack(done.vertices)[0]
+    return Outcome(plan, src, dst, done.seeds, vertices, done.counts, nodes, None, None)
 
 
 def _split_types(
@@ -161,6 +165,7 @@ def _nothing(engine: Engine, sample: Sample, plan: Plan, options: Options, types
         dst,
         seeds,
         engine.xp.empty(0, dtype=sample.src.dtype),
+        np.zeros((len(plan.batch_ids), 2 * plan.spans.num_hops + 1), np.int64),
         np.zeros((len(plan.batch_ids), types, plan.spans.num_hops + 1), np.int64),
         hop if options.order == "sources_first" else None,
         None if sample.subgraph is None else subgraph,

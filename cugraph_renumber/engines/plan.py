@@ -8,9 +8,9 @@ import numpy as np
 
 from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import Array, HostArray, expand, first_true, move, offsets_of
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.engines.contract import Engine, Runs, Spans
-from cugraph_renumber.inputs.sample import Rows
+from cugraph_renumber.inputs.rows import Rows
 
 SEEDS_NEED_BATCHES = (
     "The edges have several batches, so the seeds need batch IDs. Pass a frame with batch_id and "
@@ -25,6 +25,10 @@ class Plan:
     position: Array | None  # where each row lies once grouped; None if the rows already are
     seed_order: HostArray | None  # the seeds by batch; None if they already are
 
+    def by_batch(self, of_seeds: HostArray) -> HostArray:
+        """Return a column of the seeds, grouped by batch."""
+        return of_seeds if self.seed_order is None else of_seeds[self.seed_order]
+
 
 def make_plan(
     engine: Engine,
@@ -36,6 +40,7 @@ def make_plan(
 ) -> Plan:
     """Plan for `rows` and so many seeds, whose batches are `rows.named_batches`."""
     runs, position = _grouped_runs(engine, rows, num_hops)
+    inferred = num_hops is None
     if num_hops is None:
         num_hops = int(runs.hop.max()) + 1 if rows.count else 1
     batch_ids, run_batch = _distinct(runs.batch)
@@ -52,6 +57,8 @@ def make_plan(
         if len(batch_ids) > len(of_rows):
             run_batch = batch_ids.searchsorted(of_rows)[run_batch]
     limits.check_counts(len(batch_ids), num_hops, vertex_types)
+    if inferred:
+        limits.check_largest_hop(len(batch_ids), num_hops, rows.count)
     spans = Spans(num_hops, _row_offsets(runs, run_batch, batch_ids, num_hops, rows), seed_offsets)
     if rows.batch_labels is not None:
         has_names = len(rows.batch_labels) > 0
@@ -100,13 +107,21 @@ def check_hops(low: int, high: int, rows: Rows, num_hops: int | None) -> None:
         return
     hop = rows.hop
     assert hop is not None
+    row = first_true(hop < 0 if low < 0 else hop >= end)
+    where = f"Column {rows.roles['hop']!r} has {int(hop[row])} at row {row}. "
     if low < 0:
-        row, fault = first_true(hop < 0), "Hops cannot be negative; they count from 0."
-    elif num_hops is None:
-        row, fault = first_true(hop >= end), f"The limit is {end:,} hops. Is this the hop column?"
-    else:
-        row, fault = first_true(hop >= end), f"Hops count from 0, so num_hops={end} is too few."
-    raise RenumberError(f"Column {rows.roles['hop']!r} has {int(hop[row])} at row {row}. {fault}")
+        raise RenumberError(where, "Hops cannot be negative; they count from 0.")
+    if num_hops is None:
+        raise RenumberError(where, f"The limit is {end:,} hops. Is this the hop column?")
+    advice = [". If they count from 1, pass ", Option("hops", [*range(1, end + 1)])]
+    raise RenumberError(
+        where,
+        "Hops count from 0, so ",
+        Option("num_hops", end),
+        " is too few",
+        *(advice if (low, high) == (1, end) else []),
+        ".",
+    )
 
 
 def _distinct(ascending: HostArray) -> tuple[HostArray, HostArray]:

@@ -1,4 +1,4 @@
-"""Which column plays which role."""
+"""Which column plays which role, and batch keys of several columns."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.core.arrays import HostArray
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.arrays import Array, HostArray, module_of, to_host
+from cugraph_renumber.core.errors import NAME, Option, RenumberError
+from cugraph_renumber.frames import Coded, Frames, Values, read_host, read_values
 
 Roles = dict[str, Hashable]
 Spellings = Mapping[str, tuple[str, ...]]
 
-# Names as `plain` leaves them.
+# Names as `normalize_name` leaves them.
 EDGE_ROLES: Spellings = {
     "src": ("src", "source", "sources", "major", "majors"),
     "dst": ("dst", "destination", "destinations", "minor", "minors"),
@@ -23,7 +24,11 @@ EDGE_ROLES: Spellings = {
     "batch_id": ("batchid", "batchids", "batch"),
     "edge_type": ("edgetype", "etype"),
     "edge_id": ("edgeid", "eid"),
+    "src_type": ("srctype", "sourcetype", "srcntype", "srcnodetype"),
+    "dst_type": ("dsttype", "destinationtype", "dstntype", "dstnodetype"),
 }
+END_TYPES = ("src_type", "dst_type")
+_RELATION: Spellings = {"edge_type": ("relation", "rel", "relationtype", "reltype")}
 
 
 class BatchKey(tuple[Hashable, ...]):
@@ -63,27 +68,69 @@ def _key_part(values: list[Any]) -> HostArray:
 
 
 @lru_cache(maxsize=1024)
-def plain(name: Hashable) -> str:
+def normalize_name(name: Hashable) -> str:
     """Return a name without letter case, spaces and punctuation."""
     if isinstance(name, tuple):  # of a MultiIndex, such as ("hop", "")
         name = "".join(map(str, name))
     return re.sub(r"[\W_]", "", name).lower() if isinstance(name, str) else ""
 
 
+plain = normalize_name
+
+
+def read_batch(library: Frames, frame: Any, roles: Roles, whose: str = "") -> Values | None:
+    """Return the rows' batch IDs, if the frame has any. Several columns give coded tuples."""
+    parts = [
+        read_values(library.column(frame, name), f"Column {name!r}{whose}")
+        for name in batch_columns(roles)
+    ]
+    if len(parts) < 2 or not len(parts[0]):
+        return parts[0] if parts else None
+    columns = list(map(codes_of, parts))
+    xp = module_of(columns[0])
+    begins = xp.zeros(len(columns[0]), dtype=bool)  # a run of equal keys, which is coded once
+    begins[:1] = True
+    for column in columns:
+        begins[1:] |= column[1:] != column[:-1]
+    heads = xp.flatnonzero(begins)
+    codes = xp.zeros(len(heads), dtype=np.int64)
+    for column in columns:
+        codes = _ranks(codes * len(heads) + _ranks(column[heads]))
+    rows = xp.empty(int(codes.max()) + 1, dtype=np.int64)
+    rows[codes] = heads
+    keys = read_host(key_array(zip(*(_at(part, rows) for part in parts), strict=True)), "A key")
+    return Coded(xp.asarray(keys.codes)[codes][xp.cumsum(begins) - 1], keys.labels)
+
+
+def codes_of(values: Values) -> Array:
+    return values.codes if isinstance(values, Coded) else values
+
+
+def _ranks(column: Array) -> Array:
+    xp = module_of(column)
+    return xp.searchsorted(xp.unique(column), column)
+
+
+def _at(values: Values, rows: Array) -> list[Any]:
+    if isinstance(values, Coded):
+        return Coded(values.codes[rows], values.labels).decode().tolist()
+    return to_host(values[rows]).tolist()
+
+
 def match_roles(
     names: Sequence[Hashable],
     spellings: Spellings,
     chosen: Mapping[str, Any],
-    advice: str,
+    advice: str | None = None,
 ) -> Roles:
-    """Find each role's column among `names`. `chosen` overrides, and None turns a role off."""
-    roles: Roles = {}
-    free = names
-    if chosen:
-        roles = {r: _named(names, name, r) for r, name in chosen.items() if name is not None}
-        taken = set(roles.values())
-        free = [name for name in names if name not in taken]
-    simple = [plain(name) for name in free]
+    """Find each role's column among `names`. `chosen` overrides, and None turns a role off.
+
+    Where two columns could play a role, the error gives `advice`, by default to use `columns=`.
+    """
+    roles = {role: _named(names, name, role) for role, name in chosen.items() if name is not None}
+    taken = set(role_columns(roles))
+    free = [name for name in names if name not in taken]
+    simple = [normalize_name(name) for name in free]
     for role, accepted in spellings.items():
         if role in chosen:
             continue
@@ -92,10 +139,11 @@ def match_roles(
             raise RenumberError(f"The columns {found} could each be {role}. Drop or rename one.")
         if len(found) > 1:
             both = " and ".join(map(repr, found))
-            raise RenumberError(f"Columns {both} could each be {role}. {advice.format(role=role)}")
+            pick = [advice] if advice else ["Pick one with ", Option("columns", {role: NAME}), "."]
+            raise RenumberError(f"Columns {both} could each be {role}. ", *pick)
         if found:
             roles[role] = found[0]
-    if len(set(roles.values())) < len(roles):
+    if len(set(columns := role_columns(roles))) < len(columns):
         raise RenumberError(f"One column cannot play two roles: {roles}.")
     return roles
 
@@ -145,35 +193,54 @@ def _find_roles(
                 f"columns has the unknown role {role!r}. It maps a role in {list(EDGE_ROLES)} to "
                 "a column name, as in columns={'src': 'u'}."
             )
-        if not isinstance(name, Hashable):
+        several = role == "batch_id" and isinstance(name, list) and len(name) > 0
+        if not all(isinstance(one, Hashable) for one in (name if several else [name])):
             raise RenumberError(f"columns must give one name for {role}, not {name!r}.")
     if not typed:
-        chosen["edge_type"] = None
+        chosen.update(dict.fromkeys(("edge_type", *END_TYPES)))
     if disjoint is not None:
         chosen["disjoint"] = disjoint
-    roles = match_roles(names, EDGE_ROLES, chosen, "Pick one with columns={{'{role}': name}}.")
+    roles = match_roles(names, EDGE_ROLES, chosen)
+    if len(ends := [role for role in END_TYPES if role in roles]) == 1:
+        if ends[0] in chosen:
+            missing = {role: NAME for role in END_TYPES if role not in ends}
+            raise RenumberError(
+                "Endpoint types need both columns. Name the other with ",
+                Option("columns", missing),
+                ".",
+            )
+        del roles[ends[0]]
+    elif ends and "edge_type" not in {*roles, *chosen}:
+        roles = match_roles(names, _RELATION, roles)
     for role, accepted in EDGE_ROLES.items():
         if role in roles:
             continue
-        if role not in chosen and role != "edge_id":
+        if role not in chosen and role not in ("edge_id", *END_TYPES):
             for name in index_names:
-                if plain(name) in accepted:
+                if normalize_name(name) in accepted:
                     raise RenumberError(f"{name!r} is in the index; call reset_index() first.")
         if role in ("src", "dst"):
             raise RenumberError(
-                f"There is no {role} column among {list(names)}. "
-                f"Name it with columns={{'{role}': name}}."
+                f"There is no {role} column among {list(names)}. Name it with ",
+                Option("columns", {role: NAME}),
+                ".",
             )
     for role, telling in (("src", ("major", "majors")), ("dst", ("minor", "minors"))):
-        if major == "dst" and role not in chosen and plain(roles[role]) in telling:
+        if major == "dst" and role not in chosen and normalize_name(roles[role]) in telling:
             raise RenumberError(
-                f"major='dst' contradicts the column {roles[role]!r}, which is read as {role} "
-                f"and already holds the {telling[1]}. Leave major out."
+                Option("major", "dst"),
+                f" contradicts the column {roles[role]!r}, which is read as {role} "
+                f"and already holds the {telling[1]}. Leave major out.",
             )
     return roles
 
 
-def _named(names: Sequence[Hashable], wanted: Hashable, role: str) -> Hashable:
+def _named(names: Sequence[Hashable], wanted: Any, role: str) -> Hashable:
+    # A tuple is one name if a MultiIndex has it.
+    several = isinstance(wanted, list) or (isinstance(wanted, tuple) and wanted not in set(names))
+    if several and role == "batch_id" and wanted:
+        key = BatchKey(_named(names, name, role) for name in wanted)
+        return key if len(key) > 1 else key[0]
     found = matching(names, wanted)
     if len(found) != 1:
         count = f"{len(found)} columns" if found else "no column"

@@ -5,29 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from cugraph_renumber.core import limits
-from cugraph_renumber.core.arrays import Array, HostArray, module_of, to_host
+from cugraph_renumber.core.arrays import Array, HostArray, to_host
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.frames import Coded, Frames, Values, read_integers, read_values
-from cugraph_renumber.inputs.columns import Roles, edge_roles
-from cugraph_renumber.inputs.ids import type_ids, unify
-from cugraph_renumber.inputs.seeds import Seeds, read_seeds, spell_triples
-
-
-@dataclass(slots=True)
-class Rows:
-    """The columns that say where each row belongs. None stands for all zeros."""
-
-    count: int
-    roles: Roles
-    batch: Array | None
-    batch_labels: HostArray | None  # if batch IDs are strings: they ascend, and `batch` is codes
-    hop: Array | None
-    edge_type: Array | None  # checked type IDs; present whenever there is a schema
-    named_batches: HostArray | None  # `Seeds.batch`, in the same terms as `batch`
+from cugraph_renumber.frames import Coded, Frames, read_integers, read_values
+from cugraph_renumber.inputs.columns import Roles, edge_roles, read_batch
+from cugraph_renumber.inputs.ids import unify
+from cugraph_renumber.inputs.pair_labels import seed_of_each_row
+from cugraph_renumber.inputs.rows import Rows, read_rows
+from cugraph_renumber.inputs.seeds import Seeds, read_seeds
 
 
 @dataclass(slots=True)
@@ -40,7 +27,7 @@ class Sample:
     seed_ids: HostArray  # in the dtype of `src` and `dst`
     labels: Any  # if vertex IDs are strings, the three arrays above are codes into this
     seeds: Seeds
-    subgraph: Array | None  # the `disjoint` column
+    subgraph: Array | None  # if disjoint, the position of each row's seed in its batch
 
 
 def find_roles(library: Frames, frame: Any, options: Options) -> Roles:
@@ -73,47 +60,15 @@ def read_sample(library: Frames, frame: Any, given_seeds: Any, options: Options)
     ]
     ascending = options.order == "sorted" or seeds.link_order == "sorted"
     (src, dst, seed_ids), labels = unify(columns, names, leading=2, sort=ascending)
-    if labels is not None and options.schema and options.schema.node_ranges and len(labels):
+    if labels is not None and options.types.has_ranges and len(labels):
         raise RenumberError(f"{names[0]} holds strings, but the schema has integer ID ranges.")
-    subgraph = None
+    subgraph, seed_ids = None, to_host(seed_ids)
     if "disjoint" in roles:
         name = roles["disjoint"]
         subgraph = read_integers(library.column(frame, name), f"Column {name!r}")
-    return Sample(rows, src, dst, to_host(seed_ids), labels, seeds, subgraph)
-
-
-def read_batch(library: Frames, frame: Any, roles: Roles) -> Values | None:
-    """Return the rows' batch IDs, if the frame has any."""
-    if "batch_id" not in roles:
-        return None
-    return read_values(library.column(frame, roles["batch_id"]), f"Column {roles['batch_id']!r}")
-
-
-def read_rows(
-    library: Frames, frame: Any, roles: Roles, options: Options, named_batches: Values | None
-) -> Rows:
-    """Read the batch, hop and edge type columns. `named_batches` are batch IDs from elsewhere."""
-    count = library.length(frame)
-    hop = edge_type = None
-    if "hop" in roles:
-        hop = read_integers(library.column(frame, roles["hop"]), f"Column {roles['hop']!r}")
-    batch = read_batch(library, frame, roles)
-    if (schema := options.schema) is not None:
-        if "edge_type" in roles:
-            subject = f"Column {roles['edge_type']!r}"
-            values = read_values(spell_triples(library.column(frame, roles["edge_type"])), subject)
-            edge_type = type_ids(values, subject, len(schema.edge_types), schema.edge_type_id)
-        elif len(schema.edge_types) == 1 or not count:
-            like = read_values(library.column(frame, roles["src"]), f"Column {roles['src']!r}")
-            xp = module_of(like.codes if isinstance(like, Coded) else like)
-            edge_type = xp.zeros(count, dtype=np.int32)
-        else:
-            raise RenumberError(
-                f"With a schema the frame needs an edge_type column, but it has "
-                f"{list(library.names(frame))}. Name it with columns={{'edge_type': name}}."
-            )
-    batch, named_batches, labels = _batch_ids(batch, named_batches, roles, count)
-    return Rows(count, roles, batch, labels, hop, edge_type, named_batches)
+        if seeds.link_order is not None and count and len(seed_ids):
+            subgraph = seed_of_each_row(subgraph, rows, (src, dst, seed_ids), seeds, options)
+    return Sample(rows, src, dst, seed_ids, labels, seeds, subgraph)
 
 
 def _refuse_one_huge_batch(library: Frames, frame: Any, roles: Roles, seeds: Seeds) -> None:
@@ -122,35 +77,7 @@ def _refuse_one_huge_batch(library: Frames, frame: Any, roles: Roles, seeds: See
     if "batch_id" not in roles or not library.length(frame):
         limits.check_batch(0, size)
         return
-    batch = read_values(library.column(frame, roles["batch_id"]), f"Column {roles['batch_id']!r}")
+    batch = read_batch(library, frame, roles)
+    assert batch is not None
     if not isinstance(batch, Coded) and int(batch.min()) == int(batch.max()):
         limits.check_batch(int(batch[0]), size)
-
-
-def _batch_ids(
-    batch: Values | None, named: Values | None, roles: Roles, rows: int
-) -> tuple[Array | None, HostArray | None, HostArray | None]:
-    """Bring the rows' and the seeds' batch IDs to one dtype, or to one set of ascending codes."""
-    if batch is None and named is None:
-        return None, None, None
-    if named is None and not isinstance(batch, Coded):
-        return batch, None, None
-    if batch is None and named is not None and rows:
-        if not len(named):
-            return None, None, None
-        if isinstance(named, Coded) or named.any():
-            raise RenumberError(
-                "The seeds name batches other than 0, but the edges have no batch_id column. Add "
-                "one, name it with columns={'batch_id': name}, or pass one batch's seed IDs."
-            )
-        return None, named, None
-    both = {f"Column {roles.get('batch_id')!r}": batch, "batch_id of the seeds": named}
-    given = {subject: column for subject, column in both.items() if column is not None}
-    columns, labels = unify(list(given.values()), list(given), leading=1, sort=True)
-    if labels is not None and not isinstance(labels, np.ndarray):
-        labels = Coded(columns[0], labels).host_labels().to_numpy(zero_copy_only=False)
-    return (
-        None if batch is None else columns[0],
-        None if named is None else to_host(columns[-1]),
-        labels,
-    )

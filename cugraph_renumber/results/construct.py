@@ -22,11 +22,12 @@ from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine, pipeline
-from cugraph_renumber.engines.keys import by_batch
+from cugraph_renumber.engines.fit import check_fit
 from cugraph_renumber.engines.plan import make_plan
 from cugraph_renumber.frames import Frames, read_host, read_integers, read_values
 from cugraph_renumber.inputs.ids import unify
-from cugraph_renumber.inputs.sample import Sample, read_rows, read_sample
+from cugraph_renumber.inputs.rows import read_rows
+from cugraph_renumber.inputs.sample import Sample, read_sample
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import (
     EdgeFrame,
@@ -44,6 +45,7 @@ def renumber_frame(library: Frames, frame: Any, seeds: Any, options: Options) ->
     with engine.running():
         sample = read_sample(library, frame, seeds, options)
         outcome = pipeline.run(engine, sample, options)
+        check_fit(library, frame, sample, outcome, options)
         return RenumberResult(_tables_of(library, frame, sample, outcome, options, engine.name))
 
 
@@ -59,14 +61,14 @@ def _tables_of(
     xp, plan, seeds, roles = module_of(sample.src), outcome.plan, sample.seeds, sample.rows.roles
 
     def grouped(of_seeds: HostArray | None) -> HostArray | None:
-        return None if of_seeds is None else np.array(by_batch(of_seeds, plan))
+        return None if of_seeds is None else np.array(plan.by_batch(of_seeds))
 
     src, dst = move(outcome.src, xp), move(outcome.dst, xp)
     local = {roles["src"]: src, roles["dst"]: dst}
     dtypes = {name: library.dtype(frame, name) for name in local}
     edge_type, spans = narrow_types(sample.rows.edge_type, options.schema), plan.spans
     return Tables(
-        EdgeFrame(library, library.assign(frame, local), roles, dtypes),
+        EdgeFrame(library, library.assign(frame, local), roles, dtypes, hops=options.hops),
         VertexMap(
             plan.batch_ids,
             outcome.nodes_per_hop,
@@ -82,7 +84,7 @@ def _tables_of(
             seeds.link_order is not None,
             grouped(seeds.edge_type),
             grouped(seeds.label),
-            {name: np.array(by_batch(values, plan)) for name, values in seeds.columns.items()},
+            {name: np.array(plan.by_batch(values)) for name, values in seeds.columns.items()},
         ),
         options.major,
         options.order,
@@ -121,7 +123,8 @@ def index_rows(given: Renumbered) -> Tables:
     engine = pick_engine(None, on_device=library.on_device)
     with engine.running():
         named = read_host(given.batch_ids, "The batch IDs")
-        rows = read_rows(library, frame, roles, Options(schema=given.schema), named)
+        options = Options(schema=given.schema, hops=given.edges.hops)
+        rows = read_rows(library, frame, roles, options, named)
         plan = make_plan(engine, rows, hops, 0, np.zeros(len(named), np.int64), vertex_map.types)
         batches = len(vertex_map.nodes_per_hop)
         if plan.batch_ids.tolist() != given.batch_ids.tolist() or batches != len(named):

@@ -16,6 +16,7 @@ import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, expand, invert, module_of, offsets_of
 from cugraph_renumber.core.caching import cached_property
+from cugraph_renumber.core.options import Hops
 from cugraph_renumber.core.schema import GraphTypes, Schema, graph_types
 from cugraph_renumber.frames import Frames, take_labels
 from cugraph_renumber.inputs.columns import Roles
@@ -36,7 +37,7 @@ class EdgeFrame(Record):
     frame: Any
     roles: Roles  # the names of the frame's columns, by role
     dtypes: dict[Hashable, Any]  # what the endpoint columns were, for `library.assign`
-    hops: tuple[int, ...] | None = None  # the hop column's values, unless they are 0, 1, ...
+    hops: Hops | None = None  # the hop column's values, unless they are 0, 1, ...
     forms: Any = None  # if these are some rows of a larger result: its `column_forms`
 
 

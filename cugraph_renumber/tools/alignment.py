@@ -205,7 +205,7 @@ def _type_roles(
     if unknown := [role for role in columns or () if role not in {*EDGE_ROLES, *_TYPE_ROLES}]:
         raise RenumberError(f"columns has the unknown role {unknown[0]!r}; use {[*_TYPE_ROLES]}.")
     chosen = {role: name for role, name in (columns or {}).items() if role in _TYPE_ROLES}
-    roles = match_roles(names, _TYPE_ROLES, chosen, "Pick one with columns={{'{role}': name}}.")
+    roles = match_roles(names, _TYPE_ROLES, chosen)
     for name in index_names:
         if any(plain(name) in spellings for spellings in _TYPE_ROLES.values()):
             raise RenumberError(f"{name!r} is in the index; call reset_index() first.")

@@ -81,7 +81,7 @@ class Output:
     def roles(self, request: Request) -> Roles:
         """Return the roles that the frame has so far, which may lack the endpoints."""
         names, chosen = self.library.names(self.frame), request.options.columns or {}
-        return match_roles(names, EDGE_ROLES, chosen, "Pick one with columns={{'{role}': name}}.")
+        return match_roles(names, EDGE_ROLES, chosen)
 
 
 def check_flag(option: str, value: object) -> None:
