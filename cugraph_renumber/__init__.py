@@ -8,7 +8,7 @@ import importlib as _importlib
 import typing as _typing
 
 from cugraph_renumber import accessor as _accessor
-from cugraph_renumber.api import renumber, renumber_arrays
+from cugraph_renumber.api import renumber, renumber_arrays, vertex_hops
 from cugraph_renumber.core.errors import RenumberError, RenumberWarning
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.inputs.seeds import LinkSeeds
@@ -16,7 +16,6 @@ from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.csr import CSR
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.tools.describing import Description
-from cugraph_renumber.tools.hops import vertex_hops
 
 if _typing.TYPE_CHECKING:
     from cugraph_renumber.distributed.lazy import LazyResult as LazyResult

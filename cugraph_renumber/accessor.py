@@ -10,10 +10,9 @@ from typing import Any, Concatenate
 
 import wrapt
 
-from cugraph_renumber.api import renumber
+from cugraph_renumber.api import renumber, vertex_hops
 from cugraph_renumber.core.errors import Parameters, Returned, public_call
 from cugraph_renumber.tools.describing import describe
-from cugraph_renumber.tools.hops import vertex_hops
 
 # The module whose import makes frames possible, and where it registers accessors.
 # dask-cudf inherits dask's, and cudf.pandas proxies get that of pandas.

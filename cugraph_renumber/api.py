@@ -16,11 +16,12 @@ from cugraph_renumber.core.options import (
     SplitBatches,
 )
 from cugraph_renumber.core.schema import Schema
-from cugraph_renumber.distributed import renumber_dask
+from cugraph_renumber.distributed import renumber_dask, vertex_hops_dask
 from cugraph_renumber.frames import is_dask, open_frame
 from cugraph_renumber.frames.array_frames import library_of_arrays
 from cugraph_renumber.results.building import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
+from cugraph_renumber.tools.hops import least_hops
 
 if TYPE_CHECKING:
     from cugraph_renumber.distributed.lazy import LazyResult
@@ -168,3 +169,43 @@ def renumber_arrays(
     optional = {"hop": hop, "batch_id": batch_id, "edge_type": edge_type, "subgraph": disjoint}
     arrays.update((name, array) for name, array in optional.items() if array is not None)
     return renumber_frame(*library_of_arrays(arrays), seeds, options)
+
+
+@public_call
+def vertex_hops(
+    df: Frame,
+    *,
+    seeds: Any = None,
+    num_hops: int | None = None,
+    hops: Hops | None = None,
+    major: Major = "src",
+    order: Order = "stable",
+    columns: ColumnNames | None = None,
+    schema: Schema | None = None,
+    disjoint: None = None,
+    engine: EngineName | None = None,
+    threads: int | None = None,
+    split_batches: SplitBatches = "raise",
+) -> Frame:
+    """Return `batch_id`, (`vertex_type`,) `vertex` and `hop`, sorted by all but the last.
+
+    A row at hop h puts its major at hop h and its minor at hop h + 1, seeds are at hop 0, and a
+    vertex's hop is the least of these. The options are those of `renumber`.
+
+    >>> import pandas as pd
+    >>> vertex_hops(pd.DataFrame({"src": [5, 5], "dst": [8, 9], "hop": [0, 2]}))["hop"].tolist()
+    [0, 1, 3]
+    """
+    options = Options(
+        num_hops=num_hops,
+        hops=hops,
+        major=major,
+        order=order,
+        columns=columns,
+        schema=schema,
+        disjoint=disjoint,
+        engine=engine,
+        threads=threads,
+        split_batches=split_batches,
+    )
+    return (vertex_hops_dask if is_dask(df) else least_hops)(df, seeds, options)

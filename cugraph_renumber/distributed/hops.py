@@ -11,7 +11,7 @@ from cugraph_renumber.distributed.job import Job
 from cugraph_renumber.distributed.pieces import conform
 from cugraph_renumber.distributed.seeding import SeedBook, batches_in
 from cugraph_renumber.frames import open_frame
-from cugraph_renumber.tools.hops import vertex_hops
+from cugraph_renumber.tools.hops import least_hops
 
 
 def lazy_vertex_hops(job: Job) -> Any:
@@ -41,7 +41,7 @@ def _of_rest(whole: Census, _: int, blank: Any, options: Options, book: SeedBook
 
 
 def _hops(frame: Any, options: Options, seeds: Any) -> Any:
-    return vertex_hops(frame, **{**vars(options), "seeds": seeds})
+    return least_hops(frame, seeds, options)
 
 
 def _item(pair: tuple[Any, Any], _: int, index: int) -> Any:

@@ -12,30 +12,13 @@ from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import endpoint_types
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES, check_hops
-from cugraph_renumber.frames import (
-    groupby_min,
-    is_dask,
-    open_frame,
-    take_labels,
-)
+from cugraph_renumber.frames import groupby_min, open_frame, take_labels
 from cugraph_renumber.inputs.sample import Sample, read_sample
 
 
-def vertex_hops(df: Any, *, seeds: Any = None, **options: Any) -> Any:
-    """Return `batch_id`, (`vertex_type`,) `vertex` and `hop`, sorted by all but the last.
-
-    A row at hop h puts its major at hop h and its minor at hop h + 1, seeds are at hop 0, and a
-    vertex's hop is the least of these. The options are those of `renumber`.
-
-    >>> import pandas as pd
-    >>> vertex_hops(pd.DataFrame({"src": [5, 5], "dst": [8, 9], "hop": [0, 2]}))["hop"].tolist()
-    [0, 1, 3]
-    """
-    chosen = replace(Options.parse(**options), order="sorted")  # so that codes order like strings
-    if is_dask(df):
-        from cugraph_renumber.distributed import vertex_hops_dask
-
-        return vertex_hops_dask(df, seeds, chosen)
+def least_hops(df: Any, seeds: Any, options: Options) -> Any:
+    """Return `vertex_hops` of a frame that is in memory."""
+    chosen = replace(options, order="sorted")  # so that codes order like strings
     if chosen.disjoint is not None:
         raise RenumberError("vertex_hops does not take disjoint; see result.renumber_map.")
     library, frame = open_frame(df)
