@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
+from weakref import WeakSet
 
 import pandas as pd
 import pyarrow as pa
@@ -14,14 +15,16 @@ from cugraph_renumber.frames import cudf_frames
 from cugraph_renumber.frames.array_frames import as_array, library_of_arrays
 from cugraph_renumber.frames.arrow_frames import ArrowFrames, PolarsFrames
 from cugraph_renumber.frames.base import Coded, Frames, Values, package_of
+from cugraph_renumber.frames.labels import ids_to_arrow, narrow_ids
 from cugraph_renumber.frames.pandas_frames import PandasFrames
 from cugraph_renumber.frames.values import (
     count_valid,
     factorize,
     groupby_min,
-    ids_to_arrow,
+    on_host,
     read_host,
     read_integers,
+    read_mask,
     read_numbers,
     read_values,
     take_labels,
@@ -40,11 +43,15 @@ __all__ = [
     "ids_to_arrow",
     "index_names",
     "is_dask",
+    "is_frame",
     "is_torch",
     "library_of_arrays",
+    "narrow_ids",
+    "on_host",
     "open_frame",
     "read_host",
     "read_integers",
+    "read_mask",
     "read_numbers",
     "read_values",
     "take_labels",
@@ -57,19 +64,46 @@ _CLASSES: dict[tuple[str, str], Callable[[], Frames]] = {
     ("pyarrow", "Table"): ArrowFrames,
     ("polars", "DataFrame"): PolarsFrames,
 }
+_used_readers: WeakSet[pa.RecordBatchReader] = WeakSet()
 
 
 def find_frame(value: Any) -> tuple[Frames, Any] | None:
-    """Return the library of a frame and the frame in its working form, or None for no frame."""
+    """Return the library of a frame and the frame in its working form, or None for no frame.
+
+    An Arrow stream is read to its end, into a table.
+    """
     if found := cudf_frames.find_frame(value):  # first: a cudf.pandas proxy passes for pandas
         return found
     package = package_of(value)
-    if isinstance(value, pa.RecordBatch):
-        return ArrowFrames(), pa.Table.from_batches([value])
     for (name, cls), library in _CLASSES.items():
         if name == package and isinstance(value, getattr(sys.modules[name], cls)):
             return library(), value
-    return None
+    return (ArrowFrames(), _collect(value)) if _is_stream(value) else None
+
+
+def is_frame(value: Any) -> bool:
+    """Say whether `find_frame` takes this, without using up a stream."""
+    return _is_stream(value) or find_frame(value) is not None
+
+
+def _is_stream(value: Any) -> bool:
+    """Recognise a record batch, a reader, a DuckDB relation or any other source of Arrow rows."""
+    column = isinstance(value, pa.ChunkedArray) or package_of(value) not in ("", "pyarrow")
+    return not column and hasattr(type(value), "__arrow_c_stream__")
+
+
+def _collect(stream: Any) -> pa.Table:
+    if isinstance(stream, pa.RecordBatchReader):
+        if stream in _used_readers:  # it would pass for a frame without rows
+            raise RenumberError(
+                "This RecordBatchReader was used up by an earlier call. To use its rows twice, "
+                "keep reader.read_all() and pass that."
+            )
+        _used_readers.add(stream)
+    try:
+        return pa.table(stream)
+    except pa.ArrowInvalid as error:
+        raise RenumberError(f"The {type(stream).__name__} gives no table: {error}") from error
 
 
 def open_frame(value: Any) -> tuple[Frames, Any]:
@@ -79,8 +113,9 @@ def open_frame(value: Any) -> tuple[Frames, Any]:
     if found := find_frame(value):
         return found
     raise RenumberError(
-        f"Expected a cuDF, pandas, dask, Polars or pyarrow frame, not {type(value).__name__}. "
-        "Collect a lazy frame first, and pass arrays to cr.renumber_arrays."
+        "Expected an Arrow stream or a cuDF, pandas, dask, Polars or pyarrow frame, not "
+        f"{type(value).__name__}. Collect a lazy frame first, and pass arrays to "
+        "cr.renumber_arrays."
     )
 
 

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cugraph_renumber.core.arrays import Array, device_module, device_tensor, to_host
+from cugraph_renumber.core.arrays import Array, device_module, device_tensor, on_device, to_host
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.runtime import check_device
 from cugraph_renumber.frames.base import Coded, Columns, Frames, package_of
-from cugraph_renumber.frames.values import read_values, view_tensor
+from cugraph_renumber.frames.values import dtype_name, read_numbers, read_values, view_tensor
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,9 @@ class ArrayFrames(Frames):
 
     def select(self, frame: Columns, names: Sequence[Hashable]) -> Columns:
         return {name: frame[name] for name in names}
+
+    def host_array(self, frame: Columns, name: Hashable) -> np.ndarray:
+        return np.array(to_host(frame[name]))
 
     def build(self, columns: Columns) -> Columns:
         return dict(columns)
@@ -119,23 +123,33 @@ def _are_plain(columns: Columns) -> bool:
 
 
 def _decoded(column: Any, subject: str) -> Array:
+    """Convert a list or another library's column. It may only ride along, so floats stay so."""
     listed = isinstance(column, list | tuple)
-    if listed and column and {type(value) for value in column} in ({float}, {bool}):
+    classes = set(map(type, column)) if listed else set()
+    if classes in ({float}, {bool}):
         return np.array(column)
+    dtype = dtype_name(column)
+    inexact = dtype.startswith(("float", "double", "halffloat", "bool"))
+    if inexact and (numbers := read_numbers(column)) is not None:
+        return numbers
+    host = listed or (package_of(column) in ("pandas", "pyarrow", "polars") and bool(dtype))
+    if host and (dtype.startswith(("decimal", "struct")) or Decimal in classes):
+        return _objects(column)
     try:
         values = read_values(column, subject)
-    except RenumberError:  # it may only ride along; if it has a role, it is refused when read
-        if listed or isinstance(column, pd.Series | pd.api.extensions.ExtensionArray):
-            return np.fromiter(column, object, len(column))
-        if isinstance(column, pa.Array | pa.ChunkedArray):
-            return np.fromiter(column.to_pylist(), object, len(column))
-        if package_of(column) == "polars" and hasattr(column, "to_list"):
-            return np.fromiter(column.to_list(), object, len(column))
+    except RenumberError:  # if it has a role, it is refused when it is read for that
+        if host:
+            return _objects(column)
         raise
     if not isinstance(values, Coded):
         return values
-    if not isinstance(values.codes, np.ndarray):
+    if on_device(values.codes):
         raise RenumberError(
-            f"{subject} holds strings on the GPU; pass a cuDF frame to cr.renumber."
+            f"{subject} holds {values.kind} on the GPU; pass a cuDF frame to cr.renumber."
         )
     return values.decode()
+
+
+def _objects(column: Any) -> np.ndarray:
+    values = column.to_pylist() if isinstance(column, pa.Array | pa.ChunkedArray) else column
+    return np.fromiter(values, object, len(column))

@@ -13,15 +13,25 @@ import pyarrow.compute as pc
 
 from cugraph_renumber.core.arrays import Array
 from cugraph_renumber.frames.base import Columns, Frames
+from cugraph_renumber.frames.labels import WIDEST_INTEGER, ids_to_arrow
 
 # Arrow cannot take rows of its view types.
 _WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 def _to_arrow(array: Array) -> pa.Array:
-    if isinstance(array, pa.Array):
-        return array
-    return pa.array(array, pa.large_string() if array.dtype == object else None)
+    return array if isinstance(array, pa.Array) else ids_to_arrow(array)
+
+
+def _to_polars(array: Array) -> Any:
+    import polars as pl
+
+    column = _to_arrow(array)
+    if isinstance(column.type, pa.UuidType):  # Polars has no such type
+        return pl.Series(array, dtype=pl.Object)
+    if column.type == WIDEST_INTEGER:  # nor decimals of over 38 digits
+        return pl.Series(array.tolist(), dtype=pl.Int128 if max(array) < 2**127 else pl.UInt128)
+    return pl.Series(column)
 
 
 class ArrowType(NamedTuple):
@@ -33,8 +43,14 @@ class ArrowType(NamedTuple):
 
 def cast_arrow(column: pa.Array, kind: pa.DataType, dictionary: pa.Array | None = None) -> Any:
     """Return a column of IDs in the type that they came in."""
+    if not len(column) and not pa.types.is_dictionary(kind):
+        return pa.nulls(0, kind)  # an empty column of any type counts as IDs
+    if isinstance(kind, pa.BaseExtensionType):
+        return kind.wrap_array(cast_arrow(getattr(column, "storage", column), kind.storage_type))
+    if pa.types.is_decimal(kind):  # Arrow casts integers only to a decimal that holds any of them
+        return column.cast(WIDEST_INTEGER).cast(kind)
     if not pa.types.is_dictionary(kind):
-        return column.cast(kind) if len(column) else pa.nulls(0, kind)  # empty: of any type
+        return column.cast(kind)
     column = cast_arrow(column, kind.value_type)
     labels = pc.unique(column if dictionary is None else pa.concat_arrays([dictionary, column]))
     room = np.iinfo(kind.index_type.to_pandas_dtype()).max + 1
@@ -120,7 +136,7 @@ class PolarsFrames(Frames):
     def build(self, columns: Columns) -> Any:
         import polars as pl
 
-        return pl.from_arrow(ArrowFrames().build(columns))
+        return pl.DataFrame({name: _to_polars(array) for name, array in columns.items()})
 
     def assign(self, frame: Any, columns: Columns, dtypes: Columns | None = None) -> Any:
         import polars as pl
@@ -128,7 +144,11 @@ class PolarsFrames(Frames):
         built = self.build(columns)
         if not len(built):  # an empty column of any type counts as IDs
             return frame.with_columns(pl.DataFrame(schema={**built.schema, **(dtypes or {})}))
-        return frame.with_columns(built.cast(dict(dtypes or {})))
+        for name, dtype in (dtypes or {}).items():
+            ids = columns[name]
+            column = pl.Series(ids, dtype=dtype) if dtype == pl.Object else built[name].cast(dtype)
+            built = built.with_columns(column.alias(name))
+        return frame.with_columns(built)
 
     def categorical(self, codes: Array, names: Sequence[str]) -> pa.Array:
         return ArrowFrames().categorical(codes, names)
@@ -138,6 +158,11 @@ class PolarsFrames(Frames):
 
     def to_pandas(self, frame: Any) -> pd.DataFrame:
         return ArrowFrames().to_pandas(frame.to_arrow())
+
+    def host_array(self, frame: Any, name: Hashable) -> np.ndarray:
+        if str(frame.schema[name]) in ("Object", "Int128", "UInt128"):  # Arrow has no such types
+            return np.fromiter(frame[name], object, len(frame))
+        return super().host_array(frame, name)
 
     def public_frame(self, frame: Any) -> Any:
         return frame.clone()

@@ -14,27 +14,32 @@ import pyarrow as pa
 
 from cugraph_renumber.core.arrays import Array, to_host
 from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames.labels import ids_to_arrow, kind_of, to_objects
 
 Columns = Mapping[Any, Any]
 
 
 @dataclass(frozen=True)
 class Coded:
-    """Strings, as `labels[codes]`. Labels may be unused."""
+    """IDs that are not 64-bit integers, as `labels[codes]`. Labels may be unused, or repeat."""
 
     codes: Array
-    labels: Any  # a pyarrow large_string array on the host, a cuDF Series on the device
+    labels: Any  # a pyarrow array on the host, a cuDF Series of strings on the device
 
     def __len__(self) -> int:
         return len(self.codes)
 
+    @property
+    def kind(self) -> str:
+        """What the IDs are, in the plural: "strings", "UUIDs" and so on."""
+        return str(kind_of(self.labels.type)) if isinstance(self.labels, pa.Array) else "strings"
+
     def host_labels(self) -> pa.Array:
-        labels = self.labels if isinstance(self.labels, pa.Array) else self.labels.to_arrow()
-        return labels.cast(pa.large_string())
+        return self.labels if isinstance(self.labels, pa.Array) else ids_to_arrow(self.labels)
 
     def decode(self) -> np.ndarray:
         """Return the IDs on the host, as a NumPy array of Python objects."""
-        return self.host_labels().to_numpy(zero_copy_only=False)[to_host(self.codes)]
+        return to_objects(self.host_labels())[to_host(self.codes)]
 
 
 Values: TypeAlias = Any  # an integer Array, or Coded
@@ -104,6 +109,13 @@ class Frames(ABC):
     def select(self, frame: Any, names: Sequence[Hashable]) -> Any:
         """Return these columns alone."""
         return frame[list(names)]
+
+    def host_array(self, frame: Any, name: Hashable) -> np.ndarray:
+        """Return a copy of any column in NumPy. What NumPy cannot hold exactly becomes objects."""
+        column = self.to_pandas(self.select(frame, [name])).iloc[:, 0]
+        if column.dtype.kind in "iub" and column.hasnans:
+            return column.to_numpy(object, na_value=None)
+        return column.to_numpy(copy=True)
 
     def dtype(self, frame: Any, name: Hashable) -> Any:
         """Return what `assign` needs to give a column this one's type."""

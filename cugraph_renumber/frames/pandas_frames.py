@@ -6,20 +6,22 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from cugraph_renumber.core.arrays import Array
 from cugraph_renumber.frames.arrow_frames import cast_arrow
 from cugraph_renumber.frames.base import Columns, Frames
+from cugraph_renumber.frames.labels import ids_to_arrow
 
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
 
-def _cast(column: pd.Series, dtype: Any) -> pd.Series:
+def _cast(ids: Array, dtype: Any, index: pd.Index) -> pd.Series:
     if isinstance(dtype, pd.ArrowDtype):
-        array = pd.arrays.ArrowExtensionArray(cast_arrow(pa.array(column), dtype.pyarrow_dtype))
-        return pd.Series(array, index=column.index)
-    return column.astype(dtype) if len(column) else pd.Series(index=column.index, dtype=dtype)
+        array = pd.arrays.ArrowExtensionArray(cast_arrow(ids_to_arrow(ids), dtype.pyarrow_dtype))
+        return pd.Series(array, index=index)
+    if not len(ids):  # an empty column of any type counts as IDs
+        return pd.Series(index=index, dtype=dtype)
+    return pd.Series(ids, index=index, dtype=ids.dtype, copy=False).astype(dtype)
 
 
 def _detached(frame: pd.DataFrame, replaced: Sequence[int]) -> pd.DataFrame:
@@ -29,9 +31,10 @@ def _detached(frame: pd.DataFrame, replaced: Sequence[int]) -> pd.DataFrame:
         return result
     for place in replaced:
         result.isetitem(place, False)  # a byte a row to copy, instead of the column
-    # pandas 2 has no fast public way to copy each block just once: a deep copy copies them again
-    # to consolidate them, `take` is five times slower, and a copy by column fragments wide frames.
-    result._mgr = result._mgr.apply("copy")
+    # `infer_objects` copies each block once, where `copy` copies again to consolidate them and a
+    # copy by column fragments wide frames. But it would change the dtype of object columns.
+    has_objects = any(dtype == "O" for dtype in result.dtypes.tolist())
+    result = result.copy() if has_objects else result.infer_objects()
     result.index, result.columns = frame.index.view(), frame.columns.view()
     return result
 
@@ -54,9 +57,10 @@ class PandasFrames(Frames):
         places = {name: place for place, name in enumerate(self.names(frame))}
         result = _detached(frame, [places[name] for name in columns if name in places])
         for name, array in columns.items():
-            column = pd.Series(array, index=result.index, copy=False)
             if dtypes and name in dtypes:
-                column = _cast(column, dtypes[name])
+                column = _cast(array, dtypes[name], result.index)
+            else:
+                column = pd.Series(array, index=result.index, copy=False)
             if name in places:
                 result.isetitem(places[name], column)
             else:

@@ -1,8 +1,9 @@
-"""One column, of any library and dtype, as integers or as coded text."""
+"""One column, of any library and dtype, as integers or as codes into labels."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,15 @@ from cugraph_renumber.core.arrays import (
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.frames import cudf_frames
 from cugraph_renumber.frames.base import Coded, Values, null_error, package_of
+from cugraph_renumber.frames.labels import (
+    MIXED,
+    WIDEST_INTEGER,
+    encode_labels,
+    factorize_labels,
+    ids_to_arrow,
+    kind_of,
+    kind_of_class,
+)
 
 
 def read_values(column: Any, subject: str) -> Values:
@@ -39,7 +49,9 @@ def read_values(column: Any, subject: str) -> Values:
     if package == "torch":
         return _read_array(view_tensor(column, subject), subject)
     if package == "polars" and hasattr(column, "dtype"):
-        return _read_arrow(_polars_to_arrow(column, subject), subject)
+        if str(column.dtype) == "Object":
+            return _read_objects(column.to_list(), subject)
+        return _read_arrow(_polars_to_arrow(column), subject)
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return _read_arrow(column, subject)
     if isinstance(column, np.ndarray):
@@ -50,7 +62,9 @@ def read_values(column: Any, subject: str) -> Values:
     if hasattr(column, "__cuda_array_interface__"):
         return _read_array(device_module().asarray(column), subject)
     if isinstance(column, range):
-        limits.check_rows((column.stop - column.start) // column.step)
+        _check_range(column, subject)
+        if max(abs(column.start), abs(column.stop), abs(column.step)) < 2**62:
+            return column.start + column.step * np.arange(len(column), dtype=np.int64)
     if isinstance(column, Sequence) and not isinstance(column, str | bytes):
         return _read_objects(column, subject)
     raise _not_a_column(column, subject)
@@ -73,19 +87,19 @@ def view_tensor(tensor: Any, subject: str) -> Array:
 
 def read_host(column: Any, subject: str) -> Values:
     """Like `read_values`, for small inputs that are handled on the host wherever they live."""
-    return _on_host(read_values(column, subject))
+    return on_host(read_values(column, subject))
 
 
 def together_on_host(first: Values, second: Values) -> tuple[Values, Values]:
     """Return two columns on the host. Device integers come in one copy, so the host waits once."""
     if any(isinstance(values, Coded) or not on_device(values) for values in (first, second)):
-        return _on_host(first), _on_host(second)
+        return on_host(first), on_host(second)
     xp, cut = device_module(), first.nbytes
     raw = to_host(xp.concatenate([xp.ascontiguousarray(a).view(np.uint8) for a in (first, second)]))
     return raw[:cut].view(first.dtype), raw[cut:].copy().view(second.dtype)
 
 
-def _on_host(values: Values) -> Values:
+def on_host(values: Values) -> Values:
     if isinstance(values, Coded):
         return Coded(to_host(values.codes), values.host_labels())
     return to_host(values)
@@ -95,7 +109,9 @@ def read_integers(column: Any, subject: str) -> Array:
     values = read_values(column, subject)
     if isinstance(values, Coded):
         if len(values):
-            raise RenumberError(f"{subject} holds strings, but must hold integers. Convert it.")
+            raise RenumberError(
+                f"{subject} holds {values.kind}, but must hold integers. Convert it."
+            )
         return values.codes
     return values
 
@@ -111,20 +127,7 @@ def factorize(columns: Sequence[Coded], *, sort: bool, device: bool) -> tuple[Ar
     """Return int32 codes for the labels of all `columns` in turn, and the distinct labels."""
     if device:
         return cudf_frames.factorize([column.labels for column in columns], sort=sort)
-    # Arrow, unlike pandas.factorize, tells apart strings that differ only after a NUL.
-    encoded = pa.concat_arrays([column.host_labels() for column in columns]).dictionary_encode()
-    codes, labels = encoded.indices.to_numpy(), encoded.dictionary
-    if sort:
-        order = pc.sort_indices(labels)
-        codes, labels = np.argsort(order.to_numpy()).astype(np.int32)[codes], labels.take(order)
-    return codes, labels.to_numpy(zero_copy_only=False)
-
-
-def ids_to_arrow(ids: Any) -> pa.Array:
-    """Return labels or IDs as an Arrow array that Parquet holds and `read_values` reads back."""
-    if not isinstance(ids, np.ndarray):
-        return ids.to_arrow().cast(pa.large_string())
-    return pa.array(ids, pa.large_string() if ids.dtype == object else None)
+    return factorize_labels([column.host_labels() for column in columns], sort)
 
 
 def read_numbers(value: Any) -> Array | None:
@@ -139,6 +142,34 @@ def read_numbers(value: Any) -> Array | None:
     else:
         array = np.asarray(value)
     return array if array is not None and array.dtype.kind in "biufc" else None
+
+
+def dtype_name(column: Any) -> str:
+    """Return the lower-case name of a column's dtype in any library, or "" if it has none."""
+    return str(getattr(column, "dtype", getattr(column, "type", ""))).lower()
+
+
+def read_mask(column: Any) -> Any:
+    """Return the IDs that a 1-D boolean mask picks, or None if this is no such mask.
+
+    They are its positions, or for a Series the labels of its index.
+    """
+    if isinstance(column, list | tuple):
+        boolean = len(column) > 0 and all(isinstance(value, bool | np.bool_) for value in column)
+    elif isinstance(getattr(column, "dtype", None), np.dtype):  # spelling these is slow
+        boolean = column.dtype == bool
+    else:
+        boolean = dtype_name(column) in ("bool", "boolean", "bool[pyarrow]", "torch.bool")
+    if not boolean or getattr(column, "ndim", 1) != 1:
+        return None
+    package = package_of(column)
+    if package in ("pandas", "cudf", "polars", "pyarrow"):
+        if count_valid(column) < len(column):
+            raise RenumberError("The mask of seeds has nulls. Fill them with False.")
+        if hasattr(column, "loc"):
+            return column[column].index
+    mask = read_numbers(column)
+    return module_of(mask).flatnonzero(mask)
 
 
 def count_valid(column: Any) -> int:
@@ -179,9 +210,20 @@ def _not_a_column(value: Any, subject: str) -> RenumberError:
     )
 
 
-def _polars_to_arrow(series: Any, subject: str) -> pa.Array:
-    if str(series.dtype) in ("Int128", "UInt128", "Object"):  # Arrow has no such types
-        raise RenumberError(f"{subject} has dtype {series.dtype}; cast it to Int64 or String.")
+def _check_range(ids: range, subject: str) -> None:
+    """A range costs nothing to make, so refuse one that no batch could hold before expanding it."""
+    count = (ids.stop - ids.start) // ids.step
+    limits.check_rows(count)
+    if count > limits.MAX_BATCH_ROWS:
+        raise RenumberError(
+            f"{subject} is a range of {count:,} values, over the limit of "
+            f"{limits.MAX_BATCH_ROWS:,} rows and seeds a batch."
+        )
+
+
+def _polars_to_arrow(series: Any) -> pa.Array:
+    if str(series.dtype) in ("Int128", "UInt128"):  # Arrow has no such types
+        return series.cast(str).to_arrow().cast(WIDEST_INTEGER)
     return series.to_arrow()
 
 
@@ -197,6 +239,8 @@ def _read_array(array: Array, subject: str) -> Values:
         return _whole_numbers(array, subject)
     if kind in "OUTS":
         return _read_objects(array.astype(object, copy=False), subject)
+    if kind == "M":
+        return _read_objects(array, subject)
     raise _dtype_error(subject, array.dtype)
 
 
@@ -222,59 +266,107 @@ def _whole_numbers(array: Array, subject: str) -> Array:
 
 
 def _read_objects(objects: Any, subject: str) -> Values:
+    """Read Python objects, or a pandas extension array."""
+    array = None
+    with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+        array = pa.array(objects, from_pandas=True)
+    if array is not None and (not _holds_objects(objects) or _is_text(array.type)):
+        return _read_arrow(array, subject)
+    # Beyond strings and numbers, Arrow's inference merges what differs, such as "a" and b"a".
+    classes = set(map(type, objects))
+    if array is not None and (pa.types.is_integer(array.type) or pa.types.is_floating(array.type)):
+        if not classes.isdisjoint((bool, np.bool_)):
+            raise RenumberError(f"{subject} mixes booleans with numbers. Convert it to integers.")
+        return _read_arrow(array, subject)
+    if array is not None and not any(map(kind_of_class, classes)):
+        return _read_arrow(array, subject)
+    return _read_by_class(np.fromiter(objects, object, len(objects)), classes, subject)
+
+
+def _read_by_class(objects: np.ndarray, classes: set[type], subject: str) -> Values:
+    if (missing := pd.isna(objects)).any():
+        raise null_error(subject, first_true(missing))
     try:
-        try:
-            array = pa.array(objects, from_pandas=True)
-        except OverflowError:
-            array = pa.array(np.fromiter(objects, object), pa.uint64(), from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
+        if not all(map(kind_of_class, classes)):
+            ids_to_arrow(objects)  # raises, before True and 1.0 are merged with 1
+        codes, distinct = pd.factorize(objects)
+        values = _read_arrow(ids_to_arrow(distinct), subject)
+    except (pa.ArrowException, ArithmeticError, TypeError, ValueError) as error:
         raise RenumberError(
-            f"{subject} must hold only strings, or only integers that fit one 64-bit type: {error}"
+            f"{subject} must hold only strings, or only integers, or only another exact kind of ID "
+            f"such as UUIDs: {error}"
         ) from error
-    numbers = pa.types.is_integer(array.type) or pa.types.is_floating(array.type)
-    untyped = getattr(objects, "dtype", "O") == "O"
-    if numbers and untyped and not {bool, np.bool_}.isdisjoint(map(type, objects)):
-        raise RenumberError(f"{subject} mixes booleans with numbers. Convert it to integers.")
-    return _read_arrow(array, subject)
+    return Coded(values.codes[codes], values.labels) if isinstance(values, Coded) else values[codes]
 
 
 def _read_arrow(array: Any, subject: str) -> Values:
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else _joined(array)
-    kind = array.type
-    if pa.types.is_dictionary(kind):
-        if not _is_text(kind.value_type):
-            return _read_arrow(array.dictionary_decode(), subject)
-        labels = array.dictionary.cast(pa.large_string())
+    dtype = array.type
+    if pa.types.is_dictionary(dtype):
+        if not _is_text(dtype):
+            return _read_arrow(_widened(array.dictionary).take(array.indices), subject)
+        labels = _widened(array.dictionary)
         if labels.null_count or not len(labels):
             return _read_arrow(labels.take(array.indices), subject)
         return Coded(_read_arrow(array.indices, subject), labels)
     if array.null_count:
         raise null_error(subject, pc.index(array.is_null(), True).as_py())
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+    if pa.types.is_integer(dtype) or pa.types.is_floating(dtype):
         return _read_array(array.to_numpy(zero_copy_only=False), subject)
-    if _is_text(kind):
-        encoded = array.cast(pa.large_string()).dictionary_encode()
-        return Coded(encoded.indices.to_numpy(), encoded.dictionary)
+    if pa.types.is_decimal(dtype):
+        return _read_decimals(array, subject)
+    if (kind := kind_of(dtype)) is not None:
+        if pa.types.is_struct(dtype) and kind != MIXED:
+            for part in array.flatten():
+                _read_arrow(part, subject)  # a null or a fraction is refused there too
+        return Coded(*encode_labels(_widened(array)))
     if not len(array):
         return np.empty(0, np.int64)
-    raise _dtype_error(subject, kind)
+    name = getattr(dtype, "extension_name", None)
+    if name and name != "arrow.bool8" and not name.startswith("pandas."):  # these are not keys
+        return _read_arrow(array.storage, subject)
+    raise _dtype_error(subject, dtype)
+
+
+def _read_decimals(array: pa.Array, subject: str) -> Values:
+    """Warehouses keep integer keys as decimals, and nearly all of those fit int64."""
+    with suppress(pa.ArrowInvalid):
+        return array.cast(pa.int64()).to_numpy()
+    try:
+        return Coded(*encode_labels(array.cast(WIDEST_INTEGER)))
+    except pa.ArrowInvalid as error:
+        row, value = next((r, v) for r, v in enumerate(array.to_pylist()) if v != int(v))
+        raise RenumberError(
+            f"{subject} has {value} at row {row}: it is not a whole number."
+        ) from error
+
+
+def _holds_objects(column: Any) -> bool:
+    dtype = getattr(column, "dtype", "O")
+    return bool(
+        (dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype) == "O"
+    )
+
+
+def _is_text(dtype: pa.DataType) -> bool:
+    return kind_of(dtype.value_type if pa.types.is_dictionary(dtype) else dtype) == "strings"
+
+
+def _widened(array: Any) -> Any:
+    """Return strings and bytes in the one type that has room for over 2 GiB of them."""
+    wide = {"strings": pa.large_string(), "bytes": pa.large_binary()}.get(str(kind_of(array.type)))
+    return array if wide is None else array.cast(wide)
 
 
 def _joined(array: pa.ChunkedArray) -> pa.Array:
     """Join chunks in a type with room: strings can pass 2 GiB, and dictionaries add up."""
-    kind = array.type
-    if _is_text(kind):
-        array = array.cast(pa.large_string())
-    elif pa.types.is_dictionary(kind):
+    dtype = array.type
+    if pa.types.is_dictionary(dtype):
         if any(chunk.dictionary.null_count for chunk in array.chunks):
-            return _joined(array.cast(kind.value_type))
-        array = array.cast(pa.dictionary(pa.int32(), kind.value_type))
-    return array.combine_chunks()
-
-
-def _is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
+            return _joined(array.cast(dtype.value_type))
+        array = array.cast(pa.dictionary(pa.int32(), dtype.value_type))
+    return _widened(array).combine_chunks()
 
 
 def _dtype_error(subject: str, dtype: object) -> RenumberError:

@@ -7,11 +7,10 @@ from typing import Any
 
 from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import Array, HostArray, to_host
-from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.frames import Coded, Frames, read_integers, read_values
 from cugraph_renumber.inputs.columns import Roles, edge_roles, read_batch
-from cugraph_renumber.inputs.ids import unify
+from cugraph_renumber.inputs.ids import unify_vertices
 from cugraph_renumber.inputs.pair_labels import seed_of_each_row
 from cugraph_renumber.inputs.rows import Rows, read_rows
 from cugraph_renumber.inputs.seeds import Seeds, read_seeds
@@ -59,9 +58,9 @@ def read_sample(library: Frames, frame: Any, given_seeds: Any, options: Options)
         seeds.vertex,
     ]
     ascending = options.order == "sorted" or seeds.link_order == "sorted"
-    (src, dst, seed_ids), labels = unify(columns, names, leading=2, sort=ascending)
-    if labels is not None and options.types.has_ranges and len(labels):
-        raise RenumberError(f"{names[0]} holds strings, but the schema has integer ID ranges.")
+    (src, dst, seed_ids), labels = unify_vertices(
+        columns, names, options.types, rows.edge_type, seeds.vertex_type, sort=ascending
+    )
     subgraph, seed_ids = None, to_host(seed_ids)
     if "disjoint" in roles:
         name = roles["disjoint"]

@@ -2,39 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
-from cugraph_renumber.core.arrays import HostArray, to_host
-from cugraph_renumber.core.errors import RenumberError, check_choice
-from cugraph_renumber.core.schema import Schema, endpoint_types
+from cugraph_renumber.core import limits
+from cugraph_renumber.core.arrays import HostArray
+from cugraph_renumber.core.errors import Option, RenumberError, check_choice, warn
+from cugraph_renumber.core.options import LinkOrder
+from cugraph_renumber.core.schema import Schema, graph_types
 from cugraph_renumber.frames import (
     Coded,
     Values,
-    as_array,
     find_frame,
     index_names,
     is_dask,
+    on_host,
     open_frame,
     read_host,
+    read_mask,
     read_values,
     together_on_host,
 )
+from cugraph_renumber.frames.labels import MIXED
 from cugraph_renumber.inputs.columns import (
     EDGE_ROLES,
+    BatchKey,
     Roles,
     Spellings,
+    batch_columns,
     match_roles,
     matching,
-    plain,
+    normalize_name,
+    read_batch,
+    role_columns,
 )
-from cugraph_renumber.inputs.ids import type_ids, unify
+from cugraph_renumber.inputs.ids import concatenate, spell_triples, type_ids, unify
 
 SEED_ROLES: Spellings = {
     "vertex": ("vertex", "vertexid", "vertices", "seed", "seeds", "node", "nodeid", "start"),
@@ -50,18 +57,20 @@ class LinkSeeds:
 
     `pairs` is a frame with `src` and `dst`, and optionally `batch_id`, `edge_type` and `label`;
     or one batch's 2 x n array; or a mapping of batch ID to such arrays. `edge_type` is the type
-    of every pair, where there is no such column.
+    of every pair, where there is no such column. Other columns of a frame reach the exports.
 
     With `order="given"`, a batch's seeds are its sources and then its destinations, as in DGL.
     With `"sorted"` they ascend, as in PyG's `LinkNeighborLoader`.
     """
 
+    __module__ = "cugraph_renumber"
+
     pairs: Any
-    order: str = "given"
+    order: LinkOrder = "given"
     edge_type: Any = None
 
     def __post_init__(self) -> None:
-        check_choice("order", self.order, ("given", "sorted"))
+        check_choice("order", self.order, get_args(LinkOrder))
 
 
 @dataclass(frozen=True)
@@ -77,7 +86,61 @@ class Seeds:
     label: HostArray | None = None  # of each seed's pair
     columns: Mapping[Hashable, HostArray] = field(default_factory=dict)  # with no role; as `label`
 
+    def batches(self) -> tuple[HostArray, HostArray]:
+        """Return each seed's position among the named batches, and their ascending IDs."""
+        (named,), labels = unify([self.batch], ["batch_id of the seeds"], leading=1, sort=True)
+        distinct, places = np.unique(named, return_inverse=True)
+        places = places if self.sizes is None else places.repeat(self.sizes)
+        return places, distinct if labels is None else labels[distinct]
 
+    def take(self, rows: HostArray) -> Seeds:
+        """Return the seeds at these positions, with a batch ID each and no unused labels."""
+        entries = rows if self.sizes is None else self.sizes.cumsum().searchsorted(rows, "right")
+        return replace(
+            self,
+            batch=_take(self.batch, entries),
+            sizes=None,
+            columns={name: column[rows] for name, column in self.columns.items()},
+            **{name: _take(getattr(self, name), rows) for name in ("vertex", *_ATTRIBUTES)},
+        )
+
+    @staticmethod
+    def concat(parts: Sequence[Seeds]) -> Seeds:
+        """Join seeds that were read from frames with the same columns."""
+        parts = [part for part in parts if len(part.vertex)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        first, ends = parts[0], 1 if parts[0].link_order is None else 2
+        rows = [np.arange(len(part.vertex)).reshape(ends, -1) for part in parts]
+        parts = [
+            part.take(r[end]) for end in range(ends) for part, r in zip(parts, rows, strict=True)
+        ]
+        names = ["seeds"] * len(parts)
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in _ATTRIBUTES
+            if getattr(first, name) is not None
+        }
+        if first.batch is not None:
+            joined["batch"] = concatenate([part.batch for part in parts], names)
+        return Seeds(
+            concatenate([part.vertex for part in parts], names, mixed=True),
+            link_order=first.link_order,
+            columns={n: np.concatenate([part.columns[n] for part in parts]) for n in first.columns},
+            **joined,
+        )
+
+
+class _Columns(NamedTuple):
+    """The columns of a seeds frame."""
+
+    by_role: dict[str, Any]
+    batch: Values | None
+    others: dict[Hashable, HostArray]
+
+
+_LINK_TYPE = Option("edge_type", spelled="cr.LinkSeeds(pairs, edge_type=...)")
+_ATTRIBUTES = ("vertex_type", "edge_type", "label")
 NO_SEEDS = Seeds(np.empty(0, np.int64))
 
 
@@ -89,7 +152,7 @@ def read_seeds(given: Any, schema: Schema | None, edges: Roles | None = None) ->
     if given is None:
         seeds = NO_SEEDS
     elif type(given) is np.ndarray:
-        seeds = Seeds(read_host(given, "seeds"))
+        seeds = _read_one_batch(given)
     elif isinstance(given, Seeds):
         seeds = given
     elif isinstance(given, LinkSeeds):
@@ -118,7 +181,26 @@ def _read_vertices(given: Any, schema: Schema | None, edges: Roles) -> Seeds:
             "cr.LinkSeeds(pairs, edge_type=...) for links."
         )
     _check_index(index_names(given), edges)
-    return Seeds(read_host(given, "seeds"))
+    return _read_one_batch(given)
+
+
+def _read_one_batch(given: Any) -> Seeds:
+    ids = _unmasked(given)
+    limits.check_rows(count := _count(ids))
+    limits.check_batch(0, count)
+    return Seeds(read_host(ids, "seeds"))
+
+
+def _unmasked(ids: Any) -> Any:
+    picked = read_mask(ids)
+    return ids if picked is None else picked
+
+
+def _count(ids: Any) -> int:
+    """Return the length of anything, so that a huge input is refused before it is read."""
+    if isinstance(ids, range):  # `len` overflows
+        return max(0, -((ids.start - ids.stop) // ids.step))
+    return len(ids) if isinstance(ids, Sized) and getattr(ids, "ndim", 1) else 0
 
 
 def _keyed_by_type(given: Mapping[Any, Any], schema: Schema) -> bool:
@@ -134,12 +216,12 @@ def _keyed_by_type(given: Mapping[Any, Any], schema: Schema) -> bool:
 
 
 def _keyed_by_column(given: Mapping[Any, Any]) -> bool:
-    names = {plain(name) for name in given if isinstance(name, str)}
+    names = {normalize_name(name) for name in given if isinstance(name, str)}
     has = {role: not names.isdisjoint(accepted) for role, accepted in SEED_ROLES.items()}
     return has["vertex"] or has["batch_id"] or (has["src"] and has["dst"])
 
 
-def _columns_of(given: Any, edges: Roles) -> dict[str, Any] | None:
+def _columns_of(given: Any, edges: Roles) -> _Columns | None:
     """Return the columns of a seeds frame by role, or None if `given` is no frame."""
     is_dict = isinstance(given, Mapping)
     found = open_frame(given) if is_dict and _keyed_by_column(given) else find_frame(given)
@@ -147,18 +229,30 @@ def _columns_of(given: Any, edges: Roles) -> dict[str, Any] | None:
         return None
     library, frame = found
     roles = _seed_roles(library.names(frame), edges)
+    taken = role_columns(roles)
+    spare = [name for name in library.names(frame) if name not in taken]
     if "batch_id" not in roles:
         _check_index(library.index_names(frame), edges)
-        _check_spare([name for name in library.names(frame) if name not in roles.values()], edges)
-    columns = {role: library.column(frame, name) for role, name in roles.items()}
-    if "label" in roles and not is_dict:
-        columns["label"] = library.to_pandas(frame)[roles["label"]].to_numpy()
-    return columns
+        _check_spare(spare, edges)
+        limits.check_batch(0, library.length(frame) * (1 if "vertex" in roles else 2))
+    columns = {
+        role: library.column(frame, name) for role, name in roles.items() if role != "batch_id"
+    }
+    if "label" in roles:
+        columns["label"] = library.host_array(frame, roles["label"])
+    if twice := [name for name, count in Counter(spare).items() if count > 1]:
+        warn(
+            f"The seeds have several columns called {twice[0]!r}, which are left out. Rename them."
+        )
+    others = {name: library.host_array(frame, name) for name in spare if name not in twice}
+    return _Columns(columns, read_batch(library, frame, roles, " of the seeds"), others)
 
 
 def _seed_roles(names: Sequence[Hashable], edges: Roles) -> Roles:
     alike = {role: edges[role] for role in SEED_ROLES if role in edges}
     alike = {role: name for role, name in alike.items() if matching(names, name)}
+    if isinstance(key := edges.get("batch_id"), BatchKey) and any(matching(names, n) for n in key):
+        alike["batch_id"] = key  # a part that is missing is an error
     if "src" not in alike or "dst" not in alike:
         alike = {role: name for role, name in alike.items() if role not in ("src", "dst")}
     roles = match_roles(names, SEED_ROLES, alike, "Drop one from the seeds.")
@@ -177,7 +271,7 @@ def _seed_roles(names: Sequence[Hashable], edges: Roles) -> Roles:
 def _check_index(names: Sequence[Hashable], edges: Roles) -> None:
     for name in names:
         if name is not None and (
-            plain(name) in SEED_ROLES["batch_id"] or name == edges.get("batch_id")
+            normalize_name(name) in SEED_ROLES["batch_id"] or name in batch_columns(edges)
         ):
             raise RenumberError(f"{name!r} is in the index of the seeds; call reset_index() first.")
 
@@ -187,29 +281,32 @@ def _check_spare(spare: Sequence[Hashable], edges: Roles) -> None:
     if spare and "batch_id" in edges:
         raise RenumberError(
             f"The edges have batch IDs, but the seeds have no batch_id column. If one of {spare} "
-            "holds them, rename it to batch_id; if the seeds are one batch's, drop these columns."
+            "holds them, rename it to batch_id; if the seeds are one batch's, add that column."
         )
 
 
-def _read_frame(columns: Mapping[str, Any], schema: Schema | None) -> Seeds:
+def _read_frame(frame: _Columns, schema: Schema | None) -> Seeds:
+    columns, batch, others = frame
     if "vertex" not in columns:
-        return _read_pairs(columns, LinkSeeds(None), schema)
+        return _read_pairs(frame, LinkSeeds(None), schema)
     vertex_type = None
     if "vertex_type" in columns:
         subject = "Column 'vertex_type' of the seeds"
         if schema is None:
-            raise RenumberError(f"{subject} needs schema=. Drop it if the graph is untyped.")
+            raise RenumberError(
+                f"{subject} needs ", Option("schema"), ". Drop it if the graph is untyped."
+            )
         values = read_host(columns["vertex_type"], subject)
         vertex_type = type_ids(values, subject, len(schema.node_types), schema.node_type_id)
-    if "batch_id" not in columns:
-        return Seeds(_read(columns, "vertex"), vertex_type=vertex_type)
-    both = (read_values(columns[r], f"Column {r!r} of the seeds") for r in ("vertex", "batch_id"))
-    vertex, batch = together_on_host(*both)
-    return Seeds(vertex, batch, vertex_type=vertex_type)
+    if batch is None:
+        return Seeds(_read(columns, "vertex"), vertex_type=vertex_type, columns=others)
+    vertex = read_values(columns["vertex"], "Column 'vertex' of the seeds")
+    vertex, batch = together_on_host(vertex, batch)
+    return Seeds(vertex, batch, vertex_type=vertex_type, columns=others)
 
 
-def _read(columns: Mapping[str, Any], role: str) -> Values | None:
-    return read_host(columns[role], f"Column {role!r} of the seeds") if role in columns else None
+def _read(columns: Mapping[str, Any], role: str) -> Values:
+    return read_host(columns[role], f"Column {role!r} of the seeds")
 
 
 def _read_mapping(given: Mapping[Any, Any], schema: Schema | None) -> Seeds:
@@ -219,10 +316,14 @@ def _read_mapping(given: Mapping[Any, Any], schema: Schema | None) -> Seeds:
     types = None
     if any(issubclass(cls, Mapping) for cls in set(map(type, parts))):
         if schema is None:
-            raise RenumberError("Seeds that are keyed by vertex type need schema=.")
+            raise RenumberError("Seeds that are keyed by vertex type need ", Option("schema"), ".")
         batches, types, parts = _by_batch_and_type(given, schema)
-    vertex = _read_parts(parts, batches)
-    sizes = np.fromiter(map(len, parts), np.int64, len(parts))
+    if _may_hold_masks(parts):
+        if types is not None and graph_types(schema).has_ranges:
+            _refuse_masks_by_type(parts)
+        parts = list(map(_unmasked, parts))
+    sizes = _checked_sizes(parts, batches)
+    vertex = _read_parts(parts, batches, mixed=types is not None)
     vertex_type = None if types is None else np.array(types, np.int32).repeat(sizes)
     return Seeds(vertex, read_host(batches, "The batch IDs of the seeds"), sizes, vertex_type)
 
@@ -243,31 +344,58 @@ def _by_batch_and_type(
     return batches, types, parts
 
 
-def _read_parts(parts: Sequence[Any], batches: Sequence[Hashable]) -> Values:
+def _may_hold_masks(parts: Sequence[Any]) -> bool:
+    """Rule masks out cheaply for lists and arrays, since there may be very many."""
+    classes = set(map(type, parts))
+    if classes == {np.ndarray}:
+        return any(part.dtype == bool for part in parts)
+    return not classes <= {list, tuple} or any(
+        p and isinstance(p[0], bool | np.bool_) for p in parts
+    )
+
+
+def _refuse_masks_by_type(parts: Sequence[Any]) -> None:
+    if any(read_mask(part) is not None for part in parts):
+        raise RenumberError(
+            "The schema has global ID ranges, so a mask for one type is ambiguous. Pass one mask "
+            "over all vertex IDs, or the seeds' global IDs."
+        )
+
+
+def _checked_sizes(parts: Sequence[Any], batches: Sequence[Hashable], ends: int = 1) -> HostArray:
+    """Return the parts' lengths, having refused too many seeds before any is read."""
+    try:
+        sizes = list(map(len, parts))
+    except (TypeError, OverflowError):
+        sizes = list(map(_count, parts))
+    if ends * sum(sizes) > limits.MAX_BATCH_ROWS:
+        by_batch: Counter[Hashable] = Counter()
+        for batch_id, size in zip(batches, sizes, strict=True):
+            by_batch[batch_id] += ends * size
+        limits.check_rows(by_batch.total())
+        limits.check_batch(*by_batch.most_common(1)[0])
+    return np.array(sizes, np.int64)
+
+
+def _read_parts(parts: Sequence[Any], batches: Sequence[Hashable], mixed: bool) -> Values:
     """Join the batches' IDs: at once where they are alike, since there may be very many."""
     classes = set(map(type, parts))
     try:
         if classes <= {list, tuple}:
-            return read_host(list(chain.from_iterable(parts)), "seeds")
+            ids = read_host(list(chain.from_iterable(parts)), "seeds")
+            if mixed or not isinstance(ids, Coded) or ids.kind != MIXED:
+                return ids
         if classes == {np.ndarray} and len({(part.dtype, part.ndim) for part in parts}) == 1:
             return read_host(np.concatenate(parts), "seeds")
     except ValueError:
         pass  # reading them one by one names the batch at fault
     names = [f"Batch {batch_id!r} of the seeds" for batch_id in batches]
-    return concatenate(list(map(read_host, parts, names)), names)
-
-
-def concatenate(parts: Sequence[Values], names: Sequence[str]) -> Values:
-    """Join host columns of IDs."""
-    columns, labels = unify(parts, names, leading=len(parts))
-    joined = np.concatenate(columns)
-    return joined if labels is None else Coded(joined, pa.array(labels, pa.large_string()))
+    return concatenate(list(map(read_host, parts, names)), names, mixed=mixed)
 
 
 def _read_links(links: LinkSeeds, schema: Schema | None, edges: Roles) -> Seeds:
-    columns = _columns_of(links.pairs, edges)
-    if columns is not None:
-        if "vertex" in columns:
+    if (columns := _columns_of(links.pairs, edges)) is not None:
+        if "vertex" in columns.by_role:
             raise RenumberError("The frame of LinkSeeds needs src and dst columns, not vertex.")
         return _read_pairs(columns, links, schema)
     keyed = isinstance(links.pairs, Mapping)
@@ -281,13 +409,16 @@ def _read_links(links: LinkSeeds, schema: Schema | None, edges: Roles) -> Seeds:
         is_array = hasattr(pairs, "ndim") and pairs.ndim == 2 and not hasattr(pairs, "columns")
         if not (is_array or isinstance(pairs, list | tuple)) or len(pairs) != 2:
             raise RenumberError("Seed pairs must be a frame, or 2 x n: sources, then destinations.")
-    src, dst = (_read_mapping({b: p[end] for b, p in by_batch.items()}, None) for end in (0, 1))
-    if src.sizes is not None and (src.sizes != dst.sizes).any():
+    batches, ends = list(by_batch), [[pairs[end] for pairs in by_batch.values()] for end in (0, 1)]
+    sizes, dst_sizes = (_checked_sizes(parts, batches, ends=2) for parts in ends)
+    src, dst = (_read_parts(parts, batches, mixed=False) for parts in ends)
+    if (sizes != dst_sizes).any():
         raise RenumberError("The seed pairs' sources and destinations have unequal lengths.")
-    seeds = _pairs(src.vertex, dst.vertex, None, links, schema)
-    if not keyed or src.sizes is None:
+    seeds = _pairs(src, dst, None, links, schema)
+    if not keyed or not batches:
         return seeds
-    return replace(seeds, batch=_twice(src.batch), sizes=_twice(src.sizes))
+    batch = read_host(batches, "The batch IDs of the seeds")
+    return replace(seeds, batch=_twice(batch), sizes=_twice(sizes))
 
 
 def _is_typed_pair(given: Any) -> bool:
@@ -298,36 +429,37 @@ def _is_typed_pair(given: Any) -> bool:
     return (isinstance(kind, str) and ndim == 1) or (isinstance(kind, tuple) and ndim == 2)
 
 
-def _read_pairs(columns: Mapping[str, Any], links: LinkSeeds, schema: Schema | None) -> Seeds:
-    edge_type = None
+def _read_pairs(frame: _Columns, links: LinkSeeds, schema: Schema | None) -> Seeds:
+    columns, edge_type = frame.by_role, None
     if schema is not None and "edge_type" in columns:
         if links.edge_type is not None:
-            raise RenumberError("The seed pairs have both an edge_type column and edge_type=.")
+            raise RenumberError(
+                "The seed pairs have both an edge_type column and ", Option("edge_type"), "."
+            )
         edge_type = read_edge_types(columns["edge_type"], "Column 'edge_type' of the seeds", schema)
     seeds = _pairs(_read(columns, "src"), _read(columns, "dst"), edge_type, links, schema)
-    label = to_host(as_array(columns["label"], "The labels")) if "label" in columns else None
-    return replace(seeds, batch=_twice(_read(columns, "batch_id")), label=_twice(label))
+    others = {name: _twice(column) for name, column in frame.others.items()}
+    batch = None if frame.batch is None else _twice(on_host(frame.batch))
+    return replace(seeds, batch=batch, label=_twice(columns.get("label")), columns=others)
 
 
 def _pairs(
     src: Values, dst: Values, edge_type: HostArray | None, links: LinkSeeds, schema: Schema | None
 ) -> Seeds:
-    if len(src) != len(dst):
-        raise RenumberError("The seed pairs' sources and destinations have unequal lengths.")
-    vertex = concatenate([src, dst], ["src of the seeds", "dst of the seeds"])
+    vertex = concatenate(
+        [src, dst], ["src of the seeds", "dst of the seeds"], mixed=schema is not None
+    )
     if schema is None:
         if links.edge_type is not None:
-            raise RenumberError("Seed pairs with an edge_type need schema=.")
+            raise RenumberError("Seed pairs with an edge_type need ", Option("schema"), ".")
         return Seeds(vertex, link_order=links.order)
     if edge_type is None:
         if links.edge_type is None and len(schema.edge_types) > 1 and len(src):
-            raise RenumberError(
-                "Typed seed pairs need an edge_type column, or cr.LinkSeeds(pairs, edge_type=...)."
-            )
+            raise RenumberError("Typed seed pairs need an edge_type column, or ", _LINK_TYPE, ".")
         named = tuple(links.edge_type) if isinstance(links.edge_type, list) else links.edge_type
         only = [0 if named is None else named]
         edge_type = read_edge_types(only, "edge_type of the seeds", schema).repeat(len(src))
-    vertex_type = np.concatenate([ends[edge_type] for ends in endpoint_types(schema)])
+    vertex_type = np.concatenate([ends[edge_type] for ends in graph_types(schema).ends("src")])
     return Seeds(vertex, None, None, vertex_type, links.order, _twice(edge_type))
 
 
@@ -340,17 +472,11 @@ def read_edge_types(column: Any, subject: str, schema: Schema) -> HostArray:
     )
 
 
-def spell_triples(column: Any) -> Any:
-    """Return a host column of (src, relation, dst) tuples as strings, and any other as it is."""
-    dtype = getattr(column, "dtype", None)
-    if isinstance(column, pd.Series) and isinstance(dtype, pd.CategoricalDtype):
-        if len(dtype.categories) and isinstance(dtype.categories[0], tuple):
-            return column.cat.rename_categories(spell_triples(list(dtype.categories)))
-    elif isinstance(column, list) or (isinstance(column, np.ndarray | pd.Series) and dtype == "O"):
-        triple = tuple | list | np.ndarray  # Parquet turns tuples into arrays
-        if isinstance(next(iter(column), None), triple):
-            return [":".join(map(str, t)) if isinstance(t, triple) else t for t in column]
-    return column
+def _take(values: Values | None, rows: HostArray) -> Values | None:
+    if isinstance(values, Coded):
+        used, codes = np.unique(values.codes[rows], return_inverse=True)
+        return Coded(codes, values.labels.take(used))
+    return None if values is None else values[rows]
 
 
 def _twice(values: Values | None) -> Values | None:

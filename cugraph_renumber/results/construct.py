@@ -24,8 +24,8 @@ from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine, pipeline
 from cugraph_renumber.engines.fit import check_fit
 from cugraph_renumber.engines.plan import make_plan
-from cugraph_renumber.frames import Frames, read_host, read_integers, read_values
-from cugraph_renumber.inputs.ids import unify
+from cugraph_renumber.frames import Frames, read_host, read_integers
+from cugraph_renumber.inputs.ids import recode
 from cugraph_renumber.inputs.rows import read_rows
 from cugraph_renumber.inputs.sample import Sample, read_sample
 from cugraph_renumber.results.result import RenumberResult
@@ -105,7 +105,7 @@ def read_map(
     batch_ids: HostArray, nodes_per_hop: HostArray, ids: Any, hop: Any = None, subgraph: Any = None
 ) -> VertexMap:
     """Return a map from columns of any library. Only order="sources_first" has a `hop`."""
-    (vertices,), labels = unify([read_values(ids, "The map")], [""], leading=1)
+    (vertices,), labels = recode([ids], "The map")
     hop, subgraph = (
         None if column is None else _local_ids(column, subject)
         for column, subject in ((hop, "hop"), (subgraph, "subgraph"))
@@ -196,7 +196,7 @@ def concat_batches(
 def concat_batch_ids(id_sets: Sequence[HostArray]) -> tuple[HostArray, HostArray]:
     """Return all the IDs in turn, and the order in which they ascend. None may be repeated."""
     id_sets = [ids for ids in id_sets if len(ids)] or id_sets[:1]
-    columns, labels = _unify_partitions(id_sets, "The batch IDs", sort=True)
+    columns, labels = recode(id_sets, "The batch IDs", sort=True)
     keys = np.concatenate(columns)
     batch_ids, order = keys if labels is None else labels[keys], np.argsort(keys, kind="stable")
     if (repeated := order[1:][keys[order[1:]] == keys[order[:-1]]]).size:
@@ -212,13 +212,6 @@ def pad_hops(counts: HostArray, length: int) -> HostArray:
     return np.pad(counts, [(0, 0)] * (counts.ndim - 1) + [(0, length - counts.shape[-1])])
 
 
-def _unify_partitions(columns: Sequence[Any], subject: str, sort: bool = False) -> tuple[Any, Any]:
-    values = [read_values(column, subject) for column in columns]
-    return unify(
-        values, [f"{subject} of one partition"] * len(values), leading=len(values), sort=sort
-    )
-
-
 def _concat_maps(
     maps: Sequence[VertexMap], batch_ids: HostArray, order: HostArray, hops: int
 ) -> VertexMap:
@@ -227,7 +220,7 @@ def _concat_maps(
     limits.check_map(int(nodes.sum()))
     maps = [each for each in maps if len(each.vertices)] or maps[:1]
     keys = [each.vertices if each.labels is None else each.labels for each in maps]
-    columns, labels = _unify_partitions(keys, "The map")
+    columns, labels = recode(keys, "The map")
     xp = module_of(columns[0])
     rows = _regrouping(nodes.sum(axis=(1, 2)), order, xp)
 

@@ -18,7 +18,7 @@ from cugraph_renumber.core.arrays import Array, HostArray, expand, invert, modul
 from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.options import Hops
 from cugraph_renumber.core.schema import GraphTypes, Schema, graph_types
-from cugraph_renumber.frames import Frames, take_labels
+from cugraph_renumber.frames import Frames, narrow_ids, take_labels
 from cugraph_renumber.inputs.columns import Roles
 
 
@@ -68,7 +68,10 @@ class VertexMap(Record):
 
     def decode(self, vertices: Array) -> Any:
         """Return entries of `vertices` as original IDs: an array, or a cuDF Series of strings."""
-        return vertices if self.labels is None else take_labels(self.labels, vertices)
+        if self.labels is None:
+            return vertices
+        ids = take_labels(self.labels, vertices)
+        return narrow_ids(ids) if self.types > 1 else ids
 
     def hops(self) -> Array:
         """Return each vertex's hop, in a new array."""

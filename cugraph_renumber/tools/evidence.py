@@ -205,7 +205,7 @@ class Distinct:
 
 def _ranks(columns: list[Values], names: list[str], xp: Any) -> tuple[list[Array], Distinct]:
     """Replace the values of all columns by their ranks among the distinct ones."""
-    arrays, labels = unify(columns, names, leading=len(columns), sort=True)
+    arrays, labels = unify(columns, names, leading=2, sort=True, mixed=names[-1] == "The map")
     joined = xp.concatenate([move(array, xp) for array in arrays])
     distinct, ranks = xp.unique(joined, return_inverse=True)
     stops = np.cumsum([len(array) for array in arrays]).tolist()

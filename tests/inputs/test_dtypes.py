@@ -68,8 +68,8 @@ def test_equal_bits_in_two_widths_are_two_vertices():
 def test_python_integers_beyond_int64(dtype):
     df = pd.DataFrame({"src": [2**64 - 1], "dst": [2**64 - 2]}, dtype=object).astype(dtype)
     assert df.renumber().vertices.tolist() == [2**64 - 1, 2**64 - 2]
-    with refused("'src' must hold only strings, or only integers that fit one 64-bit type"):
-        df.assign(src=pd.Series([2**64], dtype=object).astype(dtype)).renumber()
+    wide = df.assign(src=pd.Series([2**64], dtype=object).astype(dtype))
+    assert wide.renumber().vertices.tolist() == [2**64, 2**64 - 2]
 
 
 def test_strings_are_compared_exactly():
@@ -89,15 +89,16 @@ def test_strings_are_compared_exactly():
         ([1.0, np.inf, 3.0, 4.0], "has inf at row 1"),
         (pd.Series([1, "a", 2, 3], dtype=object), "only strings, or only integers"),
         (pd.Series([2**60 + 1, 1.0, 2, 3], dtype=object), "only strings, or only integers"),
-        (pd.Series([2**63, -1, 2, 3], dtype=object), "only strings, or only integers"),
+        (pd.Series(["a", b"a", "b", "c"], dtype=object), "only strings, or only integers"),
+        (pd.Series([2**64, 1.0, 1, 3], dtype=object), "a value of type float"),
         (pd.Series([2**63, 1.5, 2, 3], dtype=object), "only strings, or only integers"),
         (pd.Series([2, True, 2, 3], dtype=object), "only strings, or only integers"),
         (pd.Series([2.0, True, 2, 3], dtype=object), "mixes booleans"),
         (pd.Series([object()] * 4), "only strings, or only integers"),
         (pd.Series(["\ud800"] * 4, dtype=object), "only strings, or only integers"),
-        ([b"a"] * 4, "has dtype binary"),
+        ([[1, 2]] * 4, "has dtype list"),
         ([(1, 2)] * 4, "has dtype list"),
-        ([Decimal(1)] * 4, "has dtype decimal"),
+        ([Decimal("1.5")] * 4, "1.5 is not a whole number"),
         *[(pd.Series([1, 0, 1, 0]).astype(dtype), "has dtype") for dtype in OTHER_DTYPES],
     ],
 )

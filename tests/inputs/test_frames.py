@@ -139,8 +139,6 @@ def test_polars_messages(pl):
         cr.renumber(df.lazy())
     with refused("not LazyFrame. Collect"):
         cr.renumber(df, seeds=df.lazy())
-    with refused("'src' has dtype Int128"):
-        cr.renumber(df.cast({"src": pl.Int128}))
     with refused("'dst' has a null at row 1"):
         cr.renumber(df.with_columns(dst=pl.Series([1, None, 2, 3])))
 
@@ -149,3 +147,62 @@ def test_polars_messages(pl):
 def test_what_is_no_frame(value):
     with refused(f"frame, not {type(value).__name__}"):
         cr.renumber(value)
+
+
+def duckdb_relation(table):
+    return pytest.importorskip("duckdb").from_arrow(table)
+
+
+class OnlyAStream:
+    def __init__(self, table):
+        self.table = table
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        return self.table.__arrow_c_stream__(requested_schema)
+
+
+@pytest.mark.parametrize("stream", [lambda t: t.to_reader(1), OnlyAStream, duckdb_relation])
+def test_arrow_streams_as_edges_seeds_and_pairs(stream):
+    table, seeds = pa.table(ROWS), pa.table({"batch_id": [2, 5], "vertex": [9, 7]})
+    result = cr.renumber(stream(table), seeds=stream(seeds))
+    assert_clean(result)
+    assert result.restore().equals(table)
+    cr.validate(stream(table), result, seeds=stream(seeds))
+    pairs = pa.table({"batch_id": [5], "src": [9], "dst": [7]})
+    links = cr.renumber(table, seeds=cr.LinkSeeds(stream(pairs)))
+    assert links.batch(5).vertices.tolist() == [9, 7]
+
+
+def test_a_reader_that_was_used_up_does_not_pass_for_no_rows():
+    reader = pa.table(ROWS).to_reader()
+    assert_clean(cr.renumber(reader))
+    with refused("used up by an earlier call"):
+        cr.renumber(reader)
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        pa.array,
+        lambda values: pd.array(values, "Float64"),
+        lambda values: pytest.importorskip("polars").Series(values),
+    ],
+)
+@pytest.mark.parametrize("weights", [[1.0, 2.0, 3.0, 4.0], [0.5, 2.0, 3.0, 4.0]])
+def test_floats_in_a_dict_of_columns_stay_floats(hold, weights):
+    edges = cr.renumber({**ROWS, "weight": hold(weights)}).edges
+    assert (edges["weight"].dtype, edges["weight"].tolist()) == ("float64", weights)
+
+
+def test_a_dict_of_cudf_series_may_have_floats_and_booleans(cudf):
+    columns = {**ROWS, "weight": [0.5, 2.0, 3.0, 4.0], "whole": [1.0] * 4, "train": [True] * 4}
+    result = cr.renumber({name: cudf.Series(values) for name, values in columns.items()})
+    assert_clean(result)
+    for name in ("weight", "whole", "train"):
+        assert repr(result.edges[name].tolist()) == repr(columns[name])
+
+
+def test_a_mask_of_seeds_on_the_gpu(cudf):
+    mask, df = cudf.Series([False, True, True]), cudf.DataFrame({"src": [9], "dst": [4]})
+    for seeds in (mask, mask.values):
+        assert df.renumber(seeds=seeds).vertices.tolist() == [1, 2, 9, 4]

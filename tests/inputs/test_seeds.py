@@ -1,11 +1,14 @@
 """Seeds in every form."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
+from cugraph_renumber.inputs.seeds import Seeds, read_seeds
 from tests.inputs.holders import frame, refused
 
 ONE_BATCH = pd.DataFrame({"src": [9], "dst": [4]})
@@ -134,7 +137,8 @@ def test_no_seeds_at_all(seeds):
         ({None: [9]}, "batch IDs of the seeds has a null"),
         ([9, 7], "several batches, so the seeds need batch IDs"),
         ([[9], [7]], "seeds has dtype list"),
-        (np.array([True, False]), "seeds has dtype bool"),
+        (np.array([[True, False]]), "one-dimensional"),
+        (pd.array([True, None]), "mask of seeds has nulls"),
         (np.zeros((2, 3), int), "one-dimensional"),
         ({"vertex": [9], "batch_id": 2}, "'batch_id' must be an array"),
         ({"vertex": [9], "batch_id": [2, 5]}, "unequal lengths"),
@@ -287,3 +291,96 @@ def test_bad_pairs(pairs, message):
 def test_the_typed_spellings_of_frameworks_are_told_ours(seeds):
     with pytest.raises(cr.RenumberError, match=r"cr.LinkSeeds\(pairs, edge_type="):
         TYPED.renumber(schema=SCHEMA, seeds=seeds)
+
+
+MASK = [False, False, True, False, False, False, True]
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        list,
+        np.array,
+        pd.Series,
+        pd.array,
+        pa.array,
+        lambda mask: pd.Series(mask, dtype="bool[pyarrow]"),
+        lambda mask: pd.Series([True, False, True], index=[2, 4, 6]),
+        lambda mask: {0: mask},
+        lambda mask: {0: np.array(mask)},
+        lambda mask: pytest.importorskip("torch").tensor(mask),
+        lambda mask: pytest.importorskip("polars").Series(mask),
+    ],
+)
+def test_a_mask_picks_its_positions(hold):
+    assert ONE_BATCH.renumber(seeds=hold(MASK)).vertices.tolist() == [2, 6, 9, 4]
+
+
+def test_masks_by_type():
+    (batch,) = TYPED.renumber(schema=SCHEMA, seeds={"user": np.array(MASK), "item": [5]})
+    assert lists(batch.vertices) == {"user": [2, 6, 1], "item": [5, 1]}
+    ranged = cr.Schema(SCHEMA.node_types, SCHEMA.edge_types, type_offsets=[0, 4, 20])
+    (batch,) = TYPED.assign(dst=9).renumber(schema=ranged, seeds=MASK)
+    assert lists(batch.vertices) == {"user": [2, 1], "item": [6, 9]}
+    with refused("a mask for one type is ambiguous"):
+        TYPED.assign(dst=9).renumber(schema=ranged, seeds={"item": MASK})
+
+
+HUGE, LARGE = range(10**9), range(3 * 10**8)
+
+
+@pytest.mark.parametrize(
+    "seeds",
+    [
+        HUGE,
+        range(10**30),
+        {0: HUGE},
+        {0: range(10**30)},
+        {0: np.broadcast_to(1.0, len(HUGE))},
+        {"vertex": HUGE},
+        dict.fromkeys(range(10), LARGE),
+        {"user": LARGE, "item": LARGE},
+        cr.LinkSeeds([LARGE, LARGE]),
+        cr.LinkSeeds({0: [LARGE, LARGE]}),
+    ],
+)
+def test_too_many_seeds_are_refused_before_they_are_read(seeds):
+    typed = isinstance(seeds, dict) and "user" in seeds
+    tracemalloc.start()
+    with refused("over the limit"):
+        ONE_BATCH.assign(edge_type=0).renumber(seeds=seeds, schema=SCHEMA if typed else None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**7
+
+
+@pytest.mark.parametrize("ids", [range(5, -9, -3), range(2**63 - 1, 2**63 + 2), range(3, 3)])
+def test_ranges(ids):
+    assert ONE_BATCH.assign(src=99).renumber(seeds=ids).vertices.tolist() == [*ids, 99, 4]
+
+
+EXTRAS = {"time": [30, 10, 20], "score": [1.0, 2.0, 3.0], "row": [2**60 + 1, None, 3]}
+
+
+@pytest.mark.parametrize("hold", [dict, pa.table, lambda c: pd.DataFrame(c, dtype=object)])
+def test_other_columns_of_the_seeds_are_kept_exactly(hold):
+    seeds = read_seeds(hold({"vertex": [1, 2, 3], **EXTRAS}), None)
+    assert lists(seeds.columns) == EXTRAS
+    assert isinstance(seeds.columns["score"].tolist()[0], float)
+    pairs = read_seeds(hold({"src": [1, 2, 3], "dst": [4, 5, 6], **EXTRAS}), None)
+    assert lists(pairs.columns) == {name: values * 2 for name, values in EXTRAS.items()}
+
+
+def test_seeds_are_cut_and_joined_with_all_that_is_said_of_them():
+    pairs = pd.DataFrame({"batch_id": list("bab"), "src": list("uvw"), "dst": list("xyz")})
+    pairs = pairs.assign(label=[0, 1, 2], time=[3, 4, 5])
+    joined = Seeds.concat([read_seeds(pairs[rows], None) for rows in np.s_[:0, :2, 2:]])
+    assert "".join(joined.vertex.decode()) == "uvwxyz"
+    assert [part.tolist() for part in joined.batches()] == [[1, 0, 1] * 2, ["a", "b"]]
+    one = joined.take(np.array([1, 4]))
+    assert one.vertex.labels.to_pylist() == ["v", "y"]
+    assert (one.label.tolist(), lists(one.columns)) == ([1, 1], {"time": [4, 4]})
+    assert read_seeds({5: [1], 6: [], 7: [2, 3]}, None).take(np.array([2, 0])).batch.tolist() == [
+        7,
+        5,
+    ]
