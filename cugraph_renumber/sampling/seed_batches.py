@@ -1,0 +1,165 @@
+"""The seeds of `sample_neighbors`: cut into batches, found in the graph, and given back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cugraph_renumber.core.arrays import Array, HostArray, module_of, move
+from cugraph_renumber.core.errors import Option, RenumberError
+from cugraph_renumber.core.schema import is_integer
+from cugraph_renumber.frames import take_labels
+from cugraph_renumber.inputs.ids import unify
+from cugraph_renumber.inputs.seeds import LinkSeeds, Seeds, read_seeds
+from cugraph_renumber.sampling.edge_values import read_times
+from cugraph_renumber.sampling.graph import Graph
+from cugraph_renumber.sampling.vertex_ids import OUTSIDE
+
+
+class SeedBatches:
+    """`dense`, `counts` and `times` are as a `Request` has them.
+
+    `positions` has each one's place among its batch's seeds as they were given. Unless the graph is
+    `complete`, a seed that it lacks has no edges. Without `repeats`, a batch takes a seed once.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        given: Any,
+        batch_size: int | None,
+        seed_time: Any,
+        *,
+        complete: bool,
+        repeats: bool,
+    ) -> None:
+        self._graph = graph
+        self._seeds = seeds = read_seeds(given, graph.schema, graph.source.roles)
+        self.batch_ids, self._batch = _read_batches(seeds, batch_size, seed_time)
+        (self._codes,), self._labels = graph.ids.conform(seeds.vertex, "seeds")
+        ids = self._codes if self._labels is None else self._labels[self._codes]
+        types = graph.types.num_vertex_types
+        kinds = np.zeros(len(ids), np.int64) if seeds.vertex_type is None else seeds.vertex_type
+        stated = _read_seed_times(seeds, seed_time, given)
+        dense, times = np.empty((2, len(ids)), np.int64)
+        for kind in np.unique(kinds).tolist():
+            own = np.flatnonzero(kinds == kind)
+            found = (graph.ids.find_seeds if complete else graph.ids.find)(ids[own], kind)
+            dense[own] = np.where(found == OUTSIDE, graph.ids.sizes[kind], found)
+            if graph.index.times is not None:
+                times[own] = graph.seed_times(None if stated is None else stated[own], dense[own], kind)
+
+        groups = self._batch * types + kinds.astype(np.int64)
+        kept = np.arange(len(ids)) if repeats else _first_of_each(groups, self._codes)
+        kept = kept[np.argsort(groups[kept], kind="stable")]
+        self.dense, self.times = dense[kept], None if graph.index.times is None else times[kept]
+        self.counts = np.bincount(groups[kept], minlength=len(self.batch_ids) * types).reshape(-1, types)
+        self.positions = _positions(self._batch)[kept]
+
+    def as_frame(self) -> Any:
+        """Return the seeds with their batches, as a frame of the graph's library or as `LinkSeeds`."""
+        graph, seeds, count = self._graph, self._seeds, len(self._batch)
+        library, xp = graph.source.library, module_of(graph.index.minors)
+        first = slice(count // 2 if seeds.link_order else count)
+
+        def vertices(part: slice) -> Any:
+            ids = move(self._codes[part], xp)
+            return ids if self._labels is None else take_labels(self._labels, ids)
+
+        def named(ids: HostArray | None, names: Sequence[str]) -> Any:
+            return library.categorical(move(np.asarray(ids, np.int32)[first], xp), names)
+
+        columns = {"batch_id": batch_column(self.batch_ids, move(self._batch[first], xp))}
+        if seeds.link_order is None:
+            if graph.schema is not None:
+                columns["vertex_type"] = named(seeds.vertex_type, graph.types.vertex_names)
+            columns["vertex"] = vertices(first)
+        else:
+            columns.update(src=vertices(first), dst=vertices(slice(first.stop, None)))
+            if graph.schema is not None:
+                triples = [":".join(triple) for triple in graph.types.edge_names]
+                columns["edge_type"] = named(seeds.edge_type, triples)
+        carried = ({} if seeds.label is None else {"label": seeds.label}) | seeds.columns
+        for name, values in carried.items():
+            columns[name] = batch_column(values, xp.arange(first.stop, dtype=np.int64))
+        frame = library.public_frame(library.build(columns))
+        return frame if seeds.link_order is None else LinkSeeds(frame, order=seeds.link_order)
+
+
+def batch_column(values: HostArray, positions: Array) -> Any:
+    """Return `values[positions]`, as a column for a frame on the side where `positions` is."""
+    if values.dtype == object:
+        return take_labels(values, positions)
+    return module_of(positions).asarray(values)[positions]
+
+
+def _read_batches(seeds: Seeds, batch_size: Any, seed_time: Any) -> tuple[HostArray, HostArray]:
+    """Return the ascending batch IDs, and the position among them of each seed's batch."""
+    count, labels = len(seeds.vertex), None
+    if seeds.batch is not None:
+        if batch_size is not None:
+            raise RenumberError("The seeds already name their batches; leave batch_size out.")
+        (batch,), labels = unify([seeds.batch], ["batch_id of the seeds"], leading=1, sort=True)
+        batch = batch if seeds.sizes is None else batch.repeat(seeds.sizes)
+    elif batch_size is None:
+        _check_one_batch(seeds, seed_time)
+        batch = np.zeros(count, np.int32)
+    elif is_integer(batch_size) and batch_size >= 1:
+        place = np.tile(np.arange(count // 2), 2) if seeds.link_order else np.arange(count)
+        batch = (place // min(int(batch_size), max(count, 1))).astype(np.int32)
+    else:
+        raise RenumberError(
+            Option("batch_size", batch_size), " is not valid; use an integer of 1 or more."
+        )
+    ids, position = np.unique(batch, return_inverse=True)
+    return ids if labels is None else labels[ids], position.astype(np.int64)
+
+
+def _check_one_batch(seeds: Seeds, seed_time: Any) -> None:
+    """Refuse to guess whether a column of IDs or names holds the seeds' batches."""
+    time_column = seed_time if isinstance(seed_time, str) else None
+    spare = [n for n, v in seeds.columns.items() if v.dtype.kind in "iuOU" and n != time_column]
+    if spare:
+        raise RenumberError(
+            f"The seeds have no batch_id column. If one of {spare} holds their batches, rename it "
+            "to batch_id; if not, pass ",
+            Option("batch_size"),
+            ".",
+        )
+
+
+def _read_seed_times(seeds: Seeds, seed_time: Any, given: Any) -> HostArray | None:
+    count, ends = len(seeds.vertex), 2 if seeds.link_order else 1
+    if seed_time is None:
+        return None
+    if isinstance(seed_time, str):
+        if seed_time not in seeds.columns:
+            raise RenumberError(Option("seed_time", seed_time), " names no column of the seeds.")
+        return read_times(seeds.columns[seed_time], count, f"Column {seed_time!r} of the seeds")
+    if not hasattr(seed_time, "__len__") or getattr(seed_time, "ndim", 1) == 0:
+        one = seed_time.reshape(1) if hasattr(seed_time, "reshape") else [seed_time]
+        return read_times(one, 1, "seed_time").repeat(count)
+    if isinstance(given, Mapping) and seeds.vertex_type is not None and np.ptp(seeds.vertex_type):
+        raise RenumberError(
+            "Seeds of several types have no one order for an array of times. Pass a frame of "
+            "seeds with a column of times, and name it in ",
+            Option("seed_time"),
+        )
+    return np.tile(read_times(seed_time, count // ends, "seed_time"), ends)
+
+
+def _first_of_each(groups: HostArray, ids: HostArray) -> HostArray:
+    """Return the ascending positions at which each (group, ID) first appears."""
+    order = np.lexsort([ids, groups])
+    new = np.ones(len(ids), bool)
+    new[1:] = (np.diff(groups[order]) != 0) | (np.diff(ids[order]) != 0)
+    return np.sort(order[new])
+
+
+def _positions(batch: HostArray) -> HostArray:
+    """Return each seed's position among those of its batch."""
+    order, positions = np.argsort(batch, kind="stable"), np.empty(len(batch), np.int32)
+    positions[order] = np.arange(len(batch)) - np.searchsorted(batch[order], batch[order])
+    return positions
