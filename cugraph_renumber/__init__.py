@@ -24,6 +24,7 @@ if _typing.TYPE_CHECKING:
     from cugraph_renumber.interop.cugraph.reading import from_cugraph
     from cugraph_renumber.interop.dgl_blocks import clone_block
     from cugraph_renumber.results.block import Block
+    from cugraph_renumber.sampling.graph import Graph
     from cugraph_renumber.sampling.neighbors import NeighborSample, sample_neighbors
     from cugraph_renumber.store.reading import read_parquet
     from cugraph_renumber.tools.alignment import align
@@ -35,6 +36,7 @@ __all__ = [
     "Batch",
     "Block",
     "Description",
+    "Graph",
     "LinkSeeds",
     "NeighborSample",
     "RenumberError",
@@ -58,6 +60,7 @@ __all__ = [
 _LAZY = {
     "Block": "results.block",
     "LazyResult": "distributed.lazy",
+    "Graph": "sampling.graph",
     "NeighborSample": "sampling.neighbors",
     "align": "tools.alignment",
     "clone_block": "interop.dgl_blocks",

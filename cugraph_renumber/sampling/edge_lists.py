@@ -30,9 +30,10 @@ from cugraph_renumber.frames import (
     read_integers,
     read_values,
 )
-from cugraph_renumber.inputs.columns import EDGE_ROLES, Roles, matching, plain
+from cugraph_renumber.inputs.columns import EDGE_ROLES, Roles, matching, normalize_name
 from cugraph_renumber.inputs.ids import unify
-from cugraph_renumber.inputs.sample import find_roles, read_rows
+from cugraph_renumber.inputs.rows import read_rows
+from cugraph_renumber.inputs.sample import find_roles
 from cugraph_renumber.sampling.edge_values import read_times, read_weights
 from cugraph_renumber.sampling.vertex_ids import (
     OUTSIDE,
@@ -124,12 +125,12 @@ def _check_columns(library: Frames, frame: Any, roles: Roles) -> None:
     """Refuse what would be mistaken for the columns that the sampler adds."""
     for role in ("hop", "batch_id"):
         for name in library.names(frame):
-            if name == roles.get(role) or plain(name) in EDGE_ROLES[role]:
+            if name == roles.get(role) or normalize_name(name) in EDGE_ROLES[role]:
                 raise RenumberError(f"The sampler adds {role}; drop or rename the column {name!r}.")
     if "edge_id" in roles:
         return
     for name in [*library.names(frame), *library.index_names(frame)]:
-        if plain(name) in EDGE_ROLES["edge_id"]:
+        if normalize_name(name) in EDGE_ROLES["edge_id"]:
             raise RenumberError(
                 f"The sampler adds edge_id, which {name!r} would contradict. Rename it, or use it: "
                 "call reset_index() if it is in the index, and leave it out of ",

@@ -17,11 +17,11 @@ from cugraph_renumber.sampling.cpu_sampler import CpuSampler
 from cugraph_renumber.sampling.edge_lists import EdgeList, read_frame, refuse_on_device
 from cugraph_renumber.sampling.edge_values import common_dtype, ticks
 from cugraph_renumber.sampling.index import build_index, layout_of, with_times, with_weights
+from cugraph_renumber.sampling.indexed_graph import IndexedGraph
 from cugraph_renumber.sampling.minibatches import Minibatches, Request
 from cugraph_renumber.sampling.pyg_graphs import is_pyg_graph, read_pyg
 from cugraph_renumber.sampling.vertex_ids import of_type
 
-Fanouts = Sequence[int] | Mapping[Any, Sequence[int]]
 
 
 class Graph:
@@ -60,8 +60,8 @@ class Graph:
         time: Any = None,
         vertex_time: Any = None,
     ) -> None:
-        self.major: Major = major if major is not None else "dst" if is_pyg_graph(edges) else "src"
-        options = Options(major=self.major, schema=schema, columns=columns)
+        major = major if major is not None else "dst" if is_pyg_graph(edges) else "src"
+        options = Options(major=major, schema=schema, columns=columns)
         if time is not None and vertex_time is not None:
             raise RenumberError("Give ", Option("time"), " or ", Option("vertex_time"), ", not both.")
         if is_pyg_graph(edges):
@@ -69,129 +69,34 @@ class Graph:
             read = read_pyg(edges, weight, time)
         else:
             read = read_frame(edges, options, num_vertices, weight, time, vertex_time)
-        self.source, self.ids, self.columns = read.source, read.ids, dict(columns or {})
-        self.types = read.ids.types
-        self._index_edges(read)
-        self._start_sampler()
+        self._indexed, self._columns = IndexedGraph(read, major), dict(columns or {})
+
+    @property
+    def major(self) -> Major:
+        return self._indexed.major
 
     @property
     def schema(self) -> Schema | None:
-        return self.types.schema
+        return self._indexed.schema
 
     @property
     def num_vertices(self) -> int | dict[str, int]:
         """By type name if typed. Unless IDs count from 0, only vertices with edges are counted."""
-        return self.types.by_vertex_type(self.ids.sizes.tolist())
+        return self._indexed.types.by_vertex_type(self._indexed.ids.sizes.tolist())
 
     @property
     def num_edges(self) -> int:
-        return len(self.index.minors)
+        return len(self._indexed.index.minors)
 
     @property
     def nbytes(self) -> int:
         """The size of the index. The edges' own columns are referred to, and not copied."""
-        arrays = [*self.index[1:], *self._vertex_times.values(), *(self.ids.named or ())]
-        return sum(array.nbytes for array in arrays if array is not None)
-
-    @property
-    def on_device(self) -> bool:
-        return on_device(self.index.minors)
+        return self._indexed.nbytes
 
     def __repr__(self) -> str:
-        size = f"{int(self.ids.sizes.sum()):,} vertices and {self.num_edges:,} edges"
-        return f"<Graph of {size}, major={self.major!r}{', on the GPU' * self.on_device}>"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_sampler"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._start_sampler()
-
-    # The rest is for `sample_neighbors` and the loaders.
-
-    def read_fanouts(self, given: Fanouts, name: str = "fanouts") -> HostArray:
-        """Return the fan-outs by hop and edge type."""
-        count = self.types.num_edge_types
-        if not isinstance(given, Mapping):
-            rows = [_fanout_list(given, name)] * count
-        elif self.schema is None:
-            raise RenumberError("Fan-outs that are keyed by edge type need ", Option("schema"), ".")
-        else:
-            by_id = {self.schema.edge_type_id(k): _fanout_list(v, name) for k, v in given.items()}
-            if not len(given) == len(by_id) == count:
-                names = [":".join(triple) for triple in self.types.edge_names]
-                raise RenumberError(Option(name, spelled=name), f" must name each of {names} once; 0 leaves a type out.")
-            rows = [by_id[kind] for kind in range(count)]
-        if len(set(map(len, rows))) > 1:
-            raise RenumberError(
-                "The number of hops must be the same across all edge types; pad fan-outs with 0."
-            )
-        return np.array(rows, np.int64).T.copy()
-
-    def read_mode(self, disjoint: bool, temporal_strategy: str) -> tuple[bool, bool]:
-        """Return a request's `disjoint` and `latest`, if this graph can be sampled so."""
-        check_choice("temporal_strategy", temporal_strategy, ("uniform", "last"))
-        temporal, latest = self.index.times is not None, temporal_strategy == "last"
-        if disjoint and self.on_device:
-            raise refuse_on_device("disjoint subgraphs")
-        if latest and temporal and self.index.weights is not None:
-            raise RenumberError(Option("temporal_strategy", "last"), " leaves weights no choice.")
-        return bool(disjoint) or temporal, latest
-
-    def seed_times(self, given: HostArray | None, dense: HostArray, kind: int) -> HostArray:
-        """Return the times of seeds of one type, as the index has them: by default their own."""
-        if given is not None:
-            return ticks(given, self._time_dtype, "The seeds' times")
-        if kind not in self._vertex_times:
-            raise RenumberError(
-                f"Temporal sampling needs a time for each seed{of_type(self.types, kind)}. Pass ",
-                Option("seed_time"),
-                ", or to a loader input_time=.",
-            )
-        return self._vertex_times[kind][dense]
-
-    def sample(self, request: Request, threads: int | None = None) -> Minibatches:
-        batches, hops = len(request.seed_counts), len(request.fanouts)
-        limits.check_counts(batches, hops, max(self.types.num_vertex_types, self.types.num_edge_types))
-        if isinstance(self._sampler, CpuSampler):
-            return self._sampler.sample(request, threads)
-        runtime.check_device(self.index.minors, "The graph")
-        with runtime.default_stream():
-            return self._sampler.sample(request)
-
-    def _start_sampler(self) -> None:
-        self._sampler: Any
-        if self.on_device:
-            from cugraph_renumber.sampling.cuda_sampler import CudaSampler  # imports numba.cuda
-
-            self._sampler = CudaSampler(self.index)
-        else:
-            self._sampler = CpuSampler(self.index)
-
-    def _index_edges(self, read: EdgeList) -> None:
-        major_types, minor_types = self.types.ends(self.major)
-        majors, minors = (read.src, read.dst) if self.major == "src" else (read.dst, read.src)
-        layout = layout_of(self.ids.sizes + 1, major_types, minor_types)
-        self.index = build_index(layout, majors, minors, read.edge_type)
-        given = [*read.vertex_times.values()] if read.edge_times is None else [read.edge_times]
-        self._time_dtype = dtype = common_dtype(given)
-        self._vertex_times = {k: ticks(t, dtype, "vertex_time") for k, t in read.vertex_times.items()}
-        if read.edge_times is not None:
-            timed = np.ones(len(minor_types), bool) if read.timed is None else read.timed
-            self.index = with_times(self.index, ticks(read.edge_times, dtype, "time"), timed)
-        elif self._vertex_times:
-            timed = np.isin(minor_types, list(self._vertex_times))
-            self.index = with_times(self.index, self._minors_times(minors, read.edge_type), timed)
-        if read.weights is not None:
-            self.index = with_weights(self.index, read.weights)
-
-    def _minors_times(self, minors: Array, edge_type: Array | None) -> HostArray:
-        """An edge is as late as the vertex that it finds."""
-        layout = self.index.layout
-        tables = [self._vertex_times.get(k, np.zeros(n, np.int64)) for k, n in enumerate(layout.sizes)]
-        firsts = (layout.sizes.cumsum() - layout.sizes)[layout.minor_types]
-        return np.concatenate(tables)[firsts[0 if edge_type is None else edge_type] + minors.astype(np.int64, copy=False)]
+        size = f"{int(self._indexed.ids.sizes.sum()):,} vertices and {self.num_edges:,} edges"
+        where = ", on the GPU" if self._indexed.on_device else ""
+        return f"<Graph of {size}, major={self.major!r}{where}>"
 
 
 def refuse_given(owner: str, **options: Any) -> None:
@@ -200,15 +105,3 @@ def refuse_given(owner: str, **options: Any) -> None:
             raise RenumberError(f"{owner} already fixes ", Option(name), "; leave it out.")
 
 
-def _fanout_list(given: Any, name: str) -> list[int]:
-    values = given.tolist() if hasattr(given, "tolist") else given
-    if not (isinstance(values, Sequence) and all(is_integer(v) and v >= -1 for v in values)):
-        raise bad_fanouts(given, name)
-    Options(num_hops=len(values) or None)
-    return [min(int(value), 2**31) for value in values]
-
-
-def bad_fanouts(given: Any, name: str) -> RenumberError:
-    return RenumberError(
-        Option(name, given), " is not valid; give one integer a hop, as in [10, 5], or -1 for all."
-    )

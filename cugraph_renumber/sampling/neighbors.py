@@ -22,7 +22,9 @@ from cugraph_renumber.core.schema import Schema, is_integer
 from cugraph_renumber.frames import open_frame
 from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
-from cugraph_renumber.sampling.graph import Fanouts, Graph, bad_fanouts, refuse_given
+from cugraph_renumber.sampling.graph import Graph, refuse_given
+from cugraph_renumber.sampling.indexed_graph import Fanouts, IndexedGraph, bad_fanouts
+from cugraph_renumber.sampling.pyg_graphs import is_pyg_graph
 from cugraph_renumber.sampling.minibatches import Minibatches, Request
 from cugraph_renumber.sampling.seed_batches import SeedBatches, batch_column
 
@@ -113,27 +115,28 @@ def sample_neighbors(
     """
     check_choice("style", style, ("pyg", "dgl"))
     key, threads = _read_key(random_state), Options(threads=threads).threads
-    if complete := isinstance(graph, Graph):
+    if isinstance(graph, Graph):
         others = {"major": (major, graph.major), "schema": (schema, graph.schema)}
         differing = {name: given for name, (given, own) in others.items() if given != own}
         refuse_given("The Graph", columns=columns, **differing)
+        complete = True
     else:
+        complete = is_pyg_graph(graph)  # a frame does not list the vertices that have no edges
         graph = Graph(graph, major=major, schema=schema, columns=columns)
-        complete = graph.source.frame is None  # a frame does not list vertices that have no edges
-    by_hop = graph.read_fanouts(fanouts)
+    indexed = graph._indexed
+    by_hop = indexed.read_fanouts(fanouts)
     if not len(by_hop):
         raise bad_fanouts(fanouts, "fanouts")
-    disjoint, latest = graph.read_mode(disjoint, temporal_strategy)
-    if graph.index.times is None and (latest or seed_time is not None):
+    disjoint, latest = indexed.read_mode(disjoint, temporal_strategy)
+    if indexed.index.times is None and (latest or seed_time is not None):
         option = Option("temporal_strategy", "last") if latest else Option("seed_time")
         raise RenumberError(option, " needs a graph with times, as in cr.Graph(edges, time=name).")
 
-    given = SeedBatches(graph, seeds, batch_size, seed_time, complete=complete, repeats=disjoint)
-    request = Request(
-        given.dense, given.counts, by_hop, key, replace, style == "dgl", disjoint, given.times, latest
-    )
-    edges, added = _edge_frame(graph, graph.sample(request, threads), given)
-    named = {role: name for role, name in graph.columns.items() if role not in added}
+    given = SeedBatches(indexed, seeds, batch_size, seed_time, complete=complete, repeats=disjoint)
+    mode = replace, style == "dgl", disjoint, given.times, latest
+    sample = indexed.sample(Request(given.dense, given.counts, by_hop, key, *mode), threads)
+    edges, added = _edge_frame(indexed, sample, given)
+    named = {role: name for role, name in graph._columns.items() if role not in added}
     options = {"num_hops": len(by_hop), "major": graph.major, "schema": graph.schema}
     options |= {"columns": named} | ({"disjoint": "subgraph"} if disjoint else {})
     return NeighborSample(edges, given.as_frame(), options)
@@ -149,7 +152,7 @@ def _read_key(random_state: Any) -> int:
         raise RenumberError(Option("random_state", random_state), f" is not valid: {error}") from error
 
 
-def _edge_frame(graph: Graph, sample: Minibatches, seeds: SeedBatches) -> tuple[Any, list[str]]:
+def _edge_frame(graph: IndexedGraph, sample: Minibatches, seeds: SeedBatches) -> tuple[Any, list[str]]:
     """Return the sampled rows in the graph's library, and the names of the added columns."""
     library, frame, roles, first_rows = graph.source
     xp, layout = module_of(sample.edges), graph.index.layout

@@ -14,7 +14,7 @@ from cugraph_renumber.frames import take_labels
 from cugraph_renumber.inputs.ids import unify
 from cugraph_renumber.inputs.seeds import LinkSeeds, Seeds, read_seeds
 from cugraph_renumber.sampling.edge_values import read_times
-from cugraph_renumber.sampling.graph import Graph
+from cugraph_renumber.sampling.indexed_graph import IndexedGraph
 from cugraph_renumber.sampling.vertex_ids import OUTSIDE
 
 
@@ -27,7 +27,7 @@ class SeedBatches:
 
     def __init__(
         self,
-        graph: Graph,
+        graph: IndexedGraph,
         given: Any,
         batch_size: int | None,
         seed_time: Any,
@@ -81,7 +81,7 @@ class SeedBatches:
             if graph.schema is not None:
                 triples = [":".join(triple) for triple in graph.types.edge_names]
                 columns["edge_type"] = named(seeds.edge_type, triples)
-        carried = ({} if seeds.label is None else {"label": seeds.label}) | seeds.columns
+        carried = ({} if seeds.label is None else {"label": seeds.label}) | dict(seeds.columns)
         for name, values in carried.items():
             columns[name] = batch_column(values, xp.arange(first.stop, dtype=np.int64))
         frame = library.public_frame(library.build(columns))

@@ -1,0 +1,89 @@
+"""Gathering a batch's large attributes, which is most of an epoch with features.
+
+torch faults in each batch's memory page by page and waits for each row. NumPy asks for huge pages,
+and this kernel prefetches rows and needs no GIL.
+"""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from numba import uint64 as u64
+from torch import Tensor
+from torch_geometric.data import Data, HeteroData
+
+from cugraph_renumber.engines.cpu.compiling import kernel
+from cugraph_renumber.engines.cpu.intrinsics import prefetch_far
+
+LEAST_BYTES = 2**20  # of a batch's attribute; PyG gathers smaller ones
+AHEAD_BYTES = 8192
+Gathered = dict[tuple[Any, str], Tensor]  # by type, which is None in a `Data`, and name
+
+
+def gather_large(data: Any, out: Any) -> Gathered:
+    """Return the batch's rows of each large, plain attribute of the nodes and the edges."""
+    if isinstance(data, Data):
+        sides = [(None, data, data.is_node_attr, out.node), (None, data, data.is_edge_attr, out.edge)]
+    elif isinstance(data, HeteroData):
+        sides = [(t, s, s.is_node_attr, out.node.get(t)) for t, s in data.node_items()]
+        sides += [(t, s, s.is_edge_attr, out.edge.get(t)) for t, s in data.edge_items()]
+    else:
+        return {}
+    return {
+        (kind, name): _gather(value, rows)
+        for kind, store, belongs, rows in sides
+        for name, value in store.to_dict().items()
+        if rows is not None
+        and _is_large(value, rows)
+        and belongs(name)
+        and data.__cat_dim__(name, value, store) == 0
+    }
+
+
+def without(data: Any, gathered: Gathered) -> Any:
+    """Return a view of the graph in which these attributes have their rows, but no columns."""
+    view = copy.copy(data)
+    for kind, name in gathered:
+        store = view if kind is None else view[kind]
+        store[name] = store[name][:, :0]
+    return view
+
+
+def attach(batch: Any, gathered: Gathered) -> Any:
+    for (kind, name), rows in gathered.items():
+        (batch if kind is None else batch[kind])[name] = rows
+    return batch
+
+
+def _is_large(value: Any, rows: Tensor) -> bool:
+    if type(value) is not Tensor or value.ndim < 2 or value.layout != torch.strided:
+        return False
+    plain = value.is_cpu and value.is_contiguous() and not (value.requires_grad or value.is_conj())
+    return plain and not value.is_quantized and value[:1].nbytes * len(rows) >= LEAST_BYTES
+
+
+def _gather(table: Tensor, rows: Tensor) -> Tensor:
+    raw = table.view(len(table), -1).view(torch.uint8).numpy()
+    out = np.empty((len(rows), raw.shape[1]), np.uint8)
+    if not _copy_rows(raw.ravel(), rows.contiguous().numpy(), out):
+        raise IndexError(f"An attribute has {len(table):,} rows, fewer than the graph needs.")
+    return torch.from_numpy(out).view(table.dtype).view(len(rows), *table.shape[1:])
+
+
+@kernel
+def _copy_rows(table: np.ndarray, rows: np.ndarray, out: np.ndarray) -> bool:
+    width = out.shape[1]
+    ahead = AHEAD_BYTES // width + 1
+    for at in range(len(rows)):
+        later = rows[min(at + ahead, len(rows) - 1)] * width
+        for line in range(0, min(width + 63, AHEAD_BYTES), 64):
+            prefetch_far(table, u64(later + min(line, width - 1)))
+        source, target = table[rows[at] * width : (rows[at] + 1) * width], out[at]
+        if len(source) < width:
+            return False
+        for byte in range(width):
+            target[byte] = source[byte]
+    return True

@@ -1,0 +1,210 @@
+"""PyG's neighbour loaders, with this package's sampler in place of pyg-lib's."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+
+import numpy as np
+from torch import Tensor
+from torch.utils.data import DataLoader, IterableDataset
+from torch_geometric import loader as pyg_loaders
+from torch_geometric.sampler.base import SubgraphType
+
+from cugraph_renumber.core.errors import Option, RenumberError
+from cugraph_renumber.pyg import gathering
+from cugraph_renumber.pyg.neighbor_sampler import NeighborSampler, Output, Seeded, draw_key
+from cugraph_renumber.pyg.read_ahead import read_ahead
+
+Subgraph = SubgraphType | Literal["directional", "bidirectional", "induced"]
+
+
+class _Epoch(IterableDataset):
+    """One pass, in which threads sample and gather the next batches.
+
+    All that draws from torch's generator or runs the user's code stays on the caller's thread.
+    """
+
+    def __init__(self, loader: Any, sampler: NeighborSampler) -> None:
+        self.loader, self.sampler = loader, sampler
+
+    def __len__(self) -> int:
+        return len(self.loader)
+
+    def __iter__(self) -> Iterator[Output]:
+        return read_ahead(self._expand, self._seeded())
+
+    def _seeded(self) -> Iterator[Seeded]:
+        loader, keys = self.loader, None
+        for index in loader.sampler if loader.batch_sampler is None else loader.batch_sampler:
+            keys = keys or np.random.PCG64(draw_key(loader.generator))  # after a shuffle's draw
+            yield loader._seed(loader.input_data[index], int(keys.random_raw()))
+
+    def _expand(self, seeded: Seeded) -> Output:
+        out = self.sampler.expand(seeded)
+        if not self.loader.transform_sampler_output:
+            out.gathered = gathering.gather_large(self.loader.data, out)
+        return out
+
+
+class _ReadingAhead:
+    """What both loaders add to PyG's."""
+
+    def __iter__(self: Any) -> Iterator[Any]:
+        sampler = self._own_sampler
+        collate = getattr(self.collate_fn, "__func__", None)
+        usual = collate in (pyg_loaders.NodeLoader.collate_fn, pyg_loaders.LinkLoader.collate_fn)
+        if sampler is None or sampler.graph.on_device or self.num_workers or not usual:
+            return super().__iter__()  # type: ignore[misc]
+        options = {"pin_memory": self.pin_memory, "generator": self.generator}
+        return iter(DataLoader(_Epoch(self, sampler), None, collate_fn=self.filter_fn, **options))
+
+    def filter_fn(self: Any, out: Output) -> Any:
+        if not (gathered := getattr(out, "gathered", None)):
+            return super().filter_fn(out)  # type: ignore[misc]
+        view = copy.copy(self)
+        view.data, view.transform = gathering.without(self.data, gathered), None
+        batch = gathering.attach(super(_ReadingAhead, view).filter_fn(out), gathered)  # type: ignore[misc]
+        return batch if self.transform is None else self.transform(batch)
+
+
+class NeighborLoader(_ReadingAhead, pyg_loaders.NeighborLoader):
+    """`torch_geometric.loader.NeighborLoader`, with the same arguments and batches.
+
+    It needs neither pyg-lib nor torch-sparse. With `num_workers=0` threads prepare the next
+    batches, which is usually the fastest. `is_sorted` is not needed: sorted edges are noticed.
+
+    >>> import torch
+    >>> from torch_geometric.data import Data
+    >>> data = Data(edge_index=torch.tensor([[1, 2, 3], [0, 0, 2]]), num_nodes=4)
+    >>> [batch.n_id.tolist() for batch in NeighborLoader(data, [5, 5], [0, 2], batch_size=1)]
+    [[0, 1, 2, 3], [2, 3]]
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        num_neighbors: Any,
+        input_nodes: Any = None,
+        input_time: Tensor | None = None,
+        replace: bool = False,
+        subgraph_type: Subgraph = "directional",
+        disjoint: bool = False,
+        temporal_strategy: Literal["uniform", "last"] = "uniform",
+        time_attr: str | None = None,
+        weight_attr: str | None = None,
+        transform: Callable[[Any], Any] | None = None,
+        transform_sampler_output: Callable[[Any], Any] | None = None,
+        is_sorted: bool = False,
+        filter_per_worker: bool | None = None,
+        neighbor_sampler: Any = None,
+        directed: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        if neighbor_sampler is None:
+            kind = _subgraph_type(subgraph_type, directed)
+            neighbor_sampler = NeighborSampler(
+                data, num_neighbors, kind, replace, disjoint, temporal_strategy, time_attr, weight_attr
+            )
+        super().__init__(
+            data,
+            num_neighbors,
+            input_nodes,
+            input_time,
+            time_attr=time_attr,
+            transform=transform,
+            transform_sampler_output=transform_sampler_output,
+            filter_per_worker=filter_per_worker,
+            neighbor_sampler=neighbor_sampler,
+            **kwargs,
+        )
+        if sampler := self._own_sampler:
+            _check_workers(sampler, self.num_workers)
+            given = self.input_data
+            sampler.read_seeds(given.input_type, given.node, given.time)
+
+    @property
+    def _own_sampler(self) -> NeighborSampler | None:
+        return self.node_sampler if isinstance(self.node_sampler, NeighborSampler) else None
+
+    def _seed(self, inputs: Any, key: int) -> Seeded:
+        return self.node_sampler.seed_nodes(inputs, key)
+
+
+class LinkNeighborLoader(_ReadingAhead, pyg_loaders.LinkNeighborLoader):
+    """`torch_geometric.loader.LinkNeighborLoader`, as `NeighborLoader` is for nodes."""
+
+    def __init__(
+        self,
+        data: Any,
+        num_neighbors: Any,
+        edge_label_index: Any = None,
+        edge_label: Tensor | None = None,
+        edge_label_time: Tensor | None = None,
+        replace: bool = False,
+        subgraph_type: Subgraph = "directional",
+        disjoint: bool = False,
+        temporal_strategy: Literal["uniform", "last"] = "uniform",
+        neg_sampling: Any = None,
+        neg_sampling_ratio: float | None = None,
+        time_attr: str | None = None,
+        weight_attr: str | None = None,
+        transform: Callable[[Any], Any] | None = None,
+        transform_sampler_output: Callable[[Any], Any] | None = None,
+        is_sorted: bool = False,
+        filter_per_worker: bool | None = None,
+        neighbor_sampler: Any = None,
+        directed: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        if neighbor_sampler is None:
+            kind = _subgraph_type(subgraph_type, directed)
+            neighbor_sampler = NeighborSampler(
+                data, num_neighbors, kind, replace, disjoint, temporal_strategy, time_attr, weight_attr
+            )
+        super().__init__(
+            data,
+            num_neighbors,
+            edge_label_index,
+            edge_label,
+            edge_label_time,
+            neg_sampling=neg_sampling,
+            neg_sampling_ratio=neg_sampling_ratio,
+            time_attr=time_attr,
+            transform=transform,
+            transform_sampler_output=transform_sampler_output,
+            filter_per_worker=filter_per_worker,
+            neighbor_sampler=neighbor_sampler,
+            **kwargs,
+        )
+        if sampler := self._own_sampler:
+            _check_workers(sampler, self.num_workers)
+            given = self.input_data
+            src_type, _, dst_type = given.input_type or (None, None, None)
+            sampler.read_seeds(src_type, given.row, given.time)
+            sampler.read_seeds(dst_type, given.col, given.time)
+
+    @property
+    def _own_sampler(self) -> NeighborSampler | None:
+        return self.link_sampler if isinstance(self.link_sampler, NeighborSampler) else None
+
+    def _seed(self, inputs: Any, key: int) -> Seeded:
+        return self.link_sampler.seed_edges(inputs, self.neg_sampling, key)
+
+
+def _subgraph_type(given: Subgraph, directed: bool) -> Subgraph:
+    if directed:
+        return given
+    warnings.warn("PyG has deprecated directed=False; use subgraph_type='induced'.", stacklevel=3)
+    return "induced"
+
+
+def _check_workers(sampler: NeighborSampler, workers: int) -> None:
+    if workers and sampler.graph.on_device:
+        raise RenumberError(
+            "A graph on the GPU is sampled in the training process. Pass ",
+            Option("num_workers", 0),
+            ", or keep edge_index on the host.",
+        )
