@@ -26,7 +26,10 @@ Gathered = dict[tuple[Any, str], Tensor]  # by type, which is None in a `Data`, 
 def gather_large(data: Any, out: Any) -> Gathered:
     """Return the batch's rows of each large, plain attribute of the nodes and the edges."""
     if isinstance(data, Data):
-        sides = [(None, data, data.is_node_attr, out.node), (None, data, data.is_edge_attr, out.edge)]
+        sides = [
+            (None, data, data.is_node_attr, out.node),
+            (None, data, data.is_edge_attr, out.edge),
+        ]
     elif isinstance(data, HeteroData):
         sides = [(t, s, s.is_node_attr, out.node.get(t)) for t, s in data.node_items()]
         sides += [(t, s, s.is_edge_attr, out.edge.get(t)) for t, s in data.edge_items()]

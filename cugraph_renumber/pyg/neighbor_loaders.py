@@ -106,7 +106,14 @@ class NeighborLoader(_ReadingAhead, pyg_loaders.NeighborLoader):
         if neighbor_sampler is None:
             kind = _subgraph_type(subgraph_type, directed)
             neighbor_sampler = NeighborSampler(
-                data, num_neighbors, kind, replace, disjoint, temporal_strategy, time_attr, weight_attr
+                data,
+                num_neighbors,
+                kind,
+                replace,
+                disjoint,
+                temporal_strategy,
+                time_attr,
+                weight_attr,
             )
         super().__init__(
             data,
@@ -162,7 +169,14 @@ class LinkNeighborLoader(_ReadingAhead, pyg_loaders.LinkNeighborLoader):
         if neighbor_sampler is None:
             kind = _subgraph_type(subgraph_type, directed)
             neighbor_sampler = NeighborSampler(
-                data, num_neighbors, kind, replace, disjoint, temporal_strategy, time_attr, weight_attr
+                data,
+                num_neighbors,
+                kind,
+                replace,
+                disjoint,
+                temporal_strategy,
+                time_attr,
+                weight_attr,
             )
         super().__init__(
             data,

@@ -117,14 +117,22 @@ class NeighborSampler(BaseSampler):
         types, requests = self.graph.types, []
 
         def take_seeds(seed: Any, seed_time: Any) -> Output:
-            ids, times = (seed, seed_time or {}) if types.schema else ({None: seed}, {None: seed_time})
+            ids, times = (
+                (seed, seed_time or {}) if types.schema else ({None: seed}, {None: seed_time})
+            )
             names = [name for name in types.vertex_names if name in ids] if types.schema else [None]
             read = [self.read_seeds(name, ids[name], times.get(name)) for name in names]
             dense, ticks = map(np.concatenate, zip(*read, strict=True))
-            counts = [len(ids.get(name, ())) for name in types.vertex_names] if types.schema else [len(seed)]
+            counts = (
+                [len(ids.get(name, ())) for name in types.vertex_names]
+                if types.schema
+                else [len(seed)]
+            )
             request = Request(dense, np.array([counts]), self._fanouts, key, self.replace)
             ticks = None if self.graph.index.times is None else ticks
-            requests.append(request._replace(disjoint=self.disjoint, times=ticks, latest=self._latest))
+            requests.append(
+                request._replace(disjoint=self.disjoint, times=ticks, latest=self._latest)
+            )
             if types.schema is None:
                 return SamplerOutput(seed, None, None, None, torch.arange(len(seed)))
             batches = torch.arange(len(dense)).split([len(own) for own in ids.values()])
@@ -145,8 +153,12 @@ class NeighborSampler(BaseSampler):
         def of_vertices(array: Array) -> Any:
             return types.by_vertex_type([self._tensor(array[a:b]) for a, b in pairwise(ends)])
 
-        row, col, edge = (types.by_edge_type(list(map(self._tensor, c))) for c in zip(*rows, strict=True))
-        out = replace(seeded.seeds, node=of_vertices(sample.vertices), row=row, col=col, edge=edge, batch=None)
+        row, col, edge = (
+            types.by_edge_type(list(map(self._tensor, c))) for c in zip(*rows, strict=True)
+        )
+        out = replace(
+            seeded.seeds, node=of_vertices(sample.vertices), row=row, col=col, edge=edge, batch=None
+        )
         if sample.subgraphs is not None:
             labels = seeded.seeds.batch
             if types.schema:
@@ -159,10 +171,16 @@ class NeighborSampler(BaseSampler):
 
     def _by_edge_type(self, sample: Minibatches) -> list[tuple[Array, Array, Array]]:
         """Return each edge type's sources, destinations and edge IDs."""
-        columns, count = (sample.minors, sample.majors, sample.edges), self.graph.types.num_edge_types
+        columns, count = (
+            (sample.minors, sample.majors, sample.edges),
+            self.graph.types.num_edge_types,
+        )
         if count == 1:
             return [columns]
-        xp, runs = module_of(sample.edges), list(pairwise(offsets_of(sample.edge_counts.ravel()).tolist()))
+        xp, runs = (
+            module_of(sample.edges),
+            list(pairwise(offsets_of(sample.edge_counts.ravel()).tolist())),
+        )
         assert self.graph.source.first_rows is not None
         rows = []
         for kind, first in enumerate(self.graph.source.first_rows[:-1].tolist()):
@@ -177,7 +195,9 @@ class NeighborSampler(BaseSampler):
         everything = np.full((1, self.graph.types.num_edge_types), -1, np.int64)
         whole = self.graph.sample(Request(to_host(sample.vertices), sizes[None], everything, 0), 1)
         rows = []
-        for (src, dst, edges), size in zip(self._by_edge_type(whole), sizes[self.graph.types.src_type], strict=True):
+        for (src, dst, edges), size in zip(
+            self._by_edge_type(whole), sizes[self.graph.types.src_type], strict=True
+        ):
             inside = module_of(src).flatnonzero(src < int(size))
             rows.append((src[inside], dst[inside], edges[inside]))
         return rows
@@ -191,7 +211,10 @@ class NeighborSampler(BaseSampler):
         if not graph.on_device and not self._shared:
             for name in _LARGE:
                 if (array := getattr(index, name)) is not None and array.size:
-                    self._shared[name] = torch.from_numpy(array.view(np.uint8)).share_memory_(), array.dtype
+                    self._shared[name] = (
+                        torch.from_numpy(array.view(np.uint8)).share_memory_(),
+                        array.dtype,
+                    )
             self.graph = graph.with_index(index._replace(**self._shared_arrays()))
         hollow = {name: getattr(index, name)[:0].copy() for name in self._shared}
         return {**vars(self), "graph": graph.with_index(index._replace(**hollow))}

@@ -12,22 +12,15 @@ import pandas as pd
 from cugraph_renumber.core.arrays import (
     Array,
     HostArray,
-    expand,
-    module_of,
-    offsets_of,
-    on_device,
 )
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.core.schema import GraphTypes, Schema, graph_types
 from cugraph_renumber.frames import (
     Frames,
     find_frame,
     is_dask,
-    library_of_arrays,
     open_frame,
     read_host,
-    read_integers,
     read_values,
 )
 from cugraph_renumber.inputs.columns import EDGE_ROLES, Roles, matching, normalize_name
@@ -39,7 +32,6 @@ from cugraph_renumber.sampling.vertex_ids import (
     OUTSIDE,
     VertexIds,
     by_vertex_type,
-    check_below,
     make_dense,
     of_type,
     read_sizes,
@@ -68,8 +60,6 @@ class EdgeList:
     vertex_times: dict[int, HostArray] = field(default_factory=dict)  # by type, then dense ID
 
 
-
-
 def refuse_on_device(feature: str) -> RenumberError:
     return RenumberError(
         f"A graph on the GPU is sampled uniformly only, so it cannot have {feature}. Move its "
@@ -86,7 +76,10 @@ def read_frame(
     if library.on_device and any(option is not None for option in (weight, time, vertex_time)):
         raise refuse_on_device("weights or times")
     names = [f"Column {roles[end]!r}" for end in ("src", "dst")]
-    ends = [read_values(library.column(frame, roles[e]), n) for e, n in zip(("src", "dst"), names, strict=True)]
+    ends = [
+        read_values(library.column(frame, roles[e]), n)
+        for e, n in zip(("src", "dst"), names, strict=True)
+    ]
     edge_type, types = read_rows(library, frame, roles, options, None).edge_type, options.types
     both = unify(ends, names, leading=2)
     if both.labels is not None and types.has_ranges and len(both.labels):
@@ -170,5 +163,3 @@ def _read_vertex_times(given: Any, edges: EdgeList, kind: int) -> HostArray:
             vertex = (lacking if ids.named is None else ids.named[kind][lacking]).tolist()[0]
             raise RenumberError(f"{subject} has no time for vertex {vertex!r}, which has edges.")
     return placed
-
-

@@ -69,7 +69,9 @@ def ticks(times: HostArray, dtype: np.dtype, subject: str) -> HostArray:
 
 
 def _read_column(column: Any, count: int | None, subject: str) -> HostArray:
-    values = to_host(as_array(np.array(column, object) if isinstance(column, list) else column, subject))
+    values = to_host(
+        as_array(np.array(column, object) if isinstance(column, list) else column, subject)
+    )
     if values.shape[1:] == (1,):
         values = values[:, 0]
     if values.ndim != 1 or count not in (None, len(values)):

@@ -2,26 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from cugraph_renumber.core import limits, runtime
-from cugraph_renumber.core.arrays import Array, HostArray, on_device
-from cugraph_renumber.core.errors import Option, RenumberError, check_choice, public_call
+from cugraph_renumber.core.errors import Option, RenumberError, public_call
 from cugraph_renumber.core.options import ColumnNames, Major, Options
-from cugraph_renumber.core.schema import Schema, is_integer
-from cugraph_renumber.sampling.cpu_sampler import CpuSampler
-from cugraph_renumber.sampling.edge_lists import EdgeList, read_frame, refuse_on_device
-from cugraph_renumber.sampling.edge_values import common_dtype, ticks
-from cugraph_renumber.sampling.index import build_index, layout_of, with_times, with_weights
+from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.sampling.edge_lists import read_frame
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph
-from cugraph_renumber.sampling.minibatches import Minibatches, Request
 from cugraph_renumber.sampling.pyg_graphs import is_pyg_graph, read_pyg
-from cugraph_renumber.sampling.vertex_ids import of_type
-
 
 
 class Graph:
@@ -63,9 +52,17 @@ class Graph:
         major = major if major is not None else "dst" if is_pyg_graph(edges) else "src"
         options = Options(major=major, schema=schema, columns=columns)
         if time is not None and vertex_time is not None:
-            raise RenumberError("Give ", Option("time"), " or ", Option("vertex_time"), ", not both.")
+            raise RenumberError(
+                "Give ", Option("time"), " or ", Option("vertex_time"), ", not both."
+            )
         if is_pyg_graph(edges):
-            refuse_given("A PyG graph", schema=schema, columns=columns, num_vertices=num_vertices, vertex_time=vertex_time)
+            refuse_given(
+                "A PyG graph",
+                schema=schema,
+                columns=columns,
+                num_vertices=num_vertices,
+                vertex_time=vertex_time,
+            )
             read = read_pyg(edges, weight, time)
         else:
             read = read_frame(edges, options, num_vertices, weight, time, vertex_time)
@@ -103,5 +100,3 @@ def refuse_given(owner: str, **options: Any) -> None:
     for name, value in options.items():
         if value is not None:
             raise RenumberError(f"{owner} already fixes ", Option(name), "; leave it out.")
-
-

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 
 from cugraph_renumber.core import limits, runtime
 from cugraph_renumber.core.arrays import Array, HostArray, on_device
-from cugraph_renumber.core.errors import Option, RenumberError, check_choice, public_call
-from cugraph_renumber.core.options import ColumnNames, Major, Options
-from cugraph_renumber.core.schema import Schema, is_integer
+from cugraph_renumber.core.errors import Option, RenumberError, check_choice
+from cugraph_renumber.core.options import Major, Options
+from cugraph_renumber.core.schema import is_integer
 from cugraph_renumber.sampling.cpu_sampler import CpuSampler
-from cugraph_renumber.sampling.edge_lists import EdgeList, read_frame, refuse_on_device
+from cugraph_renumber.sampling.edge_lists import EdgeList, refuse_on_device
 from cugraph_renumber.sampling.edge_values import common_dtype, ticks
 from cugraph_renumber.sampling.index import build_index, layout_of, with_times, with_weights
 from cugraph_renumber.sampling.minibatches import Index, Minibatches, Request
-from cugraph_renumber.sampling.pyg_graphs import is_pyg_graph, read_pyg
 from cugraph_renumber.sampling.vertex_ids import of_type
 
 Fanouts = Sequence[int] | Mapping[Any, Sequence[int]]
@@ -70,7 +68,10 @@ class IndexedGraph:
             by_id = {self.schema.edge_type_id(k): _fanout_list(v, name) for k, v in given.items()}
             if not len(given) == len(by_id) == count:
                 names = [":".join(triple) for triple in self.types.edge_names]
-                raise RenumberError(Option(name, spelled=name), f" must name each of {names} once; 0 leaves a type out.")
+                raise RenumberError(
+                    Option(name, spelled=name),
+                    f" must name each of {names} once; 0 leaves a type out.",
+                )
             rows = [by_id[kind] for kind in range(count)]
         if len(set(map(len, rows))) > 1:
             raise RenumberError(
@@ -102,7 +103,9 @@ class IndexedGraph:
 
     def sample(self, request: Request, threads: int | None = None) -> Minibatches:
         batches, hops = len(request.seed_counts), len(request.fanouts)
-        limits.check_counts(batches, hops, max(self.types.num_vertex_types, self.types.num_edge_types))
+        limits.check_counts(
+            batches, hops, max(self.types.num_vertex_types, self.types.num_edge_types)
+        )
         if isinstance(self._sampler, CpuSampler):
             return self._sampler.sample(request, threads)
         runtime.check_device(self.index.minors, "The graph")
@@ -125,7 +128,9 @@ class IndexedGraph:
         self.index = build_index(layout, majors, minors, read.edge_type)
         given = [*read.vertex_times.values()] if read.edge_times is None else [read.edge_times]
         self._time_dtype = dtype = common_dtype(given)
-        self._vertex_times = {k: ticks(t, dtype, "vertex_time") for k, t in read.vertex_times.items()}
+        self._vertex_times = {
+            k: ticks(t, dtype, "vertex_time") for k, t in read.vertex_times.items()
+        }
         if read.edge_times is not None:
             timed = np.ones(len(minor_types), bool) if read.timed is None else read.timed
             self.index = with_times(self.index, ticks(read.edge_times, dtype, "time"), timed)
@@ -138,9 +143,13 @@ class IndexedGraph:
     def _minors_times(self, minors: Array, edge_type: Array | None) -> HostArray:
         """An edge is as late as the vertex that it finds."""
         layout = self.index.layout
-        tables = [self._vertex_times.get(k, np.zeros(n, np.int64)) for k, n in enumerate(layout.sizes)]
+        tables = [
+            self._vertex_times.get(k, np.zeros(n, np.int64)) for k, n in enumerate(layout.sizes)
+        ]
         firsts = (layout.sizes.cumsum() - layout.sizes)[layout.minor_types]
-        return np.concatenate(tables)[firsts[0 if edge_type is None else edge_type] + minors.astype(np.int64, copy=False)]
+        return np.concatenate(tables)[
+            firsts[0 if edge_type is None else edge_type] + minors.astype(np.int64, copy=False)
+        ]
 
 
 def _fanout_list(given: Any, name: str) -> list[int]:

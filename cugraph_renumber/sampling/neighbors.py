@@ -8,7 +8,7 @@ from typing import Any, Literal, NoReturn
 
 import numpy as np
 
-from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, move, offsets_of
+from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, offsets_of
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice, public_call
 from cugraph_renumber.core.options import (
     ColumnNames,
@@ -24,8 +24,8 @@ from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.sampling.graph import Graph, refuse_given
 from cugraph_renumber.sampling.indexed_graph import Fanouts, IndexedGraph, bad_fanouts
-from cugraph_renumber.sampling.pyg_graphs import is_pyg_graph
 from cugraph_renumber.sampling.minibatches import Minibatches, Request
+from cugraph_renumber.sampling.pyg_graphs import is_pyg_graph
 from cugraph_renumber.sampling.seed_batches import SeedBatches, batch_column
 
 
@@ -149,10 +149,14 @@ def _read_key(random_state: Any) -> int:
     try:
         return int(np.random.default_rng(random_state).integers(2**64, dtype=np.uint64))
     except (TypeError, ValueError) as error:
-        raise RenumberError(Option("random_state", random_state), f" is not valid: {error}") from error
+        raise RenumberError(
+            Option("random_state", random_state), f" is not valid: {error}"
+        ) from error
 
 
-def _edge_frame(graph: IndexedGraph, sample: Minibatches, seeds: SeedBatches) -> tuple[Any, list[str]]:
+def _edge_frame(
+    graph: IndexedGraph, sample: Minibatches, seeds: SeedBatches
+) -> tuple[Any, list[str]]:
     """Return the sampled rows in the graph's library, and the names of the added columns."""
     library, frame, roles, first_rows = graph.source
     xp, layout = module_of(sample.edges), graph.index.layout
@@ -168,7 +172,10 @@ def _edge_frame(graph: IndexedGraph, sample: Minibatches, seeds: SeedBatches) ->
     def places(ids: Array, kinds: HostArray) -> Array:
         return ids + by_row(starts[batch, kinds[edge_type]])
 
-    added = {"hop": by_row(hop.astype(np.int32)), "batch_id": batch_column(seeds.batch_ids, by_row(batch))}
+    added = {
+        "hop": by_row(hop.astype(np.int32)),
+        "batch_id": batch_column(seeds.batch_ids, by_row(batch)),
+    }
     if first_rows is None:
         edges = library.take(frame, sample.edges)
         edges = edges.reset_index(drop=True) if library.index_names(edges) else edges
@@ -177,7 +184,9 @@ def _edge_frame(graph: IndexedGraph, sample: Minibatches, seeds: SeedBatches) ->
     else:
         ends = {
             graph.major: sample.vertices[places(sample.majors, layout.major_types)],
-            "dst" if graph.major == "src" else "src": sample.vertices[places(sample.minors, layout.minor_types)],
+            "dst" if graph.major == "src" else "src": sample.vertices[
+                places(sample.minors, layout.minor_types)
+            ],
         }
         edges = {"src": ends["src"], "dst": ends["dst"]}
         edges |= {"edge_type": by_row(edge_type.astype(np.int32))} if graph.schema else {}
@@ -186,5 +195,7 @@ def _edge_frame(graph: IndexedGraph, sample: Minibatches, seeds: SeedBatches) ->
         if "subgraph" in library.names(edges):
             raise RenumberError("The sampler adds subgraph; drop or rename that column.")
         seed = by_row(offsets_of(seeds.counts.sum(axis=1))[batch])
-        added["subgraph"] = seeds.positions[seed + sample.subgraphs[places(sample.majors, layout.major_types)]]
+        added["subgraph"] = seeds.positions[
+            seed + sample.subgraphs[places(sample.majors, layout.major_types)]
+        ]
     return library.public_frame(library.assign(edges, added)), list(added)

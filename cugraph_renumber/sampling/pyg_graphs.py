@@ -28,16 +28,25 @@ def read_pyg(data: Any, weight: Any, time: Any) -> EdgeList:
     types = graph_types(Schema.from_pyg(data) if typed else None)
     nodes = dict(data.node_items()) if typed else {types.vertex_names[0]: data}
     stores = [data[name] for name in types.edge_names] if typed else [data]
-    pairs = [_pyg_ends(store, name if typed else None) for store, name in zip(stores, types.edge_names, strict=True)]
+    pairs = [
+        _pyg_ends(store, name if typed else None)
+        for store, name in zip(stores, types.edge_names, strict=True)
+    ]
     filled = [pair for pair in pairs if len(pair[0])] or pairs
     if len({on_device(pair[0]) for pair in filled}) > 1:
-        raise RenumberError("Some edge types are on the GPU and some on the host. Move them together.")
+        raise RenumberError(
+            "Some edge types are on the GPU and some on the host. Move them together."
+        )
     library, _ = library_of_arrays({"src": filled[0][0]})
     if library.on_device and (weight is not None or time is not None):
         raise refuse_on_device("weights or times")
     sizes = _pyg_sizes(types, nodes, pairs)
     xp, first_rows = module_of(filled[0][0]), offsets_of(np.array([len(src) for src, _ in pairs]))
-    src, dst = filled[0] if len(filled) == 1 else (xp.concatenate(list(end)) for end in zip(*filled, strict=True))
+    src, dst = (
+        filled[0]
+        if len(filled) == 1
+        else (xp.concatenate(list(end)) for end in zip(*filled, strict=True))
+    )
     kinds = np.arange(len(pairs), dtype=np.min_scalar_type(len(pairs)))
     roles: Roles = {role: role for role in ("src", "dst", "edge_id")}
     edges = EdgeList(
@@ -89,7 +98,9 @@ def _pyg_weights(stores: list[Any], counts: list[int], name: Any) -> HostArray:
     if not isinstance(name, str) or not any(name in store for store in stores):
         raise RenumberError(f"The weights must be an attribute of the edges, but {name!r} is none.")
     parts = [
-        read_weights(store[name], count, f"Attribute {name!r}") if name in store else np.ones(count, bool)
+        read_weights(store[name], count, f"Attribute {name!r}")
+        if name in store
+        else np.ones(count, bool)
         for store, count in zip(stores, counts, strict=True)
     ]
     return np.concatenate(parts) if parts[1:] else parts[0]
@@ -105,7 +116,9 @@ def _pyg_times(edges: EdgeList, nodes: list[Any], stores: list[Any], name: Any) 
         of_nodes = [nodes[0].is_node_attr(name)]
         of_edges = [not of_nodes[0]]
     if any(of_nodes) == any(of_edges):
-        raise RenumberError(f"The time attribute {name!r} must be on the nodes or on the edges, but is on {'both' if any(of_nodes) else 'neither'}.")
+        raise RenumberError(
+            f"The time attribute {name!r} must be on the nodes or on the edges, but is on {'both' if any(of_nodes) else 'neither'}."
+        )
     for kind in np.flatnonzero(of_nodes).tolist():
         times = read_times(nodes[kind][name], int(edges.ids.sizes[kind]), subject)
         edges.vertex_times[kind] = np.append(times, np.zeros(1, times.dtype))

@@ -49,13 +49,17 @@ class SeedBatches:
             found = (graph.ids.find_seeds if complete else graph.ids.find)(ids[own], kind)
             dense[own] = np.where(found == OUTSIDE, graph.ids.sizes[kind], found)
             if graph.index.times is not None:
-                times[own] = graph.seed_times(None if stated is None else stated[own], dense[own], kind)
+                times[own] = graph.seed_times(
+                    None if stated is None else stated[own], dense[own], kind
+                )
 
         groups = self._batch * types + kinds.astype(np.int64)
         kept = np.arange(len(ids)) if repeats else _first_of_each(groups, self._codes)
         kept = kept[np.argsort(groups[kept], kind="stable")]
         self.dense, self.times = dense[kept], None if graph.index.times is None else times[kept]
-        self.counts = np.bincount(groups[kept], minlength=len(self.batch_ids) * types).reshape(-1, types)
+        self.counts = np.bincount(groups[kept], minlength=len(self.batch_ids) * types).reshape(
+            -1, types
+        )
         self.positions = _positions(self._batch)[kept]
 
     def as_frame(self) -> Any:
