@@ -14,7 +14,7 @@ from torch_geometric import loader as pyg_loaders
 from torch_geometric.sampler.base import SubgraphType
 
 from cugraph_renumber.core.errors import Option, RenumberError
-from cugraph_renumber.pyg import gathering
+from cugraph_renumber.pyg import attributes
 from cugraph_renumber.pyg.neighbor_sampler import NeighborSampler, Output, Seeded, draw_key
 from cugraph_renumber.pyg.read_ahead import read_ahead
 
@@ -45,7 +45,7 @@ class _Epoch(IterableDataset):
     def _expand(self, seeded: Seeded) -> Output:
         out = self.sampler.expand(seeded)
         if not self.loader.transform_sampler_output:
-            out.gathered = gathering.gather_large(self.loader.data, out)
+            out.gathered = attributes.gather_large(self.loader.data, out)
         return out
 
 
@@ -65,8 +65,8 @@ class _ReadingAhead:
         if not (gathered := getattr(out, "gathered", None)):
             return super().filter_fn(out)  # type: ignore[misc]
         view = copy.copy(self)
-        view.data, view.transform = gathering.without(self.data, gathered), None
-        batch = gathering.attach(super(_ReadingAhead, view).filter_fn(out), gathered)  # type: ignore[misc]
+        view.data, view.transform = attributes.without(self.data, gathered), None
+        batch = attributes.attach(super(_ReadingAhead, view).filter_fn(out), gathered)  # type: ignore[misc]
         return batch if self.transform is None else self.transform(batch)
 
 

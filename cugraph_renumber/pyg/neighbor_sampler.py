@@ -18,8 +18,9 @@ from torch_geometric.sampler.neighbor_sampler import edge_sample, node_sample
 from cugraph_renumber.core.arrays import Array, HostArray, module_of, offsets_of, to_host
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice
 from cugraph_renumber.frames import read_host, read_integers
-from cugraph_renumber.pyg.structure import structure_of
+from cugraph_renumber.pyg.stores import structure_of
 from cugraph_renumber.sampling.edge_values import read_times
+from cugraph_renumber.sampling.fanouts import read_fanouts
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph
 from cugraph_renumber.sampling.minibatches import Minibatches, Request
 from cugraph_renumber.sampling.pyg_graphs import read_pyg
@@ -82,7 +83,8 @@ class NeighborSampler(BaseSampler):
             values = {name.to_tuple(): own for name, own in values.items()}
             if given.default is not None:
                 values = dict.fromkeys(self.graph.types.edge_names, given.default) | values
-        self._fanouts, self._num_neighbors = self.graph.read_fanouts(values, "num_neighbors"), given
+        self._fanouts = read_fanouts(values, self.graph.types, "num_neighbors", 0)
+        self._num_neighbors = given
 
     def sample_from_nodes(self, inputs: Any, **_: Any) -> Output:
         return self.expand(self.seed_nodes(inputs, draw_key()))

@@ -24,7 +24,7 @@ from cugraph_renumber.frames import (
     read_values,
 )
 from cugraph_renumber.inputs.columns import EDGE_ROLES, Roles, matching, normalize_name
-from cugraph_renumber.inputs.ids import unify
+from cugraph_renumber.inputs.ids import Unified, unify_vertices
 from cugraph_renumber.inputs.rows import read_rows
 from cugraph_renumber.inputs.sample import find_roles
 from cugraph_renumber.sampling.edge_values import read_times, read_weights
@@ -81,11 +81,12 @@ def read_frame(
         for e, n in zip(("src", "dst"), names, strict=True)
     ]
     edge_type, types = read_rows(library, frame, roles, options, None).edge_type, options.types
-    both = unify(ends, names, leading=2)
-    if both.labels is not None and types.has_ranges and len(both.labels):
-        raise RenumberError(f"{names[0]} holds no integers, but the schema has integer ID ranges.")
+    no_seeds = np.empty(0, np.int64)
+    (src, dst, _), labels = unify_vertices(
+        [*ends, no_seeds], [*names, "seeds"], types, edge_type, no_seeds, sort=False
+    )
     sizes = None if num_vertices is None else read_sizes(num_vertices, types)
-    src, dst, ids = make_dense(both, edge_type, types, sizes)
+    src, dst, ids = make_dense(Unified([src, dst], labels), edge_type, types, sizes)
     # A view of all rows stays as it is when the user's frame is sorted or changed in place.
     source = Source(library, library.take(frame, slice(None)), roles)
     edges = EdgeList(source, ids, src, dst, edge_type)

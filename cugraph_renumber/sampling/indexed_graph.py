@@ -19,7 +19,6 @@ from cugraph_renumber.sampling.index import build_index, layout_of, with_times, 
 from cugraph_renumber.sampling.minibatches import Index, Minibatches, Request
 from cugraph_renumber.sampling.vertex_ids import of_type
 
-Fanouts = Sequence[int] | Mapping[Any, Sequence[int]]
 
 
 class IndexedGraph:
@@ -56,28 +55,6 @@ class IndexedGraph:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._start_sampler()
-
-    def read_fanouts(self, given: Fanouts, name: str = "fanouts") -> HostArray:
-        """Return the fan-outs by hop and edge type."""
-        count = self.types.num_edge_types
-        if not isinstance(given, Mapping):
-            rows = [_fanout_list(given, name)] * count
-        elif self.schema is None:
-            raise RenumberError("Fan-outs that are keyed by edge type need ", Option("schema"), ".")
-        else:
-            by_id = {self.schema.edge_type_id(k): _fanout_list(v, name) for k, v in given.items()}
-            if not len(given) == len(by_id) == count:
-                names = [":".join(triple) for triple in self.types.edge_names]
-                raise RenumberError(
-                    Option(name, spelled=name),
-                    f" must name each of {names} once; 0 leaves a type out.",
-                )
-            rows = [by_id[kind] for kind in range(count)]
-        if len(set(map(len, rows))) > 1:
-            raise RenumberError(
-                "The number of hops must be the same across all edge types; pad fan-outs with 0."
-            )
-        return np.array(rows, np.int64).T.copy()
 
     def read_mode(self, disjoint: bool, temporal_strategy: str) -> tuple[bool, bool]:
         """Return a request's `disjoint` and `latest`, if this graph can be sampled so."""
@@ -152,15 +129,3 @@ class IndexedGraph:
         ]
 
 
-def _fanout_list(given: Any, name: str) -> list[int]:
-    values = given.tolist() if hasattr(given, "tolist") else given
-    if not (isinstance(values, Sequence) and all(is_integer(v) and v >= -1 for v in values)):
-        raise bad_fanouts(given, name)
-    Options(num_hops=len(values) or None)
-    return [min(int(value), 2**31) for value in values]
-
-
-def bad_fanouts(given: Any, name: str) -> RenumberError:
-    return RenumberError(
-        Option(name, given), " is not valid; give one integer a hop, as in [10, 5], or -1 for all."
-    )

@@ -23,7 +23,8 @@ from cugraph_renumber.frames import open_frame
 from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.sampling.graph import Graph, refuse_given
-from cugraph_renumber.sampling.indexed_graph import Fanouts, IndexedGraph, bad_fanouts
+from cugraph_renumber.sampling.indexed_graph import IndexedGraph
+from cugraph_renumber.sampling.fanouts import Fanouts, read_fanouts
 from cugraph_renumber.sampling.minibatches import Minibatches, Request
 from cugraph_renumber.sampling.pyg_graphs import is_pyg_graph
 from cugraph_renumber.sampling.seed_batches import SeedBatches, batch_column
@@ -122,11 +123,11 @@ def sample_neighbors(
         complete = True
     else:
         complete = is_pyg_graph(graph)  # a frame does not list the vertices that have no edges
+        if not complete:  # refuse bad fan-outs before the wait for an index
+            read_fanouts(fanouts, Options(schema=schema).types, "fanouts", 1)
         graph = Graph(graph, major=major, schema=schema, columns=columns)
     indexed = graph._indexed
-    by_hop = indexed.read_fanouts(fanouts)
-    if not len(by_hop):
-        raise bad_fanouts(fanouts, "fanouts")
+    by_hop = read_fanouts(fanouts, indexed.types, "fanouts", 1)
     disjoint, latest = indexed.read_mode(disjoint, temporal_strategy)
     if indexed.index.times is None and (latest or seed_time is not None):
         option = Option("temporal_strategy", "last") if latest else Option("seed_time")

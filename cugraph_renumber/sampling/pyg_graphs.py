@@ -117,7 +117,8 @@ def _pyg_times(edges: EdgeList, nodes: list[Any], stores: list[Any], name: Any) 
         of_edges = [not of_nodes[0]]
     if any(of_nodes) == any(of_edges):
         raise RenumberError(
-            f"The time attribute {name!r} must be on the nodes or on the edges, but is on {'both' if any(of_nodes) else 'neither'}."
+            f"The time attribute {name!r} must be on either the nodes or the edges, but is on "
+            f"{'both' if any(of_nodes) else 'neither'}."
         )
     for kind in np.flatnonzero(of_nodes).tolist():
         times = read_times(nodes[kind][name], int(edges.ids.sizes[kind]), subject)

@@ -63,7 +63,7 @@ class SeedBatches:
         self.positions = _positions(self._batch)[kept]
 
     def as_frame(self) -> Any:
-        """Return the seeds with their batches, as a frame of the graph's library or as `LinkSeeds`."""
+        """Return the seeds with their batches: a frame of the graph's library, or `LinkSeeds`."""
         graph, seeds, count = self._graph, self._seeds, len(self._batch)
         library, xp = graph.source.library, module_of(graph.index.minors)
         first = slice(count // 2 if seeds.link_order else count)
@@ -101,12 +101,11 @@ def batch_column(values: HostArray, positions: Array) -> Any:
 
 def _read_batches(seeds: Seeds, batch_size: Any, seed_time: Any) -> tuple[HostArray, HostArray]:
     """Return the ascending batch IDs, and the position among them of each seed's batch."""
-    count, labels = len(seeds.vertex), None
+    count, names = len(seeds.vertex), None
     if seeds.batch is not None:
         if batch_size is not None:
             raise RenumberError("The seeds already name their batches; leave batch_size out.")
-        (batch,), labels = unify([seeds.batch], ["batch_id of the seeds"], leading=1, sort=True)
-        batch = batch if seeds.sizes is None else batch.repeat(seeds.sizes)
+        batch, names = seeds.batches()
     elif batch_size is None:
         _check_one_batch(seeds, seed_time)
         batch = np.zeros(count, np.int32)
@@ -118,7 +117,7 @@ def _read_batches(seeds: Seeds, batch_size: Any, seed_time: Any) -> tuple[HostAr
             Option("batch_size", batch_size), " is not valid; use an integer of 1 or more."
         )
     ids, position = np.unique(batch, return_inverse=True)
-    return ids if labels is None else labels[ids], position.astype(np.int64)
+    return ids if names is None else names[ids], position.astype(np.int64)
 
 
 def _check_one_batch(seeds: Seeds, seed_time: Any) -> None:

@@ -22,7 +22,7 @@ from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import GraphTypes, is_integer, locate
 from cugraph_renumber.engines.cpu.threads import in_shares, threads_for
-from cugraph_renumber.frames import Coded, Values, library_of_arrays, read_host, take_labels
+from cugraph_renumber.frames import Coded, Values, ids_to_arrow, library_of_arrays, read_host, take_labels
 from cugraph_renumber.inputs.ids import Unified, unify
 from cugraph_renumber.results.construct import renumber_frame
 
@@ -38,11 +38,12 @@ class VertexIds:
     sizes: HostArray
     ranges: Sequence[int]  # by type: the integers below this are vertices, with edges or not
     named: Sequence[pd.Index] | None = None  # by type: each dense ID's own, if they differ
-    example: Values = field(default_factory=lambda: np.zeros(1, np.int64))  # of the IDs' kind
+    example: Values = field(default_factory=lambda: np.zeros(1, np.int64))  # an ID of each kind
 
     def conform(self, ids: Values, subject: str) -> Unified:
         """Return host IDs in the graph's dtype or, if that is no integer, as codes and labels."""
-        (_, codes), labels = unify([self.example, ids], ["The graph", subject], leading=1)
+        mixed = len({type(own) for own in _decoded(self.example)}) > 1
+        (_, codes), labels = unify([self.example, ids], ["The graph", subject], leading=1, mixed=mixed)
         return Unified([codes], labels)
 
     def find(self, ids: HostArray, kind: int) -> HostArray:
@@ -117,7 +118,6 @@ def make_dense(
     """Return the dense IDs of the sources and the destinations. `sizes` are stated, or None."""
     (src, dst), labels = given
     xp = module_of(src)
-    example = read_host(src[:1] if labels is None else take_labels(labels, src[:1]), "The graph")
     if sizes is not None:
         if labels is not None:
             raise RenumberError(Option("num_vertices"), " needs integer IDs that count from 0.")
@@ -128,12 +128,12 @@ def make_dense(
         end = max(_end_of(src), _end_of(dst))
         sizes = np.array([end]) if end <= max(2 * len(src), SMALL_RANGE) else None
     if sizes is not None:
-        return src, dst, VertexIds(types, sizes, sizes.tolist(), None, example)
-    return _numbered(given, edge_type, types, example)
+        return src, dst, VertexIds(types, sizes, sizes.tolist(), None, to_host(src[:1]).copy())
+    return _numbered(given, edge_type, types)
 
 
 def _numbered(
-    given: Unified, edge_type: Array | None, types: GraphTypes, example: Values
+    given: Unified, edge_type: Array | None, types: GraphTypes
 ) -> tuple[Array, Array, VertexIds]:
     """Renumber the whole graph as one batch."""
     (src, dst), labels = given
@@ -145,9 +145,14 @@ def _numbered(
     columns = {"src": src, "dst": dst} | ({} if edge_type is None else {"edge_type": edge_type})
     whole = renumber_frame(*library_of_arrays(columns), None, Options(schema=types.schema))._tables
     sizes, ids = whole.map.nodes_per_hop.sum(axis=(0, 2)), whole.map.vertices
-    ids = to_host(ids) if labels is None else _decoded(read_host(take_labels(labels, ids), "IDs"))
+    ids = to_host(ids)
+    if labels is not None:
+        ids = labels[ids] if isinstance(labels, np.ndarray) else Coded(ids, labels).decode()
     parts = np.split(ids, offsets_of(sizes)[1:-1])
     ranges = [int(part.max()) + 1 if len(part) and labels is None else 0 for part in parts]
+    example = np.concatenate([part[:1] for part in parts])
+    if labels is not None:
+        example = Coded(np.arange(len(example)), ids_to_arrow(example))
     named = [pd.Index(part, dtype=part.dtype, tupleize_cols=False) for part in parts]
     return whole.rows.src, whole.rows.dst, VertexIds(types, sizes, ranges, named, example)
 
