@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,13 @@ import numpy as np
 from cugraph_renumber.core import limits, runtime
 from cugraph_renumber.core.arrays import Array, HostArray, on_device
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice
-from cugraph_renumber.core.options import Major, Options
-from cugraph_renumber.core.schema import is_integer
+from cugraph_renumber.core.options import Major
 from cugraph_renumber.sampling.cpu_sampler import CpuSampler
 from cugraph_renumber.sampling.edge_lists import EdgeList, refuse_on_device
 from cugraph_renumber.sampling.edge_values import common_dtype, ticks
 from cugraph_renumber.sampling.index import build_index, layout_of, with_times, with_weights
 from cugraph_renumber.sampling.minibatches import Index, Minibatches, Request
 from cugraph_renumber.sampling.vertex_ids import of_type
-
 
 
 class IndexedGraph:
@@ -127,5 +124,3 @@ class IndexedGraph:
         return np.concatenate(tables)[
             firsts[0 if edge_type is None else edge_type] + minors.astype(np.int64, copy=False)
         ]
-
-

@@ -22,9 +22,9 @@ from cugraph_renumber.core.schema import Schema, is_integer
 from cugraph_renumber.frames import open_frame
 from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
+from cugraph_renumber.sampling.fanouts import Fanouts, read_fanouts
 from cugraph_renumber.sampling.graph import Graph, refuse_given
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph
-from cugraph_renumber.sampling.fanouts import Fanouts, read_fanouts
 from cugraph_renumber.sampling.minibatches import Minibatches, Request
 from cugraph_renumber.sampling.pyg_graphs import is_pyg_graph
 from cugraph_renumber.sampling.seed_batches import SeedBatches, batch_column

@@ -11,7 +11,6 @@ from cugraph_renumber.core.arrays import Array, HostArray, module_of, move
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.schema import is_integer
 from cugraph_renumber.frames import take_labels
-from cugraph_renumber.inputs.ids import unify
 from cugraph_renumber.inputs.seeds import LinkSeeds, Seeds, read_seeds
 from cugraph_renumber.sampling.edge_values import read_times
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph

@@ -22,7 +22,12 @@ from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import GraphTypes, is_integer, locate
 from cugraph_renumber.engines.cpu.threads import in_shares, threads_for
-from cugraph_renumber.frames import Coded, Values, ids_to_arrow, library_of_arrays, read_host, take_labels
+from cugraph_renumber.frames import (
+    Coded,
+    Values,
+    ids_to_arrow,
+    library_of_arrays,
+)
 from cugraph_renumber.inputs.ids import Unified, unify
 from cugraph_renumber.results.construct import renumber_frame
 
@@ -43,7 +48,9 @@ class VertexIds:
     def conform(self, ids: Values, subject: str) -> Unified:
         """Return host IDs in the graph's dtype or, if that is no integer, as codes and labels."""
         mixed = len({type(own) for own in _decoded(self.example)}) > 1
-        (_, codes), labels = unify([self.example, ids], ["The graph", subject], leading=1, mixed=mixed)
+        (_, codes), labels = unify(
+            [self.example, ids], ["The graph", subject], leading=1, mixed=mixed
+        )
         return Unified([codes], labels)
 
     def find(self, ids: HostArray, kind: int) -> HostArray:
