@@ -6,6 +6,7 @@ python benchmarks/scaling.py [--scale 0.1]
 from __future__ import annotations
 
 import argparse
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -38,6 +39,10 @@ def cases(scale: float) -> Iterator[Case]:
         rows < len(rows) // 2, rows // 16, np.maximum(len(rows) // 32, rows // 16 - len(rows) // 40)
     )
     yield "One huge batch among tiny ones", edges.assign(batch_id=batch, hop=np.int32(0)), None
+    ids = rng.integers(2**62, size=(2, round(1_000_000 * scale)))
+    repeated = np.resize(ids[0, : ids.shape[1] // 2], ids.shape[1])
+    yield "One batch, 3 of 4 IDs distinct", pd.DataFrame({"src": repeated, "dst": ids[1]}), None
+    yield "One batch, every ID distinct", pd.DataFrame({"src": ids[0], "dst": ids[1]}), None
     rows = rows[: round(1_000_000 * scale)]
     ends = {end: rng.integers(2**40, size=len(rows)) for end in ("src", "dst")}
     yield "One-row batches", pd.DataFrame({**ends, "batch_id": rows}), None
@@ -52,6 +57,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="the smaller of the two sizes")
     scale = parser.parse_args().scale
+    warnings.simplefilter("ignore", cr.RenumberWarning)  # no sampler draws the awkward ones
     print(harness.machine("numpy", "pandas", "numba"), end="\n\n")
     table = []
     for (name, *small), (_, *large) in zip(cases(scale), cases(10 * scale), strict=True):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cugraph_renumber.engines.contract import Engine
-from cugraph_renumber.engines.cpu.driver import CpuEngine
+from cugraph_renumber.engines.cpu.cpu_engine import CpuEngine
 
 
 def pick_engine(name: str | None, *, on_device: bool, threads: int | None = None) -> Engine:

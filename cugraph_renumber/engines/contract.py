@@ -58,7 +58,7 @@ class Numbering(NamedTuple):
     counts: HostArray  # int64 (batches, 2 * num_hops + 1): how many keys each span added
 
 
-class Typing(NamedTuple):
+class VertexTypes(NamedTuple):
     """The types of a sample's vertices, in grouped order."""
 
     edge_type: Array  # of each row
@@ -91,7 +91,7 @@ class Engine(ABC):
         """
 
     def number_by_type(
-        self, major: Array, minor: Array, seeds: Array, spans: Spans, typing: Typing
+        self, major: Array, minor: Array, seeds: Array, spans: Spans, typed: VertexTypes
     ) -> Numbering | None:
         """Do `first_mistyped`, `pack`, `number`, `split_types` and `relabel` at once, on plain IDs.
 

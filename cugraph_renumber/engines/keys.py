@@ -9,7 +9,7 @@ import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, expand, first_true, move
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.core.schema import Schema, endpoint_types
+from cugraph_renumber.core.schema import Schema, graph_types
 from cugraph_renumber.engines.contract import Engine
 from cugraph_renumber.engines.plan import Plan
 from cugraph_renumber.inputs.sample import Sample
@@ -79,7 +79,7 @@ def _ranked(engine: Engine, ids: list[Array]) -> Keys:
 def _packed(
     engine: Engine, keys: Keys, sample: Sample, plan: Plan, schema: Schema | None
 ) -> Keys | None:
-    """Pack the subgraph and then the type, or return None if the IDs leave no room."""
+    """Pack the subgraph and then the type, or return None if the IDs are too wide."""
     columns: list[Any] = [keys.src, keys.dst, keys.seeds]
     seed_bits = type_bits = 0
     if sample.subgraph is not None:
@@ -92,7 +92,7 @@ def _packed(
         edge_type = move(sample.rows.edge_type, engine.xp)
         kinds = [edge_type, edge_type, move(plan.by_batch(sample.seeds.vertex_type), engine.xp)]
         type_bits = (len(schema.node_types) - 1).bit_length()
-        tags = [*endpoint_types(schema), np.arange(len(schema.node_types))]
+        tags = [*graph_types(schema).ends("src"), np.arange(len(schema.node_types))]
         columns = _pack_all(engine, columns, kinds, tags, type_bits)
     if not columns:
         return None

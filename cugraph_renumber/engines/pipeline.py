@@ -18,8 +18,8 @@ from cugraph_renumber.core.arrays import (
 )
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.core.schema import Schema, endpoint_types, locate
-from cugraph_renumber.engines.contract import Engine, Numbering, Typing
+from cugraph_renumber.core.schema import Schema, graph_types, locate
+from cugraph_renumber.engines.contract import Engine, Numbering, VertexTypes
 from cugraph_renumber.engines.keys import Keys, make_keys
 from cugraph_renumber.engines.plan import Plan, make_plan
 from cugraph_renumber.engines.rerank import per_hop, relabel, rerank
@@ -43,7 +43,7 @@ class Outcome:
 
 def run(engine: Engine, sample: Sample, options: Options) -> Outcome:
     schema, seeds = options.schema, sample.seeds
-    types = len(schema.node_types) if schema else 1
+    types = options.types.num_vertex_types
     plan = make_plan(
         engine, sample.rows, options.num_hops, len(sample.seed_ids), seeds.sizes, types
     )
@@ -54,7 +54,7 @@ def run(engine: Engine, sample: Sample, options: Options) -> Outcome:
         as_they_come = plan.position is None and options.order == "stable" and not sort_seeds
         if as_they_come and (outcome := _typed_at_once(engine, sample, plan, options, schema)):
             return outcome
-        if schema.node_ranges is not None:
+        if options.types.has_ranges:
             _check_types(engine, sample, schema)
     keys = make_keys(engine, sample, plan, schema, ordered=sort_seeds or options.order == "sorted")
     numbering = _number(engine, keys, plan, options.major, sort_seeds)
@@ -94,11 +94,11 @@ def _typed_at_once(
     assert sample.seeds.vertex_type is not None
     keys = make_keys(engine, sample, plan, None, ordered=False)
     by_role = slice(None, None, 1 if options.major == "src" else -1)
-    major_type, minor_type = endpoint_types(schema)[by_role]
+    major_type, minor_type = options.types.ends(options.major)
     edge_type, seed_type = move(sample.rows.edge_type, engine.xp), sample.seeds.vertex_type
-    typing = Typing(edge_type, plan.by_batch(seed_type), major_type, minor_type, schema)
+    typed = VertexTypes(edge_type, plan.by_batch(seed_type), major_type, minor_type, schema)
     major, minor = (keys.src, keys.dst)[by_role]
-    if (done := engine.number_by_type(major, minor, keys.seeds, plan.spans, typing)) is None:
+    if (done := engine.number_by_type(major, minor, keys.seeds, plan.spans, typed)) is None:
         return None
     src, dst = (done.major, done.minor)[by_role]
     nodes = per_hop(done.counts).reshape(len(plan.batch_ids), len(schema.node_types), -1)
@@ -130,7 +130,7 @@ def _check_types(engine: Engine, sample: Sample, schema: Schema) -> None:
     xp, roles = engine.xp, sample.rows.roles
     edge_type = move(sample.rows.edge_type, xp)
     for role, ids, types in zip(
-        ("src", "dst"), (sample.src, sample.dst), endpoint_types(schema), strict=True
+        ("src", "dst"), (sample.src, sample.dst), graph_types(schema).ends("src"), strict=True
     ):
         ids = move(ids, xp)
         row = engine.first_mistyped(ids, edge_type, types, schema)

@@ -8,10 +8,9 @@ import numpy as np
 
 from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import offsets_of
-from cugraph_renumber.engines.cpu import tables
+from cugraph_renumber.engines.cpu import hash_tables
 from cugraph_renumber.engines.cpu.compiling import frozen
 from cugraph_renumber.engines.cpu.threads import in_shares, threads_for
-from cugraph_renumber.engines.cpu.workspace import aligned_zeros
 from cugraph_renumber.sampling.expansion import Lists, Output, Scratch, Task, sample_batches
 from cugraph_renumber.sampling.minibatches import Index, Minibatches, Request
 
@@ -102,11 +101,13 @@ class CpuSampler:
             found=np.empty((types, room), np.int64),
             totals=np.empty(types, np.int64),
             frontier=np.empty((2, types), np.int64),
-            table=aligned_zeros(self._vertices if direct else buckets * tables.BUCKET_WORDS),
+            table=hash_tables.aligned_zeros(
+                self._vertices if direct else buckets * hash_tables.BUCKET_WORDS
+            ),
             buckets=buckets,
             numbered=np.zeros(1, np.int64),
-            keys=np.empty(tables.BLOCK, np.int64),
-            homes=np.zeros(tables.BLOCK + tables.FAR, np.uint32),
+            keys=np.empty(hash_tables.BLOCK, np.int64),
+            homes=np.zeros(hash_tables.BLOCK + hash_tables.FAR, np.uint32),
             marks=np.zeros(len(self._lists.minors) // 64 + 1, np.uint64),
         )
 

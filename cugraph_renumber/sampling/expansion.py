@@ -15,8 +15,8 @@ from numba import uint64 as u64
 from numpy import ndarray
 
 from cugraph_renumber.engines.cpu.compiling import helper, kernel
+from cugraph_renumber.engines.cpu.hash_tables import BLOCK, put_direct, put_hashed
 from cugraph_renumber.engines.cpu.intrinsics import prefetch_far
-from cugraph_renumber.engines.cpu.tables import BLOCK, put_direct, put_hashed
 from cugraph_renumber.sampling import draws
 from cugraph_renumber.sampling.choices import choose
 

@@ -10,15 +10,14 @@ from typing import TypeVar
 
 Result = TypeVar("Result")
 ROWS_PER_THREAD = 100_000  # below this, starting a thread costs more than it saves
-_DASK_RUNNERS = ("dask.local", "dask._task_spec", "distributed.worker")
 
 
 def threads_for(rows: int, wanted: int | None) -> int:
-    """Return how many threads to use: by default the cores available, or one in a dask task."""
+    """Return how many threads to use: by default the cores available, or one on a dask worker."""
     if rows < 2 * ROWS_PER_THREAD:
         return 1
     if wanted is None:
-        wanted = 1 if _in_dask_task() else _cores()
+        wanted = 1 if _on_dask_worker() else _cores()
     return min(wanted, rows // ROWS_PER_THREAD)
 
 
@@ -42,9 +41,9 @@ def _cores() -> int:
     return os.cpu_count() or 1
 
 
-def _in_dask_task() -> bool:
-    """dask's local schedulers leave no mark on their threads, so look at who is calling."""
-    frame = sys._getframe() if "dask" in sys.modules else None
-    while frame is not None and frame.f_globals.get("__name__") not in _DASK_RUNNERS:
-        frame = frame.f_back
-    return frame is not None
+def _on_dask_worker() -> bool:
+    try:
+        sys.modules["distributed"].get_worker()
+    except (KeyError, ValueError):
+        return False
+    return True

@@ -35,13 +35,12 @@ def test_a_forked_child_can_use_threads_after_its_parent_did():
         assert np.array_equal(pool.apply_async(local_ids, [0]).get(timeout=120), expected)
 
 
-@pytest.mark.parametrize("scheduler", ["threads", "sync"])
-def test_the_default_is_one_thread_in_a_dask_task(scheduler, monkeypatch):
-    dask = pytest.importorskip("dask")
+def test_the_default_is_one_thread_on_a_dask_worker(monkeypatch):
+    distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(threads, "_cores", lambda: 8)
-    task = dask.delayed(threads.threads_for)
-    assert threads.threads_for(10**7, None) == 8
-    assert dask.compute(task(10**7, None), task(10**7, 3), scheduler=scheduler) == (1, 3)
+    with distributed.Client(processes=False, n_workers=1, dashboard_address=None) as client:
+        assert threads.threads_for(10**7, None) == 8
+        assert client.gather(client.map(threads.threads_for, [10**7] * 2, [None, 3])) == [1, 3]
 
 
 def test_an_install_with_nowhere_to_cache_works(tmp_path):

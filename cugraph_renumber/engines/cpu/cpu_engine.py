@@ -11,11 +11,10 @@ from numpy import ndarray
 
 from cugraph_renumber.core.arrays import offsets_of
 from cugraph_renumber.core.schema import Schema
-from cugraph_renumber.engines.contract import Engine, Numbering, Runs, Spans, Typing
-from cugraph_renumber.engines.cpu import grouping, numbering, ranking, typed
+from cugraph_renumber.engines.contract import Engine, Numbering, Runs, Spans, VertexTypes
+from cugraph_renumber.engines.cpu import numbering, steps
 from cugraph_renumber.engines.cpu.compiling import frozen
 from cugraph_renumber.engines.cpu.threads import in_shares, spread, threads_for
-from cugraph_renumber.engines.cpu.workspace import OutOfRange
 
 ABSENT = frozen(np.empty(0, np.int32))  # a column of zeros, to the kernels
 STARTS_AT_ONCE = 1 << 16
@@ -36,9 +35,9 @@ class CpuEngine(Engine):
         def scan(start: int, stop: int) -> list[ndarray] | None:
             parts, start = [np.zeros(int(start == 0), np.int64)], max(start, 1)
             while start < stop:
-                starts = np.empty(min(stop - start + grouping.COMPARED, STARTS_AT_ONCE), np.int64)
-                found, start = grouping.find_starts(*columns, start, stop, starts)
-                if found == grouping.UNSORTED:
+                starts = np.empty(min(stop - start + steps.COMPARED, STARTS_AT_ONCE), np.int64)
+                found, start = steps.find_starts(*columns, start, stop, starts)
+                if found == steps.UNSORTED:
                     return None
                 parts.append(starts[:found])
             return parts
@@ -60,33 +59,33 @@ class CpuEngine(Engine):
         return numbering.number(major, minor, seeds, spans, threads)
 
     def number_by_type(
-        self, major: ndarray, minor: ndarray, seeds: ndarray, spans: Spans, typing: Typing
+        self, major: ndarray, minor: ndarray, seeds: ndarray, spans: Spans, typed: VertexTypes
     ) -> Numbering | None:
-        if any(len(ranges) > 1 for ranges in typing.schema.node_ranges or ()):
+        if any(len(ranges) > 1 for ranges in typed.schema.node_ranges or ()):
             return None
         threads = threads_for(len(major) + len(seeds), self.threads)
         try:
-            return numbering.number(major, minor, seeds, spans, threads, typing)
-        except OutOfRange:
+            return numbering.number(major, minor, seeds, spans, threads, typed)
+        except numbering.OutOfRange:
             return None
 
     def extent(self, column: ndarray) -> tuple[int, int]:
         column = frozen(column)
-        shares = self._in_shares(lambda a, b: grouping.extent(column[a:b]), len(column))
+        shares = self._in_shares(lambda a, b: steps.extent(column[a:b]), len(column))
         return min(low for low, _ in shares), max(high for _, high in shares)
 
     def group_rows(
         self, batch: ndarray | None, hop: ndarray | None, hops: int
     ) -> tuple[Runs, ndarray]:
         rows = len(_given(hop) if batch is None else batch)
-        room = max(rows, 1 << 16)  # how many (batch, hop) cells a counting sort may have
+        most_cells = max(rows, 1 << 16)  # of (batch, hop), for a counting sort
         codes, ids = batch, np.zeros(1, np.int64)
         low, high = (0, 0) if batch is None else self.extent(batch)
-        if batch is not None and (high - low + 1) * hops <= room and high < 2**63:
+        if batch is not None and (high - low + 1) * hops <= most_cells and high < 2**63:
             ids = (np.arange(high - low + 1) + low).astype(batch.dtype)
         elif batch is not None:
             low, (codes, ids) = 0, pd.factorize(batch, sort=True)
-            if len(ids) * hops > 4 * room:
+            if len(ids) * hops > 4 * most_cells:
                 return super().group_rows(batch, hop, hops)
         sizes, position = self._counting_sort(_given(codes), _given(hop), low, hops, len(ids), rows)
         cells = np.flatnonzero(sizes)
@@ -102,22 +101,22 @@ class CpuEngine(Engine):
 
         def count(t: int) -> None:
             own = shares[t]
-            grouping.count_cells(batch[own], hop[own], low, hops, position[own], counts[t])
+            steps.count_cells(batch[own], hop[own], low, hops, position[own], counts[t])
 
         spread(count, threads)
         sizes = counts.sum(axis=0)
         cursors = (counts.cumsum(axis=0) - counts + offsets_of(sizes)[:-1]).astype(np.int32)
-        spread(lambda t: grouping.place_cells(position[shares[t]], cursors[t]), threads)
+        spread(lambda t: steps.place_cells(position[shares[t]], cursors[t]), threads)
         return sizes, position
 
     def scatter(self, column: ndarray, position: ndarray) -> ndarray:
         column, out = frozen(column), np.empty(len(column), column.dtype)
-        self._in_shares(lambda a, b: grouping.scatter(column[a:b], position[a:b], out), len(out))
+        self._in_shares(lambda a, b: steps.scatter(column[a:b], position[a:b], out), len(out))
         return out
 
     def gather(self, column: ndarray, position: ndarray) -> ndarray:
         column, out = frozen(column), np.empty(len(position), column.dtype)
-        self._in_shares(lambda a, b: grouping.gather(column, position[a:b], out[a:b]), len(out))
+        self._in_shares(lambda a, b: steps.gather(column, position[a:b], out[a:b]), len(out))
         return out
 
     def rank_segments(self, keys: ndarray, offsets: ndarray) -> ndarray:
@@ -126,19 +125,17 @@ class CpuEngine(Engine):
         def rank(first: int, last: int) -> None:
             own = offsets[first : last + 1]
             longest = int(np.diff(own).max())
-            room = np.empty(2 * longest, keys.dtype), np.empty(2 * longest, np.int32)
-            ends = np.empty(2**ranking.DIGIT_BITS + 1, np.int32)
-            stack = np.empty(2 * (longest // ranking.SHORT + 2), np.int64)
-            ranking.rank_segments(keys, own, place, *room, ends, stack)
+            spare = np.empty(2 * longest, keys.dtype), np.empty(2 * longest, np.int32)
+            ends = np.empty(2**steps.DIGIT_BITS + 1, np.int32)
+            stack = np.empty(2 * (longest // steps.SHORT + 2), np.int64)
+            steps.rank_segments(keys, own, place, *spare, ends, stack)
 
         self._by_segments(rank, offsets)
         return place
 
     def relabel(self, local: ndarray, offsets: ndarray, table: ndarray, starts: ndarray) -> None:
         offsets = frozen(offsets)
-        self._in_shares(
-            lambda a, b: ranking.relabel(local, offsets, table, starts, a, b), len(local)
-        )
+        self._in_shares(lambda a, b: steps.relabel(local, offsets, table, starts, a, b), len(local))
 
     def pack(
         self, ids: ndarray, kinds: ndarray, tags: ndarray, bits: int, dtype: Any
@@ -146,7 +143,7 @@ class CpuEngine(Engine):
         ids, kinds, tags = frozen(ids), frozen(kinds), tags.astype(np.int64)
         out = np.empty(len(ids), dtype)
         fits = self._in_shares(
-            lambda a, b: typed.pack(ids[a:b], kinds[a:b], tags, bits, out[a:b]), len(ids)
+            lambda a, b: steps.pack(ids[a:b], kinds[a:b], tags, bits, out[a:b]), len(ids)
         )
         return out if all(fits) else None
 
@@ -163,7 +160,7 @@ class CpuEngine(Engine):
         ids, kinds = frozen(ids), frozen(kinds)
 
         def check(start: int, stop: int) -> int | None:
-            row = typed.first_outside(ids[start:stop], kinds[start:stop], lows, sizes)
+            row = steps.first_outside(ids[start:stop], kinds[start:stop], lows, sizes)
             return None if row < 0 else start + row
 
         return next((row for row in self._in_shares(check, len(ids)) if row is not None), None)
@@ -177,7 +174,7 @@ class CpuEngine(Engine):
 
         def split(first: int, last: int) -> None:
             own, cursors = slice(first, last), np.empty(types + 16, np.int64)[8:-8]
-            typed.split_types(
+            steps.split_types(
                 keys, starts[own], counts[own], bits, new_ids, ids, by_type[own], cursors
             )
 

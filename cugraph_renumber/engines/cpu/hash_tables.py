@@ -38,7 +38,21 @@ BLOCK = 4096  # keys handled at a time, so that scratch arrays stay in cache
 FAR, NEAR = 128, 16  # how many keys ahead an entry is prefetched, into each cache level
 TINY_SLOTS = 4096
 MISFIT = -1  # a key is outside the table's range
+CACHE_LINE, HUGE_PAGE = 64, 2**21
 ONE: int = u64(1)
+
+
+def aligned_zeros(words: int) -> np.ndarray:
+    """Return uint32 zeros that start on a cache line or, if there are many, fill whole huge pages.
+
+    `np.empty` asks the system for huge pages, which `np.zeros` does not in every version.
+    """
+    size = 4 * words
+    unit = HUGE_PAGE if size >= HUGE_PAGE else CACHE_LINE
+    memory = np.empty(size + unit + -size % unit, np.uint8)
+    memory = memory[-memory.ctypes.data % unit :][:size]
+    memory.fill(0)
+    return memory.view(np.uint32)
 
 
 @helper

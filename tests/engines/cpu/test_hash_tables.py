@@ -9,21 +9,21 @@ import pytest
 
 import cugraph_renumber as cr
 from cugraph_renumber.engines.contract import Engine, Spans
-from cugraph_renumber.engines.cpu import batches, numbering, threads, workspace
-from cugraph_renumber.engines.cpu.driver import CpuEngine
+from cugraph_renumber.engines.cpu import numbering, threads
+from cugraph_renumber.engines.cpu.cpu_engine import CpuEngine
 from tests.samples import ORDERS, SCHEMA, arrange, assert_matches_oracle, random_sample
 
 POOLS = {
-    "dense": (lambda rng: np.arange(3000), batches.DIRECT),
-    "dense, far from 0": (lambda rng: np.arange(3000) - 10**15, batches.DIRECT),
-    "dense at the top": (lambda rng: 2**63 - 1 - np.arange(3000), batches.DIRECT),
-    "dense at the bottom": (lambda rng: -(2**63) + np.arange(3000), batches.DIRECT),
-    "dense int32": (lambda rng: np.arange(-1500, 1500, dtype=np.int32), batches.DIRECT),
-    "32 bits": (lambda rng: rng.integers(2**31, size=3000), batches.NARROW),
-    "32 bits, far from 0": (lambda rng: rng.integers(2**31, size=3000) + 10**15, batches.NARROW),
-    "int32": (lambda rng: rng.integers(-(2**31), 2**31, 3000, np.int32), batches.NARROW),
-    "strided": (lambda rng: np.arange(3000) << 32, batches.WIDE),
-    "64 bits": (lambda rng: rng.integers(2**64, size=3000, dtype=np.uint64), batches.WIDE),
+    "dense": (lambda rng: np.arange(3000), numbering.DIRECT),
+    "dense, far from 0": (lambda rng: np.arange(3000) - 10**15, numbering.DIRECT),
+    "dense at the top": (lambda rng: 2**63 - 1 - np.arange(3000), numbering.DIRECT),
+    "dense at the bottom": (lambda rng: -(2**63) + np.arange(3000), numbering.DIRECT),
+    "dense int32": (lambda rng: np.arange(-1500, 1500, dtype=np.int32), numbering.DIRECT),
+    "32 bits": (lambda rng: rng.integers(2**31, size=3000), numbering.NARROW),
+    "32 bits, far from 0": (lambda rng: rng.integers(2**31, size=3000) + 10**15, numbering.NARROW),
+    "int32": (lambda rng: rng.integers(-(2**31), 2**31, 3000, np.int32), numbering.NARROW),
+    "strided": (lambda rng: np.arange(3000) << 32, numbering.WIDE),
+    "64 bits": (lambda rng: rng.integers(2**64, size=3000, dtype=np.uint64), numbering.WIDE),
 }
 
 
@@ -37,13 +37,13 @@ def small_shares(monkeypatch):
 @pytest.fixture
 def kinds(monkeypatch):
     """The kinds of table that were set up."""
-    seen, reset = [], workspace.Workspace._reset
+    seen, reset = [], numbering.Workspace._reset
 
     def spy(self, choice):
         seen.append(choice.kind)
         reset(self, choice)
 
-    monkeypatch.setattr(workspace.Workspace, "_reset", spy)
+    monkeypatch.setattr(numbering.Workspace, "_reset", spy)
     return seen
 
 
@@ -66,10 +66,10 @@ def test_every_table(name, runs, kinds):
 @pytest.mark.parametrize(
     ("dtype", "outlier", "expected"),
     [
-        (np.int64, 10**6, [batches.DIRECT, batches.NARROW]),
-        (np.int64, 2**32 + 5, [batches.DIRECT, batches.NARROW, batches.WIDE]),
-        (np.int64, -(2**32) + 5, [batches.DIRECT, batches.NARROW, batches.WIDE]),
-        (np.int32, -1, [batches.DIRECT, batches.NARROW]),
+        (np.int64, 10**6, [numbering.DIRECT, numbering.NARROW]),
+        (np.int64, 2**32 + 5, [numbering.DIRECT, numbering.NARROW, numbering.WIDE]),
+        (np.int64, -(2**32) + 5, [numbering.DIRECT, numbering.NARROW, numbering.WIDE]),
+        (np.int32, -1, [numbering.DIRECT, numbering.NARROW]),
     ],
 )
 def test_a_key_that_the_sample_missed_widens_the_table(dtype, outlier, expected, kinds):
@@ -81,7 +81,7 @@ def test_a_key_that_the_sample_missed_widens_the_table(dtype, outlier, expected,
 
 
 def test_stamps_start_again_before_they_wrap(monkeypatch, kinds):
-    monkeypatch.setattr(workspace, "MAX_STAMP", 9000)
+    monkeypatch.setattr(numbering, "MAX_STAMP", 9000)
     rng = np.random.default_rng(2)
     df = pd.DataFrame(
         {"src": rng.integers(4000, size=20_000), "dst": rng.integers(4000, size=20_000)}
@@ -100,6 +100,15 @@ def test_every_id_distinct_overflows_the_likely_map(batch_rows):
     result = df.renumber(threads=3)
     assert len(result.vertices) == 2 * len(df)
     assert_matches_oracle(result, df)
+
+
+@pytest.mark.parametrize(("majors", "seeds", "tables"), [(9000, 0, 2), (9, 90_000, 2), (900, 0, 1)])
+def test_a_hash_table_grows_only_if_it_would_be_crowded(majors, seeds, tables, kinds):
+    ids = np.random.default_rng(7).integers(2**62, size=120_000)
+    df = pd.DataFrame({"src": np.resize(ids[:majors], 9000), "dst": ids[-9000:]})
+    df, seeds = df.assign(hop=0, batch_id=0), {0: ids[:seeds].tolist()}
+    assert_matches_oracle(df.renumber(seeds=seeds), df, seeds)
+    assert kinds == [numbering.WIDE] * tables
 
 
 @pytest.mark.parametrize("layout", ["grouped", "shuffled", "by_hop"])
