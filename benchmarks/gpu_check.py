@@ -1,6 +1,7 @@
 """Test and time the CUDA engine on a GPU: `python benchmarks/gpu_check.py`.
 
-It needs CuPy, numba-cuda, NumPy, pandas, pyarrow and pytest, and no installation of the package.
+It needs CuPy, numba-cuda, NumPy, pandas, pyarrow, pytest and hypothesis, and the package
+need not be installed.
 cuDF, dask-cudf and torch are used where they import. With NUMBA_ENABLE_CUDASIM=1 it rehearses
 itself in Numba's simulator at a tiny size, which says nothing about a GPU.
 """
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -22,37 +24,24 @@ from xml.etree import ElementTree
 
 import gpu_speed
 import harness
-import numpy as np
 import workloads
 
 from cugraph_renumber.core import runtime
 
-if not hasattr(np, "row_stack"):  # NumPy 2.5 removed it, and numba-cuda 0.30 needs it to compile
-    np.row_stack = np.vstack
-
 CONTRACT = "engine contract"
-ON_GPU = ["-k", "gpu and not strict"]
 SUITES = {
     CONTRACT: ["tests/engines/test_contract.py", "--engine", "cuda"],
-    "device arrays": ["tests/cuda/test_device_arrays.py", *ON_GPU],
-    "what is built on a result": ["tests/cuda/test_device_results.py", *ON_GPU],
-    "exports": ["tests/interop/test_device.py", *ON_GPU],
-    "cuGraph's layouts": ["tests/interop/cugraph/test_device.py", *ON_GPU],
-    "large input, races, streams and memory": ["tests/cuda/test_on_gpu.py", *ON_GPU],
-    "what the CuPy stand-in refuses": ["tests/cuda/test_strict_cupy.py", *ON_GPU],
-    "cuDF": ["tests/cuda/test_cudf_frames.py", *ON_GPU],
-    "cudf.pandas": ["tests/cuda/test_cudf_pandas.py", "-p", "cudf.pandas", *ON_GPU],
-    "Parquet": ["tests/store/test_device.py", *ON_GPU],
-    "dask-cudf": ["tests/distributed/test_dask_cudf.py", *ON_GPU],
+    "large input, races, streams and memory": ["tests/cuda/test_on_gpu.py", "-m", "gpu"],
+    "the sampler and the loaders": ["tests/sampling", "tests/pyg", "-m", "gpu and not cudf"],
+    "results, exports, tools and the store": [
+        *("-m", "gpu and not cudf", "--ignore=tests/cuda/test_on_gpu.py"),
+        *("--ignore=tests/sampling", "--ignore=tests/pyg"),
+    ],
+    "cuDF and dask-cudf": ["-m", "gpu and cudf", "--ignore=tests/cuda/test_cudf_pandas.py"],
+    "cudf.pandas": ["tests/cuda/test_cudf_pandas.py", "-p", "cudf.pandas", "-m", "gpu"],
 }
-OPTIONAL_SUITES = {  # and the library that each needs
-    "cuDF": "cudf",
-    "cudf.pandas": "cudf",
-    "Parquet": "cudf",
-    "dask-cudf": "dask_cudf",
-}
+CUDF_SUITES = ("cuDF and dask-cudf", "cudf.pandas")
 NO_TESTS = {"passed": 0, "failed": 0, "skipped": 0}
-PYTEST = "import sys, gpu_check, pytest; sys.exit(pytest.main(sys.argv[1:]))"  # with the shim
 REHEARSAL = "REHEARSAL in Numba's simulator, NOT A GPU: these figures measure nothing"
 TINY = workloads.Spec(vertices=200, seeds=2, fanout=(2, 2), batches=2, min_degree=2, exponent=0.9)
 
@@ -63,17 +52,22 @@ class Suite:
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self.xml, self.log = name, folder / f"{name}.xml", folder / f"{name}.log"
         # A deprecation in a GPU library is no fault of the engine, so here warnings do not fail.
-        options = ["-q", "--tb=short", "-Wdefault", "-pno:cacheprovider", f"--junitxml={self.xml}"]
-        paths = [str(Path(__file__).parent.resolve()), *filter(None, [os.getenv("PYTHONPATH")])]
+        options = [
+            "-q",
+            "--tb=short",
+            "-Wdefault",
+            "--continue-on-collection-errors",
+            "-pno:cacheprovider",
+            f"--junitxml={self.xml}",
+        ]
         environment = {
-            "PYTHONPATH": os.pathsep.join(paths),
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             # Its default, but without the pool, which would take the memory of the other suites.
             "CUDF_PANDAS_RMM_MODE": "managed",
         }
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", PYTEST, *SUITES[name], *options],
+                [sys.executable, "-m", "pytest", *SUITES[name], *options],
                 cwd=harness.ROOT,
                 env={**os.environ, **environment},
                 stdout=log,
@@ -94,8 +88,7 @@ class Suite:
             failed, skipped = tags & {"failure", "error"}, "skipped" in tags
             counts["failed" if failed else "skipped" if skipped else "passed"] += 1
         status = "passed" if counts["passed"] else "skipped"
-        may_skip = self.name in OPTIONAL_SUITES or (runtime.SIMULATED and self.name != CONTRACT)
-        if code not in (0, 5) or (status == "skipped" and not may_skip):  # 5: nothing to run
+        if code or status == "skipped":
             status = "FAILED"
         return {"name": self.name, "status": status, **counts, "log": self.log.read_text()}
 
@@ -108,11 +101,19 @@ def describe_device() -> str:
     return f"{properties['name'].decode()}, {properties['totalGlobalMem'] / 2**30:.0f} GiB"
 
 
+def make_workloads(scale: float) -> dict[str, workloads.Workload]:
+    if runtime.SIMULATED:
+        return {"tiny": workloads.generate(TINY)}
+    names = [name for name, spec in workloads.SPECS.items() if not spec.wide]
+    with ThreadPoolExecutor() as pool:
+        large = pool.submit(workloads.make, "products", scale)
+        others = dict(zip(names, pool.map(workloads.make, names), strict=True))
+        return {f"products x {scale:g}": large.result(), **others}
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    narrow = [name for name, spec in workloads.SPECS.items() if not spec.wide]
-    parser.add_argument("--workload", choices=narrow, default="products")
-    parser.add_argument("--scale", type=float, default=10, help="times the workload's batches")
+    parser.add_argument("--scale", type=float, default=10, help="times the batches of products")
     parser.add_argument("--json", type=Path, default=Path("gpu_check.json"), help="where to write")
     parser.add_argument("--test-seconds", type=float, default=210, help="when to stop the tests")
     return parser.parse_args()
@@ -126,14 +127,12 @@ def main() -> int:
     record: dict[str, Any] = {"gpu": not runtime.SIMULATED, "device": describe_device()}
     print(record["device"], end="\n\n", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        absent = [name for name, library in OPTIONAL_SUITES.items() if not find_spec(library)]
-        # The suites run together, because most of their time goes to compiling on the host.
-        suites = [Suite(name, Path(folder)) for name in SUITES if name not in absent]
+        absent = [] if find_spec("cudf") else list(CUDF_SUITES)
         if runtime.SIMULATED:
-            record["workload"], workload = "tiny", workloads.generate(TINY)
-        else:
-            record["workload"] = f"{arguments.workload} x {arguments.scale:g}"
-            workload = workloads.make(arguments.workload, arguments.scale)
+            absent = [name for name in SUITES if name != CONTRACT]
+        # The suites run together, because most of their time goes to the host.
+        suites = [Suite(name, Path(folder)) for name in SUITES if name not in absent]
+        made = make_workloads(arguments.scale)
         record["tests"] = [suite.outcome(start + arguments.test_seconds) for suite in suites]
     record["tests"] += [{"name": name, "status": "skipped", **NO_TESTS} for name in absent]
     faults = [suite for suite in record["tests"] if suite["status"] not in ("passed", "skipped")]
@@ -142,9 +141,9 @@ def main() -> int:
     header = ["name", "status", "passed", "failed", "skipped"]
     harness.print_table(header, [[suite[key] for key in header] for suite in record["tests"]])
     try:
-        record["benchmark"] = gpu_speed.measure(workload, rounds=1 if runtime.SIMULATED else 7)
+        record["benchmark"] = gpu_speed.measure(made, rounds=1 if runtime.SIMULATED else 7)
         gpu_speed.report(record["benchmark"])
-        faults += [method for method in record["benchmark"]["methods"] if method["right"] is False]
+        faults += gpu_speed.wrong_answers(record["benchmark"])
     except Exception:  # the tests' results are still worth writing
         traceback.print_exc()
         record["benchmark"] = {"error": traceback.format_exc()}
@@ -152,7 +151,7 @@ def main() -> int:
     record["machine"] = harness.machine("numpy", "numba", "numba_cuda", "cupy", "cudf", "torch")
     record["passed"], record["seconds"] = not faults, round(time.monotonic() - start)
     arguments.json.write_text(json.dumps(record, indent=2))
-    print(f"{record['device']}\n{record['workload']}; {record['machine']}")
+    print(f"{record['device']}\n{record['machine']}")
     print(f"{'FAILED' if faults else 'Passed'} in {record['seconds']} s; wrote {arguments.json}")
     return int(bool(faults))
 

@@ -8,7 +8,6 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from itertools import product
 from typing import Any
 from unittest import mock
 
@@ -20,10 +19,9 @@ import cugraph_renumber as cr
 from cugraph_renumber.core import runtime
 from cugraph_renumber.core.arrays import to_host
 from cugraph_renumber.engines.cuda import launching, waves
-from cugraph_renumber.engines.cuda.driver import CudaEngine
 
 OURS, FLOOR = "cugraph_renumber", "copy floor"
-BLOCKS, SCRATCH_MB = (64, 128, 256, 512, 1024), (64, 256, 1024, 4096)
+SCRATCH_MB = ("16", "64", "256", "1024", "4096")
 Call = Callable[[], gpu_peers.Answer]
 
 
@@ -34,51 +32,58 @@ def optional(name: str) -> Any:
         return None
 
 
-def measure(workload: dict[str, np.ndarray], rounds: int) -> dict[str, Any]:
+def measure(workloads: dict[str, dict[str, np.ndarray]], rounds: int) -> dict[str, Any]:
     """Return best times in seconds, and whether each method's answer is the CPU engine's."""
     frames = _frame_library()
+    return {name: _measure(workload, frames, rounds) for name, workload in workloads.items()}
+
+
+def wrong_answers(measured: dict[str, Any]) -> list[str]:
+    methods = (method for each in measured.values() for method in each["methods"])
+    return [method["name"] for method in methods if method["right"] is False]
+
+
+def report(measured: dict[str, Any]) -> None:
+    answers = {True: "right", False: "WRONG", None: ""}
+    for name, each in measured.items():
+        edges, ours = each["edges"], each["methods"][0]["seconds"]
+        harness.print_table(
+            [f"{name}: {edges:,} edges", "ms", "G edges/s", "Time / ours", "Answer"],
+            [
+                [
+                    method["name"],
+                    f"{method['seconds'] * 1e3:.2f}",
+                    f"{edges / method['seconds'] / 1e9:.3g}",
+                    f"{method['seconds'] / ours:.3g}",
+                    answers[method["right"]],
+                ]
+                for method in each["methods"]
+            ],
+        )
+    for title, key in (("ms in each kernel", "kernel_seconds"), ("ms by scratch MB", "sweep")):
+        columns = list(dict.fromkeys(column for each in measured.values() for column in each[key]))
+        rows = [
+            [name, *(f"{each[key].get(column, 0) * 1e3:.2f}" for column in columns)]
+            for name, each in measured.items()
+        ]
+        harness.print_table([title, *columns], rows)
+
+
+def _measure(workload: dict[str, np.ndarray], frames: Any, rounds: int) -> dict[str, Any]:
     w = gpu_peers.OnDevice.upload(workload, runtime.array_module())
     calls = _methods(w, frames)
     right = _check(calls, workload)  # this also compiles everything and fills the memory pools
     calls[FLOOR] = partial(gpu_peers.copy_floor, w)
-    seconds = harness.best_times({n: partial(_finished, call) for n, call in calls.items()}, rounds)
+    finished = {name: partial(_finished, call) for name, call in calls.items()}
+    seconds = harness.best_times(finished, rounds, budget=1)
     return {
         "edges": len(w.src),
-        "batches": len(w.seed_offsets) - 1,
         "methods": [
             {"name": name, "seconds": seconds[name], "right": right.get(name)} for name in calls
         ],
         "kernel_seconds": _kernel_times(calls[OURS]),
         "sweep": _sweep(calls[OURS], rounds),
     }
-
-
-def report(measured: dict[str, Any]) -> None:
-    edges, methods = measured["edges"], measured["methods"]
-    ours = methods[0]["seconds"]
-    answers = {True: "right", False: "WRONG", None: ""}
-    print(f"{edges:,} edges in {measured['batches']:,} batches\n")
-    harness.print_table(
-        ["Method", "ms", "G edges/s", "Time / ours", "Answer"],
-        [
-            [
-                method["name"],
-                f"{method['seconds'] * 1e3:.2f}",
-                f"{edges / method['seconds'] / 1e9:.3g}",
-                f"{method['seconds'] / ours:.3g}",
-                answers[method["right"]],
-            ]
-            for method in methods
-        ],
-    )
-    kernels = measured["kernel_seconds"].items()
-    harness.print_table(["Kernel", "ms"], [[name, f"{s * 1e3:.2f}"] for name, s in kernels])
-    swept: dict[int, dict[int, str]] = {}
-    for cell in measured["sweep"]:
-        rate = f"{edges / cell['seconds'] / 1e9:.3g}"
-        swept.setdefault(cell["block"], {})[cell["scratch_mb"]] = rate
-    header = ["G edges/s, by block size", *(f"{mb} MB of scratch" for mb in SCRATCH_MB)]
-    harness.print_table(header, [[block, *rates.values()] for block, rates in swept.items()])
 
 
 def _frame_library() -> Any:
@@ -100,7 +105,8 @@ def _methods(w: gpu_peers.OnDevice, frames: Any) -> dict[str, Call]:
         held = frames.DataFrame(edges), frames.DataFrame(seeds)
         calls[f"{OURS}, {frames.__name__} frames"] = partial(_ours, *held)
     calls["sort, unique and search"] = partial(gpu_peers.sort_unique_search, w)
-    if (torch := optional("torch")) and (runtime.SIMULATED or torch.cuda.is_available()):
+    few = len(w.seed_offsets) < 2000  # with more, its launches take seconds
+    if few and (torch := optional("torch")) and (runtime.SIMULATED or torch.cuda.is_available()):
         calls["torch.unique per batch"] = partial(gpu_peers.torch_unique, w, torch)
     if frames:
         calls["groupby-min and merge"] = partial(gpu_peers.groupby_and_merge, w, frames)
@@ -148,28 +154,18 @@ def _kernel_times(call: Call) -> dict[str, float]:
         start = time.perf_counter()
         launch(kernel, *args)
         _wait()
-        seconds[kernel.py_func.__name__] += time.perf_counter() - start
+        seconds[kernel.function.__name__] += time.perf_counter() - start
 
     with mock.patch.object(launching, "launch", timed):
         call()
     return dict(seconds)
 
 
-def _sweep(call: Call, rounds: int) -> list[dict[str, Any]]:
-    def tuned(block: int, scratch_mb: int) -> gpu_peers.Answer:
-        kept = CudaEngine.block, os.environ.get(waves.SCRATCH_VARIABLE, waves.DEFAULT_SCRATCH_MB)
-        _tune(block, scratch_mb)
-        try:
+def _sweep(call: Call, rounds: int) -> dict[str, float]:
+    """Time the call under each scratch budget."""
+
+    def within(budget: str) -> gpu_peers.Answer:
+        with mock.patch.dict(os.environ, {waves.SCRATCH_VARIABLE: budget}):
             return _finished(call)
-        finally:
-            _tune(*kept)
 
-    calls = {cell: partial(tuned, *cell) for cell in product(BLOCKS, SCRATCH_MB)}
-    return [
-        {"block": block, "scratch_mb": scratch_mb, "seconds": seconds}
-        for (block, scratch_mb), seconds in harness.best_times(calls, rounds, budget=0.5).items()
-    ]
-
-
-def _tune(block: int, scratch_mb: int | str) -> None:
-    CudaEngine.block, os.environ[waves.SCRATCH_VARIABLE] = block, str(scratch_mb)
+    return harness.best_times({budget: partial(within, budget) for budget in SCRATCH_MB}, rounds)

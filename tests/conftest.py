@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -13,7 +14,7 @@ pytest_plugins = ["tests.cuda.fixtures"]
 def pytest_addoption(parser):
     parser.addoption(
         "--engine",
-        choices=["cpu", "cuda"],
+        choices=["cpu", "cuda", "compiled"],
         default="cuda" if os.environ.get("NUMBA_ENABLE_CUDASIM") == "1" else "cpu",
         help="the engine for tests that take the `engine` fixture",
     )
@@ -31,8 +32,19 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture
 def engine(request):
-    """The engine under test. `pytest -m engine --engine cuda` runs the contract on CUDA."""
-    return request.config.getoption("--engine")
+    """The engine under test. `pytest -m engine --engine cuda` runs the contract on CUDA.
+
+    `--engine compiled` runs the CUDA engine's compiled kernels on the CPU, on a hostile schedule.
+    """
+    if (name := request.config.getoption("--engine")) != "compiled":
+        yield name
+        return
+    from cugraph_renumber.engines.cuda.driver import CudaEngine
+    from tests.cuda import compiled
+
+    few_are_small = mock.patch.object(CudaEngine, "small_batch", 24)  # so both kinds are tested
+    with compiled.running("interleaved", resident=4, stale=True), few_are_small:
+        yield "cuda"
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Tests that take `cp`, `cudf` or `dask_cudf` run on host memory, and on a GPU where there is one.
 
-They get the marker `device`, and those that need cuDF also get `cudf`.
+They get the marker `device`, and those that need cuDF also get `cudf`. The runs that need
+a real GPU get `gpu`.
 """
 
 import pytest
@@ -13,12 +14,16 @@ MARKERS = {"device": {"strict", "gpu", "cp"}, "cudf": {"cudf", "host_cudf"}}
 def pytest_configure(config):
     for marker, fixtures in MARKERS.items():
         config.addinivalue_line("markers", f"{marker}: set on tests that take {sorted(fixtures)}")
+    config.addinivalue_line("markers", "gpu: set on runs that need a real GPU")
 
 
 def pytest_itemcollected(item):
     for marker, fixtures in MARKERS.items():
         if not fixtures.isdisjoint(getattr(item, "fixturenames", ())):
             item.add_marker(marker)
+    parameters = getattr(getattr(item, "callspec", None), "params", {})
+    if "gpu" in getattr(item, "fixturenames", ()) or parameters.get("cp") == "gpu":
+        item.add_marker("gpu")
 
 
 @pytest.fixture

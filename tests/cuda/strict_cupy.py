@@ -7,6 +7,7 @@ would wrap, and counts in `log` what real CuPy would launch, wait for and copy.
 
 import inspect
 import operator
+from collections import Counter
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import count
@@ -55,12 +56,14 @@ class Log:
     downloaded: int = 0  # bytes
     allocations: list = field(default_factory=list)  # the bytes of each `empty`
     steps: list = field(default_factory=list)  # (stream pointer, what was queued on it)
+    written: Counter = field(default_factory=Counter)  # the bytes that each kind of step wrote
     largest_allocation: float = np.inf  # past which `empty` runs out of memory
 
     def reset(self):
         self.__init__()
 
-    def add(self, what, launches=1, syncs=0):
+    def add(self, what, launches=1, syncs=0, size=0):
+        self.written[what] += size
         self.launches += launches
         self.syncs += syncs
         self.steps.append((cuda.get_current_stream().ptr, what))
@@ -141,8 +144,9 @@ class ndarray:
         return ndarray(self._memory[_index(index)])
 
     def __setitem__(self, index, value):
-        log.add("set")
-        self._memory[_index(index)] = _operand(value)
+        index = _index(index)
+        self._memory[index] = _operand(value)
+        log.add("set", size=self._memory[index].nbytes)
 
     def __reduce__(self):
         return asarray, (self.get(),)
@@ -196,7 +200,7 @@ class ndarray:
 def _computed(name, result, launches=1, syncs=0):
     if isinstance(result, tuple):
         return _computed(name, result[0], launches, syncs), *map(ndarray, result[1:])
-    log.add(name, launches if np.size(result) else 0, syncs)
+    log.add(name, launches if np.size(result) else 0, syncs, np.asarray(result).nbytes)
     return ndarray(result)
 
 

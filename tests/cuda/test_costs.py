@@ -5,10 +5,15 @@ import pytest
 
 import cugraph_renumber as cr
 from cugraph_renumber.core import limits, runtime
-from cugraph_renumber.engines.cuda import kernels, waves
+from cugraph_renumber.engines.cuda import waves
 from cugraph_renumber.engines.cuda.driver import CudaEngine
+from tests.cuda import compiled
 from tests.cuda.comparing import upload
 from tests.samples import ORDERS, SCHEMA
+
+if cause := compiled.why_not():
+    pytest.skip(cause, allow_module_level=True)
+pytestmark = pytest.mark.device
 
 
 def grouped(batches, rows_in_each=4, dtype=np.int64):
@@ -32,24 +37,23 @@ def cost(strict, edges, **options):
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.int64, np.uint32, np.uint64])
-@pytest.mark.parametrize("batches", [1, 7, 400])
-def test_a_wave_of_grouped_rows_takes_10_launches_and_2_waits(strict, batches, dtype):
-    edges, seeds = grouped(batches, dtype=dtype)
-    assert cost(strict, edges) == cost(strict, edges, seeds=seeds) == (10, 2)
+@pytest.mark.parametrize("batches", [1, 7, 100])
+@pytest.mark.parametrize(("rows", "launches"), [(4, 13), (400, 21)])
+def test_launches_and_waits_of_grouped_rows(strict, batches, dtype, rows, launches):
+    edges, seeds = grouped(batches, rows, dtype)
+    assert cost(strict, edges) == cost(strict, edges, seeds=seeds) == (launches, 2)
 
 
-def test_very_many_runs_stay_within_12_launches_and_3_waits(strict, monkeypatch):
-    monkeypatch.setattr(CudaEngine, "expected_runs", 8)
-    for batches in (5, 400):
-        edges, seeds = grouped(batches)
-        assert cost(strict, edges, seeds=seeds) == (12, 3)
+def test_very_many_runs_take_one_more_launch_and_wait(strict):
+    edges, seeds = grouped(CudaEngine.expected_runs)
+    assert cost(strict, edges, seeds=seeds) == (14, 3)
 
 
 @pytest.mark.parametrize("batches", [1, 400])
-def test_seeds_on_the_device_stay_within_12_launches_and_3_waits(strict, batches):
+def test_seeds_on_the_device_take_at_most_two_more_launches_and_one_wait(strict, batches):
     edges, seeds = grouped(batches)
     launches, waits = cost(strict, edges, seeds=upload(strict, seeds))
-    assert launches <= 12
+    assert launches <= 15
     assert waits <= 3
 
 
@@ -57,7 +61,7 @@ def test_grouped_rows_are_never_sorted(strict):
     edges, seeds = grouped(20)
     cost(strict, edges, seeds=seeds)
     queued = {what for _, what in strict.log.steps}
-    assert "insert" in queued
+    assert "number_small" in queued
     assert queued.isdisjoint({"argsort", "sort", "lexsort", "unique"})
 
 
@@ -66,6 +70,8 @@ def test_grouped_rows_are_never_sorted(strict):
 @pytest.mark.parametrize("schema", [None, SCHEMA])
 def test_no_option_costs_more_with_more_batches(strict, order, shuffled, schema, monkeypatch):
     monkeypatch.setattr(CudaEngine, "expected_runs", 8)
+    monkeypatch.setattr(CudaEngine, "sortable_runs", 8)
+    monkeypatch.setattr(CudaEngine, "small_batch", 0)
     costs = set()
     for batches in (30, 120):
         edges, _ = grouped(batches)
@@ -79,6 +85,8 @@ def test_no_option_costs_more_with_more_batches(strict, order, shuffled, schema,
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_what_reaches_the_host_does_not_grow_with_the_rows(strict, order, shuffled, monkeypatch):
     monkeypatch.setattr(CudaEngine, "expected_runs", 8)
+    monkeypatch.setattr(CudaEngine, "sortable_runs", 8)
+    monkeypatch.setattr(CudaEngine, "small_batch", 0)
     copied = set()
     for rows_in_each in (40, 400):
         edges, seeds = grouped(3, rows_in_each)
@@ -107,11 +115,11 @@ def test_inputs_are_not_written(strict):
 def test_scratch_is_allocated_once_and_keeps_to_the_budget(strict, monkeypatch):
     budget = 2**15
     monkeypatch.setenv(waves.SCRATCH_VARIABLE, str(budget / 2**20))
-    edges, _ = grouped(50, 60)
-    cost(strict, edges)
-    assert [what for _, what in strict.log.steps].count("insert") == 5
-    (scratch,) = [size for size in strict.log.allocations if size > edges["src"].nbytes]
-    assert 0.9 * budget < scratch <= budget
+    edges, _ = grouped(15, 680)
+    assert cost(strict, edges)[1] == 2
+    assert [what for _, what in strict.log.steps].count("insert") == 4
+    assert len([size for size in strict.log.allocations if 0.9 * budget < size <= budget]) == 1
+    assert max(strict.log.allocations) == 4 * len(edges["src"])  # a column of local IDs
 
 
 def test_the_map_owns_no_spare_memory(strict):
@@ -132,21 +140,13 @@ def test_waves_hold_whole_batches_and_are_never_empty(starts, expected):
     assert waves.cut_waves(np.array(starts), 8) == expected
 
 
-def test_no_budget_takes_a_wave_past_int32_slots():
-    largest_batch = 2 * limits.MAX_BATCH_ROWS
-    starts = np.arange(4) * largest_batch
-    assert waves.cut_waves(starts, 2**40) == [(0, 1), (1, 2), (2, 3)]
-    assert largest_batch <= waves.MAX_POSITIONS
-    assert 2 * waves.MAX_POSITIONS < kernels.EMPTY
-
-
 def test_running_out_of_memory_says_what_to_lower_and_lowering_it_helps(strict, monkeypatch):
-    edges = upload(strict, grouped(50, 60)[0])
+    edges = upload(strict, grouped(20, 600)[0])
     strict.log.largest_allocation = 2**16
     with pytest.raises(cr.RenumberError, match=r"out of memory.*RENUMBER_SCRATCH_MB=1024.*fewer"):
         cr.renumber(edges)
     monkeypatch.setenv("CUGRAPH_RENUMBER_SCRATCH_MB", "0.05")
-    assert len(cr.renumber(edges)) == 50
+    assert len(cr.renumber(edges)) == 20
 
 
 @pytest.mark.parametrize("value", ["", "0", "-1", "1GB", "nan", "inf"])
@@ -156,8 +156,7 @@ def test_a_bad_budget_is_refused(strict, monkeypatch, value):
         cr.renumber_arrays([1], [2], engine="cuda")
 
 
-def test_a_map_over_the_limit_is_refused_across_waves(strict, monkeypatch):
-    monkeypatch.setenv(waves.SCRATCH_VARIABLE, "0.005")
+def test_a_map_over_the_limit_is_refused_before_it_is_allocated(strict, monkeypatch):
     monkeypatch.setattr(limits, "MAX_MAP", 20)
     with pytest.raises(cr.RenumberError, match="map would have 27 rows"):
         cost(strict, grouped(3, 100)[0])

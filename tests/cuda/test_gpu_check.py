@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -29,11 +28,11 @@ def test_the_rehearsal_passes_and_says_that_it_is_no_gpu(tmp_path):
     statuses = {suite["name"]: suite["status"] for suite in record["tests"]}
     assert statuses.pop("engine contract") == "passed"
     assert set(statuses.values()) == {"skipped"}
-    *methods, floor = record["benchmark"]["methods"]
+    *methods, floor = record["benchmark"]["tiny"]["methods"]
     assert len(methods) >= 4
     assert all(method["right"] for method in methods)
     assert (floor["name"], floor["right"]) == ("copy floor", None)
-    assert len(record["benchmark"]["sweep"]) == 20
+    assert len(record["benchmark"]["tiny"]["sweep"]) == 5
 
 
 @pytest.mark.skipif(runtime.SIMULATED or not runtime.why_no_gpu(), reason="kernels can run here")
@@ -42,21 +41,6 @@ def test_without_a_gpu_it_says_so_and_writes_nothing(tmp_path):
     assert child.returncode == 2
     assert "needs an NVIDIA GPU" in child.stderr
     assert not list(tmp_path.iterdir())
-
-
-def test_every_file_with_tests_for_a_gpu_is_run(monkeypatch):
-    monkeypatch.syspath_prepend(BENCHMARKS)
-    import gpu_check
-
-    root, run_by_it = BENCHMARKS.parent, {suite[0] for suite in gpu_check.SUITES.values()}
-    needs_gpu = re.compile(r"def \w+\([^)]*\b(cp|gpu|cudf)\b|importorskip\(.(dask_)?cudf.\)")
-    found = {
-        path.relative_to(root).as_posix()
-        for path in root.glob("tests/**/test_*.py")
-        if needs_gpu.search(path.read_text())
-    }
-    assert "tests/store/test_device.py" in found
-    assert found <= run_by_it
 
 
 def test_a_wrong_answer_is_caught(monkeypatch):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cugraph_renumber.engines.cuda import kernels
+from cugraph_renumber.engines.cuda import primitives
 
 N = 50_000
 STEPS = np.arange(N)
@@ -19,7 +19,7 @@ KEYS = {
 @pytest.mark.parametrize("name", KEYS)
 def test_probes_stay_short_in_a_half_full_table(name):
     size = 2 * N
-    homes = np.sort(kernels.home_slot.py_func(KEYS[name], size))
+    homes = np.sort(primitives.home_slot.py_func(KEYS[name], size))
     assert 0 <= homes[0] <= homes[-1] < size
     landed = np.maximum.accumulate(homes - STEPS) + STEPS  # by linear probing
     assert (landed - homes).mean() < 0.6  # a random function gives 0.5
@@ -27,5 +27,5 @@ def test_probes_stay_short_in_a_half_full_table(name):
 
 def test_no_product_overflows_int64():
     for key in (-(2**63), -1, 2**63 - 1, 2**32 - 1):
-        exact = kernels.home_slot.py_func(key, 2**31 - 2)
-        assert kernels.home_slot.py_func(np.int64(key), np.int32(2**31 - 2)) == exact  # or warns
+        exact = primitives.home_slot.py_func(key, 2**31 - 2)
+        assert primitives.home_slot.py_func(np.int64(key), np.int32(2**31 - 2)) == exact  # or warns

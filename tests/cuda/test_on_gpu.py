@@ -6,11 +6,10 @@ import pytest
 
 import cugraph_renumber as cr
 from cugraph_renumber.engines.cuda import waves
-from cugraph_renumber.engines.cuda.driver import CudaEngine
 from tests.cuda.comparing import assert_same_result, columns_of, renumber_both, upload
 from tests.samples import ORDERS
 
-ROWS = {"strict": 600, "gpu": 3_000_000}  # the stand-in only shows that the tests themselves run
+ROWS = {"strict": 12_000, "gpu": 3_000_000}  # the stand-in only shows that the tests themselves run
 
 IDS = {
     "one hub": lambda rng, n: np.where(rng.random(n) < 0.9, 7, rng.integers(0, n, n)),
@@ -23,6 +22,7 @@ IDS = {
 BATCHES = {
     "one": lambda n: np.zeros(n, np.int32),
     "many": lambda n: np.arange(n) * 37 // n,
+    "small": lambda n: np.arange(n) // 240,
     "three rows each": lambda n: np.arange(n) // 3,
     "one huge among tiny": lambda n: np.minimum(np.arange(n), n // 50) + (np.arange(n) > n - 9),
 }
@@ -53,13 +53,11 @@ def test_large_shuffled_input(cp, rows, order):
     assert_same_result(*renumber_both(cp, df, order=order), cp)
 
 
-@pytest.mark.parametrize("block", [32, 256, 1024])
-def test_every_run_gives_the_same_bits(cp, rows, block, monkeypatch):
-    monkeypatch.setattr(CudaEngine, "block", block)
+def test_every_run_gives_the_same_bits(cp, rows, monkeypatch):
     columns = columns_of(sample(rows))
     expected, columns = cp.asarray(cr.renumber(columns).dst), upload(cp, columns)
     for share in (1, 0.3, 0.1, 0.01) * 3:
-        monkeypatch.setenv(waves.SCRATCH_VARIABLE, str(share * rows * 50 / 2**20))
+        monkeypatch.setenv(waves.SCRATCH_VARIABLE, str(share * rows * 12 / 2**20))
         assert cp.array_equal(cr.renumber(columns).dst, expected)
 
 
@@ -104,9 +102,9 @@ def test_tensors_over_managed_memory_which_cudf_pandas_allocates(gpu):
 
 def test_real_lack_of_memory_says_what_to_lower(gpu, monkeypatch):
     columns, pool = upload(gpu, columns_of(sample(ROWS["gpu"]))), gpu.cuda.MemoryPool()
-    pool.set_limit(size=100 * 2**20)
+    pool.set_limit(size=50 * 2**20)
     with gpu.cuda.using_allocator(pool.malloc):
         with pytest.raises(cr.RenumberError, match=waves.SCRATCH_VARIABLE):
             cr.renumber(columns)
-        monkeypatch.setenv(waves.SCRATCH_VARIABLE, "16")
+        monkeypatch.setenv(waves.SCRATCH_VARIABLE, "4")
         assert len(cr.renumber(columns)) == 37

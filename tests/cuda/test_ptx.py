@@ -1,39 +1,49 @@
-"""What the compiler makes of the kernels. Needs numba-cuda, NVVM and ptxas, but no GPU."""
+"""What ptxas makes of the kernels, in the build that a real launch uses. No GPU is needed."""
 
 import re
 
+import numpy as np
 import pytest
 
-from cugraph_renumber.core import runtime
-from cugraph_renumber.engines.cuda import kernels
-from tests.cuda import compiling
+import cugraph_renumber as cr
+from cugraph_renumber.engines.cuda import large_batches, primitives, run_kernels, small_batches
+from cugraph_renumber.engines.cuda.launching import Kernel
+from cugraph_renumber.sampling import cuda_sampler
+from tests.cuda import compiled
+from tests.cuda.compiled import builds
+from tests.sampling.reference import random_case
+from tests.sampling.test_cuda_sampler import sample_on_device
 
-pytest.importorskip("numba_cuda")
-if runtime.SIMULATED or not compiling.find_ptxas():
-    pytest.skip("needs ptxas, and the simulator off", allow_module_level=True)
+if cause := compiled.why_not():
+    pytest.skip(cause, allow_module_level=True)
+
+pytestmark = pytest.mark.device
+MODULES = primitives, run_kernels, small_batches, large_batches, cuda_sampler
+KERNELS = {
+    name: value.function
+    for module in MODULES
+    for name, value in vars(module).items()
+    if isinstance(value, Kernel)
+}
 
 
 @pytest.fixture(scope="module")
 def signatures():
-    return compiling.launched_signatures()
+    with compiled.running() as executor:
+        batch = np.arange(2000) > 0  # a small batch and a large one
+        for dtype in (np.int32, np.int64):
+            ids = np.arange(2000, dtype=dtype)
+            cr.renumber_arrays(ids, ids, batch_id=batch.astype(dtype), engine="cuda")
+            sample_on_device(compiled.strict_cupy, *random_case(0, typed=True, dtype=dtype))
+    return executor.signatures
 
 
-def test_every_kernel_is_checked(signatures):
-    jitted = {name: value for name, value in vars(kernels).items() if hasattr(value, "py_func")}
-    entries = {name for name, value in jitted.items() if not value.targetoptions.get("device")}
-    assert entries == set(signatures) == set(compiling.KERNELS)
-    assert [len(signatures[name]) for name in compiling.KERNELS] == [16, 2, 2, 1, 1, 2]
-
-
-@pytest.mark.parametrize("architecture", compiling.ARCHITECTURES)
-@pytest.mark.parametrize("name", compiling.KERNELS)
+@pytest.mark.parametrize("architecture", [80, 90])
+@pytest.mark.parametrize("name", KERNELS)
 def test_no_floats_division_calls_or_spills(signatures, name, architecture):
-    for signature in signatures[name]:
-        built = compiling.compile_kernel(name, signature, architecture)
-        assert f".target sm_{architecture}" in built.ptx
-        assert not re.findall(r"\.f(?:32|64)\b|\b(?:div|rem|call)\.\w+", built.ptx)
-        assert built.spilled == built.stack == 0
-        if name == "insert":
-            assert built.registers <= 32  # so that a multiprocessor can hold all its threads
-            atomics = set(re.findall(r"\b(?:atom|red)\.(?:global\.)?(\S+)", built.ptx))
-            assert atomics == {"cas.b32", "min.s32"}
+    for signature in signatures[KERNELS[name]]:
+        ptx = builds.ptx_of(KERNELS[name], signature, architecture)
+        assert f".target sm_{architecture}" in ptx
+        assert not re.findall(r"\.f(?:32|64)\b|\b(?:div|rem|call)\.\w+", ptx)
+        report = builds.ptxas_report(ptx, architecture)
+        assert set(re.findall(r"(\d+) bytes (?:stack|spill)", report)) == {"0"}

@@ -9,18 +9,34 @@ from typing import Any
 import numpy as np
 
 from cugraph_renumber.core import limits, runtime
-from cugraph_renumber.core.arrays import Array, HostArray, to_host
+from cugraph_renumber.core.arrays import Array, HostArray, offsets_of, to_host
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.engines.contract import Engine, Numbering, Runs, Spans
-from cugraph_renumber.engines.cuda import kernels, launching, waves
-
-Columns = tuple[Array, Array, Array]  # majors, minors and seeds
+from cugraph_renumber.engines.cuda import (
+    large_batches,
+    launching,
+    run_kernels,
+    small_batches,
+    waves,
+)
+from cugraph_renumber.engines.cuda.large_batches import Tiles, Wave
+from cugraph_renumber.engines.cuda.primitives import (
+    THREADS,
+    TILE,
+    TILE_BITS,
+    TILE_WORDS,
+    Bitmap,
+    Columns,
+    Layout,
+    count_tiles,
+)
 
 
 class CudaEngine(Engine):
     name = "cuda"
-    block = 256  # threads in a block
-    expected_runs = 2**16  # so many runs come to the host with their count, in one copy
+    small_batch = small_batches.POSITIONS  # the most keys of a batch that one block numbers
+    expected_runs = 1024  # so many runs come to the host with their count, in one copy
+    sortable_runs = 2**16  # with more runs out of order, it is quicker to sort the rows
 
     def __init__(self) -> None:
         runtime.require_gpu()
@@ -44,77 +60,109 @@ class CudaEngine(Engine):
         zeros = np.zeros(1, np.int64)
         if not given:
             return Runs(zeros, zeros.copy(), zeros.copy())
-        columns = given[0], given[-1]  # a single column can stand for both
-        count, descends, found = self._scan_runs(*columns, min(rows, self.expected_runs))
-        if count > len(found):
-            if descends:
-                return None
-            _, _, found = self._scan_runs(*columns, count)
-        starts, of_batch, of_hop = found[np.argsort(found[:count, 0], kind="stable")].T
+        # A single column can stand for both.
+        columns = run_kernels.RunColumns(rows, *_signed(given[0]), *_signed(given[-1]))
+        tiles = -(-rows // TILE)
+        starts, descends = self._bitmap(tiles, spare=1)
+        launching.launch(run_kernels.mark_runs, tiles, THREADS, columns, starts, descends)
+        self._count_bits(starts, 0, tiles)
+
+        def fetch(room: int) -> tuple[HostArray, HostArray]:
+            out = self.xp.empty(run_kernels.HEADER + 3 * room, dtype=np.int64)
+            for_each(run_kernels.list_runs, -(-rows // 32), columns, starts, descends, room, out)
+            out = to_host(out)
+            return out[: run_kernels.HEADER], out[run_kernels.HEADER :].reshape(3, room)
+
+        (count, out_of_order), runs = fetch(min(rows, self.expected_runs))
+        if out_of_order and count > self.sortable_runs:
+            return None
+        if count > runs.shape[1]:
+            _, runs = fetch(int(count))
         return Runs(
-            starts.copy(),
-            zeros.repeat(count) if batch is None else of_batch.astype(batch.dtype),
-            zeros.repeat(count) if hop is None else of_hop.astype(hop.dtype),
+            runs[0, :count],
+            zeros.repeat(count) if batch is None else runs[1, :count].astype(batch.dtype),
+            zeros.repeat(count) if hop is None else runs[2, :count].astype(hop.dtype),
         )
 
     def number(self, major: Array, minor: Array, seeds: Array, spans: Spans) -> Numbering:
-        xp, hops, batch_rows = self.xp, spans.num_hops, spans.batch_rows
-        starts = 2 * batch_rows + spans.seed_offsets
-        cuts = waves.cut_waves(starts, self.scratch_bytes // waves.bytes_per_position(major.dtype))
-        largest = max(int(starts[last] - starts[first]) for first, last in cuts)
-        scratch = waves.allocate_scratch(xp, largest, major.dtype)
-        ids = [xp.empty(len(keys), dtype=np.int32) for keys in (major, minor, seeds)]
-        counts = np.zeros((len(starts) - 1, 2 * hops + 1), np.int64)
-        maps, total = [], 0
-        for first, last in cuts:
-            rows = slice(int(batch_rows[first]), int(batch_rows[last]))
-            own = slice(int(spans.seed_offsets[first]), int(spans.seed_offsets[last]))
-            row_offsets = self._upload(spans.row_offsets[first * hops : last * hops + 1])
-            seed_offsets = self._upload(spans.seed_offsets[first : last + 1])
-            layout = last - first, hops, row_offsets, seed_offsets
-            keys = major[rows], minor[rows], seeds[own]
-            counts[first:last] = self._rank(layout, starts[first : last + 1], keys, scratch)
-            size = int(counts[first:last].sum())
-            total += size
-            limits.check_map(total)
-            maps.append(xp.empty(size, dtype=major.dtype))
-            ranked = scratch.slots, scratch.ranks, scratch.keys
-            written = ids[0][rows], ids[1][rows], ids[2][own], maps[-1]
-            self._launch(kernels.write_ids, max(map(len, keys)), *layout, *ranked, *written)
-        del scratch, ranked  # joining the maps can reuse the memory
-        vertices = maps[0] if len(maps) == 1 else xp.concatenate(maps)
-        return Numbering(ids[0], ids[1], ids[2], vertices, counts)
+        xp, batches, each = self.xp, len(spans.seed_offsets) - 1, 2 * spans.num_hops + 1
+        offsets = xp.asarray(spans.row_offsets), xp.asarray(spans.seed_offsets)
+        layout, keys = Layout(batches, spans.num_hops, *offsets), Columns(seeds, major, minor)
+        ids = Columns(*(xp.empty(len(column), dtype=np.int32) for column in keys))
+        counts = xp.zeros(1 + batches * each, dtype=np.int64)
+        large = np.diff(2 * spans.batch_rows + spans.seed_offsets) > self.small_batch
+        any_small, any_large = not large.all(), large.any()
+        small = batches, small_batches.THREADS, layout, self.small_batch, keys, ids
+        if any_small:
+            launching.launch(small_batches.number_small, *small, counts)
+        if any_large:
+            tiles, firsts = self._number_large(spans, large, layout, keys, ids, counts)
+        starts = xp.cumsum(counts)
+        counts = to_host(counts)[1:]
+        limits.check_map(size := int(counts.sum()))
+        vertices = xp.empty(size, dtype=major.dtype)
+        if any_small:
+            launching.launch(small_batches.map_small, *small, starts, vertices)
+        if any_large:
+            count = len(tiles.origin)
+            written = count, each, tiles, keys, firsts, starts, vertices
+            launching.launch(large_batches.write_map, count, THREADS, *written)
+        return Numbering(ids.major, ids.minor, ids.seeds, vertices, counts.reshape(batches, each))
 
-    def _rank(
-        self, layout: tuple[Any, ...], starts: HostArray, keys: Columns, scratch: waves.Scratch
-    ) -> HostArray:
-        """Find and rank one wave's first appearances in `scratch`. Return each span's count."""
-        (batches, hops), positions = layout[:2], int(starts[-1] - starts[0])
-        table, slots, flags = scratch.slot_pairs.view(np.int32), scratch.slots, scratch.flags
-        items = max(map(len, keys))
-        self._launch(kernels.lay_out, items, *layout, *keys, scratch.keys, scratch.slot_pairs)
-        batch_starts = self._upload(starts)
-        self._launch(kernels.insert, positions, batches, batch_starts, scratch.keys, table, slots)
-        self._launch(kernels.flag_firsts, positions, batches, batch_starts, table, slots, flags)
-        self.xp.cumsum(flags[: positions + 1], dtype=np.int32, out=scratch.ranks[: positions + 1])
-        counts = self.xp.empty((batches, 2 * hops + 1), dtype=np.int32)
-        self._launch(kernels.count_spans, batches, *layout, scratch.ranks, counts)
-        return to_host(counts)
+    def _number_large(
+        self,
+        spans: Spans,
+        large: HostArray,
+        layout: Layout,
+        keys: Columns,
+        ids: Columns,
+        counts: Array,
+    ) -> tuple[Tiles, Bitmap]:
+        """Queue the `large` batches' IDs and counts, wave by wave. The host never waits."""
+        span_tiles = _tile_offsets(spans, large)
+        batch_tiles, count = span_tiles[:: 2 * spans.num_hops + 1], int(span_tiles[-1])
+        fields = self.xp.empty((len(Tiles._fields), count), dtype=np.int64)
+        tiles, (firsts, _) = Tiles(*fields), self._bitmap(count)
+        for_each(large_batches.describe_tiles, count, layout, self.xp.asarray(span_tiles), tiles)
+        slots = large_batches.slots_before(spans.batch_rows, spans.seed_offsets)
+        cuts = [
+            (int(batch_tiles[first]), int(batch_tiles[last]), int(slots[first]), int(slots[last]))
+            for first, last in waves.cut_waves(slots, self.scratch_bytes // 4)
+            if batch_tiles[first] < batch_tiles[last]
+        ]
+        table = self.xp.empty(max(high - low for *_, low, high in cuts), dtype=np.int32)
+        for first, last, low, high in cuts:
+            table[: high - low] = large_batches.EMPTY
+            wave = last - first, THREADS, Wave(first, last, low, table), tiles
+            launching.launch(large_batches.insert, *wave, keys, ids, firsts)
+            self._count_bits(firsts, first, last)
+            launching.launch(large_batches.write_ids, *wave, ids, firsts, counts)
+        return tiles, firsts
 
-    def _scan_runs(self, batch: Array, hop: Array, room: int) -> tuple[int, bool, HostArray]:
-        """Return the number of runs, whether any descends, and `room` entries for them."""
-        found = self.xp.zeros((room + 1, 3), dtype=np.int64)
-        rows = len(batch)
-        self._launch(kernels.find_runs, rows, rows, *_signed(batch), *_signed(hop), room, found)
-        found = to_host(found)
-        return int(found[0, 0]), bool(found[0, 1]), found[1:]
+    def _bitmap(self, tiles: int, spare: int = 0) -> tuple[Bitmap, Array]:
+        """Return an empty bitmap and `spare` zeros. Without a pool, each allocation is slow."""
+        words, ends = tiles * TILE_WORDS, tiles * (TILE_WORDS + 1) + 1
+        memory = self.xp.zeros(ends + spare, dtype=np.int64)
+        return Bitmap(memory[:words], memory[words:ends]), memory[ends:]
 
-    def _upload(self, offsets: HostArray) -> Array:
-        """Return a wave's part of some offsets on the device, counted from its own start."""
-        return self.xp.asarray((offsets - offsets[0]).astype(np.int32))
+    def _count_bits(self, bitmap: Bitmap, first: int, last: int) -> None:
+        """Make `rank` work for these tiles, as it already does for those before them."""
+        for_each(count_tiles, last - first, first, last, bitmap)
+        ends = bitmap.ends[first : last + 1]
+        self.xp.cumsum(ends, out=ends)
 
-    def _launch(self, kernel: Any, items: int, *args: Any) -> None:
-        launching.launch(kernel, items, self.block, *args)
+
+def for_each(kernel: launching.Kernel, items: int, *args: Any) -> None:
+    """Launch a thread for each of `items`."""
+    launching.launch(kernel, -(-items // THREADS), THREADS, *args)
+
+
+def _tile_offsets(spans: Spans, large: HostArray) -> HostArray:
+    """Return where each span's tiles start. Only the `large` batches have any."""
+    keys = np.empty((len(large), 2 * spans.num_hops + 1), np.int64)
+    keys[:, 0] = np.diff(spans.seed_offsets)
+    keys[:, 1::2] = keys[:, 2::2] = np.diff(spans.row_offsets).reshape(len(large), -1)
+    return offsets_of((keys + (TILE - 1) >> TILE_BITS) * large[:, None])
 
 
 def _signed(column: Array) -> tuple[Array, int]:

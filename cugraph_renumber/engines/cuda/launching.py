@@ -1,40 +1,78 @@
-"""Launching kernels on CuPy's current stream."""
+"""Compiling kernels, keeping them on disk, and launching them on CuPy's current stream.
+
+Kernels take each array as a bare pointer. Numba then neither inspects it at every launch, nor
+waits for its stream, nor spends a fifth of all instructions on negative indices.
+"""
 
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable, Hashable
 from typing import Any
 
+import numba
 import numpy as np
-from numba import cuda
+from numba import cuda, types
 
 from cugraph_renumber.core import runtime
 
-SIMULATED_SHAPE = (2, 2)  # blocks, and threads in each: the simulator starts a host thread for each
-LEAST_BLOCKS = 128  # Numba warns about a smaller grid
+LEAST_BLOCKS = 128  # Numba warns about a smaller grid, so every kernel checks its block's number
+
+vars(np).setdefault("row_stack", np.vstack)  # numba-cuda 0.30 needs it, and NumPy 2.5 removed it
 
 _simulator = threading.Lock()  # it keeps the running kernel in a global
 
 
-def launch(kernel: Any, items: int, block: int, *args: Any) -> None:
-    """Queue `kernel` on CuPy's current stream, with a thread for each of `items`."""
+class Kernel:
+    """A kernel whose arguments are integers, contiguous arrays, and named tuples of those."""
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self.function = function
+        self._builds: dict[Hashable, Any] = {}
+
+    def build(self, args: tuple[Any, ...]) -> Any:
+        """Return the machine code for arguments like these, from disk if it is there."""
+        key = _dtypes(args)
+        if key not in self._builds:
+            signature = types.void(*map(numba_type, args))
+            try:
+                self._builds[key] = cuda.jit(signature, cache=True)(self.function)
+            except RuntimeError:  # neither the install nor the user's cache directory is writable
+                self._builds[key] = cuda.jit(signature)(self.function)
+        return self._builds[key]
+
+
+def launch(kernel: Kernel, blocks: int, threads: int, *args: Any) -> None:
+    """Queue at least `blocks` blocks of `kernel` on CuPy's current stream."""
     if runtime.SIMULATED:
         with _simulator:
-            kernel[SIMULATED_SHAPE](*map(_writable, args))
+            cuda.jit(kernel.function)[max(blocks, 1), threads](*map(_writable, args))
         return
     pointer = runtime.array_module().cuda.get_current_stream().ptr
     stream = cuda.external_stream(pointer) if pointer else 0
-    kernel[max(-(-items // block), LEAST_BLOCKS), block, stream](*map(_allocated, args))
+    kernel.build(args)[max(blocks, LEAST_BLOCKS), threads, stream](*_pointers(args))
+
+
+def numba_type(argument: Any) -> Any:
+    if isinstance(argument, int):
+        return types.int64
+    if isinstance(argument, tuple):
+        return types.BaseTuple.from_types(list(map(numba_type, argument)), type(argument))
+    return types.CPointer(numba.from_dtype(argument.dtype))
+
+
+def _dtypes(args: tuple[Any, ...]) -> Hashable:
+    return tuple(_dtypes(a) if isinstance(a, tuple) else getattr(a, "dtype", 0) for a in args)
+
+
+def _pointers(args: tuple[Any, ...]) -> list[Any]:
+    return [
+        a if isinstance(a, int) else _pointers(a) if isinstance(a, tuple) else a.data.ptr
+        for a in args
+    ]
 
 
 def _writable(argument: Any) -> Any:
     """The simulator writes every array back, the inputs too."""
     read_only = isinstance(argument, np.ndarray) and not argument.flags.writeable
     return argument.copy() if read_only else argument
-
-
-def _allocated(argument: Any) -> Any:
-    """An empty array may have no buffer to export. Kernels take lengths as arguments instead."""
-    if isinstance(argument, int) or argument.size:
-        return argument
-    return runtime.array_module().empty(1, dtype=argument.dtype)

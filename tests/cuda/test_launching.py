@@ -1,0 +1,57 @@
+"""`launch` through numba-cuda's real dispatcher and disk cache, on a driver that runs nothing."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cugraph_renumber.core import runtime
+from tests.cuda import compiled
+
+LAUNCH = """
+import ctypes, json, numpy as np
+from types import SimpleNamespace as Object
+driver = ctypes.CDLL("libcuda.so.1")
+from cugraph_renumber.core import runtime
+from cugraph_renumber.engines.cuda import launching, primitives
+
+def cell(name):
+    return ctypes.c_int64.in_dll(driver, name)
+
+runtime.array_module = lambda: Object(cuda=Object(get_current_stream=lambda: Object(ptr=4096)))
+words, ends = (Object(dtype=np.dtype("i8"), data=Object(ptr=at)) for at in (2**47, 0))
+args = -3, 2**40, primitives.Bitmap(words, ends)
+cell("parameter_count").value = 4
+launching.launch(primitives.count_tiles, 5, 64, *args)
+seen = {name: cell(name).value for name in ("blocks", "threads", "stream", "waits")}
+seen["parameters"] = (ctypes.c_int64 * 4).in_dll(driver, "parameters")[:]
+seen["compiled"] = bool(primitives.count_tiles.build(args).stats.cache_misses)
+print(json.dumps(seen))
+"""
+
+
+@pytest.mark.device
+@pytest.mark.skipif(bool(compiled.why_not()), reason=str(compiled.why_not()))
+def test_a_launch_passes_pointers_and_a_new_process_does_not_compile_again(tmp_path):
+    from cuda.bindings import nvjitlink
+
+    major, minor = nvjitlink.version()
+    source, version = Path(__file__).with_name("mock_driver.c"), 1000 * major + 10 * minor
+    flags = ["-shared", "-fPIC", f"-DDRIVER_VERSION={version}", "-Wl,-soname,libcuda.so.1"]
+    subprocess.run(["gcc", *flags, source, "-o", tmp_path / "libcuda.so.1"], check=True)
+    places = {"LD_LIBRARY_PATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    expected = {"blocks": 128, "threads": 64, "stream": 4096, "waits": 0}
+    for compiles in (True, False):
+        child = subprocess.run(
+            [sys.executable, "-c", LAUNCH],
+            cwd=Path(runtime.__file__).parents[2],
+            env=os.environ | places,
+            capture_output=True,
+            text=True,
+        )
+        assert child.returncode == 0, child.stderr
+        seen = json.loads(child.stdout)
+        assert seen == expected | {"parameters": [-3, 2**40, 2**47, 0], "compiled": compiles}
