@@ -15,7 +15,7 @@ from cugraph_renumber.inputs.seeds import LinkSeeds
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.csr import CSR
 from cugraph_renumber.results.result import RenumberResult
-from cugraph_renumber.tools.describing import Description
+from cugraph_renumber.tools.description import Description
 
 if _typing.TYPE_CHECKING:
     from cugraph_renumber.distributed.lazy import LazyResult as LazyResult
@@ -28,7 +28,7 @@ if _typing.TYPE_CHECKING:
     from cugraph_renumber.sampling.neighbors import NeighborSample, sample_neighbors
     from cugraph_renumber.store.reading import read_parquet
     from cugraph_renumber.tools.alignment import align
-    from cugraph_renumber.tools.validating import validate
+    from cugraph_renumber.tools.validation import validate
 
 __version__ = "0.1.0"
 __all__ = [
@@ -69,7 +69,7 @@ _LAZY = {
     "read_parquet": "store.reading",
     "renumber_partition": "distributed.partition",
     "sample_neighbors": "sampling.neighbors",
-    "validate": "tools.validating",
+    "validate": "tools.validation",
 }
 
 

@@ -12,7 +12,7 @@ import wrapt
 
 from cugraph_renumber.api import renumber, vertex_hops
 from cugraph_renumber.core.errors import Parameters, Returned, public_call
-from cugraph_renumber.tools.describing import describe
+from cugraph_renumber.tools.description import describe
 
 # The module whose import makes frames possible, and where it registers accessors.
 # dask-cudf inherits dask's, and cudf.pandas proxies get that of pandas.

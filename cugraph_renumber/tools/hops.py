@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,32 +11,42 @@ import numpy as np
 from cugraph_renumber.core.arrays import Array, module_of, move
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.core.schema import endpoint_types
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES, check_hops
 from cugraph_renumber.frames import groupby_min, open_frame, take_labels
+from cugraph_renumber.inputs.columns import batch_id_columns
+from cugraph_renumber.inputs.rows import Rows
 from cugraph_renumber.inputs.sample import Sample, read_sample
 
 
 def least_hops(df: Any, seeds: Any, options: Options) -> Any:
     """Return `vertex_hops` of a frame that is in memory."""
-    chosen = replace(options, order="sorted")  # so that codes order like strings
-    if chosen.disjoint is not None:
+    if options.disjoint is not None:
         raise RenumberError("vertex_hops does not take disjoint; see result.renumber_map.")
     library, frame = open_frame(df)
-    if library.on_device and library.name != "cudf":
+    if library.on_device and isinstance(frame, Mapping):
         raise RenumberError("vertex_hops needs a cuDF frame on the GPU; see result.renumber_map.")
-    sample = read_sample(library, frame, seeds, chosen)
-    columns = _appearances(sample, chosen)
-    keys = [name for name in columns if name != "hop"]
-    columns = groupby_min(columns, keys)
+    sample = read_sample(library, frame, seeds, replace(options, order="sorted"))  # ascending codes
+    columns = _appearances(sample, options)
+    columns = groupby_min(columns, [name for name in columns if name != "hop"])
     if sample.labels is not None:
         columns["vertex"] = take_labels(sample.labels, columns["vertex"])
-    if sample.rows.batch_labels is not None:
-        columns["batch_id"] = take_labels(sample.rows.batch_labels, columns["batch_id"])
-    if chosen.schema is not None:
-        types = chosen.schema.node_types
+    if options.schema is not None:
+        types = options.schema.node_types
         columns["vertex_type"] = library.categorical(columns["vertex_type"], types)
-    return library.public_frame(library.build(columns))
+    batches = _batch_columns(sample.rows, columns.pop("batch_id"))
+    return library.public_frame(library.build({**batches, **columns}))
+
+
+def _batch_columns(rows: Rows, batch: Array) -> dict[Hashable, Any]:
+    """Return `batch_id`, or a column for each part of a key."""
+    if rows.batch_labels is None:
+        names = batch_id_columns(np.empty(0, object), rows.roles)
+        return {"batch_id": batch} if len(batch) else dict.fromkeys(names, batch)
+    xp = module_of(batch)
+    return {
+        name: take_labels(ids, batch) if ids.dtype == object else xp.asarray(ids)[batch]
+        for name, ids in batch_id_columns(rows.batch_labels, rows.roles).items()
+    }
 
 
 def _appearances(sample: Sample, options: Options) -> dict[str, Array]:
@@ -48,7 +59,7 @@ def _appearances(sample: Sample, options: Options) -> dict[str, Array]:
     of_rows, of_seeds = _batches(sample)
     columns = {"batch_id": [of_rows, of_rows, of_seeds]}
     if options.schema is not None:
-        ends = [xp.asarray(types)[rows.edge_type] for types in endpoint_types(options.schema)]
+        ends = [xp.asarray(types)[rows.edge_type] for types in options.types.ends("src")]
         columns["vertex_type"] = [*ends, np.asarray(seeds.vertex_type, np.int32)]
     columns["vertex"] = [sample.src, sample.dst, sample.seed_ids]
     hops = [hop, hop + 1] if options.major == "src" else [hop + 1, hop]

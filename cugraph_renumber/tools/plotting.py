@@ -16,7 +16,7 @@ MAX_PER_HOP, MAX_HOPS, MAX_EDGES = 40, 8, 300
 _LONGEST_ID, _LONGEST_NAME = 20, 48
 _RADIUS = 10  # of a vertex, in points
 # Users' IDs and names are text, whatever `$` or `_` they hold.
-_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+_VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 class _Vertices(NamedTuple):
@@ -77,14 +77,12 @@ def _place(tables: Tables, per_hop: HostArray) -> _Vertices:
 def _draw_edges(ax: Any, tables: Tables, vertices: _Vertices) -> None:
     from matplotlib.patches import FancyArrowPatch
 
-    kinds = (
-        [0] * len(tables.rows.src)
-        if tables.schema is None
-        else to_host(tables.rows.edge_type).tolist()
-    )
     src, dst = (to_host(tables.map_rows(role)).tolist() for role in ("src", "dst"))
+    colours = ["0.5"] * len(src)
+    if tables.rows.edge_type is not None:
+        colours = list(map(_edge_colour, tables.rows.edge_type.tolist()))
     parallel: dict[tuple[int, int], int] = {}
-    for a, b, kind in zip(src, dst, kinds, strict=True):
+    for a, b, colour in zip(src, dst, colours, strict=True):
         earlier = parallel[a, b] = parallel.get((a, b), -1) + 1
         start, end = ((vertices.x[v], vertices.y[v]) for v in (a, b))
         if a == b:  # a loop on the upper left, clear of other edges; arms are in pixels
@@ -103,7 +101,7 @@ def _draw_edges(ax: Any, tables: Tables, vertices: _Vertices) -> None:
             mutation_scale=11,
             shrinkA=_RADIUS + 1,
             shrinkB=_RADIUS + 1,
-            color="0.5" if tables.schema is None else _edge_colour(kind),
+            color=colour,
             linewidth=1,
             zorder=1,
         )
@@ -116,9 +114,9 @@ def _draw_vertices(ax: Any, tables: Tables, vertices: _Vertices) -> None:
     ax.scatter(vertices.x, vertices.y, (2 * _RADIUS) ** 2, colours, edgecolors="0.3", zorder=3)
     local = np.arange(len(shades)) - tables.map.offsets[vertices.kind]
     ids = read_host(tables.map.decode(tables.map.vertices), "The map")
-    old_ids = ids.labels.take(ids.codes).to_pylist() if isinstance(ids, Coded) else ids.tolist()
+    old_ids = (ids.decode() if isinstance(ids, Coded) else ids).tolist()
     backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5}
-    style = {"ha": "center", "color": "black", **_PLAIN}
+    style = {"ha": "center", "color": "black", **_VERBATIM}
     for x, y, new, old in zip(vertices.x, vertices.y, local.tolist(), old_ids, strict=True):
         ax.text(x, y, str(new), va="center_baseline", size=10, weight="bold", zorder=4, **style)
         ax.annotate(
@@ -141,26 +139,25 @@ def _draw_frame(ax: Any, per_hop: HostArray, batch_id: object) -> None:
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     title = f"Batch {_short(batch_id, _LONGEST_ID)}: local IDs, with original IDs below"
-    ax.set_title(title, size=10, **_PLAIN)
+    ax.set_title(title, size=10, **_VERBATIM)
 
 
 def _draw_legend(ax: Any, tables: Tables, vertices: _Vertices) -> None:
     from matplotlib.lines import Line2D
 
-    assert tables.schema is not None
     handles, names = [], []
     for kind in np.unique(vertices.kind).tolist():
         colour = _vertex_colour(kind)
         handles.append(Line2D([], [], ls="", marker="o", ms=10, color=colour, mec="0.3"))
-        names.append(tables.schema.node_types[kind])
+        names.append(tables.types.vertex_names[kind])
     for kind in np.unique(to_host(tables.rows.edge_type)).tolist():
         handles.append(Line2D([], [], color=_edge_colour(kind)))
-        names.append(":".join(tables.schema.edge_types[kind]))
+        names.append(":".join(tables.types.edge_names[kind]))
     # The names go in afterwards, because matplotlib hides labels that start with "_".
     place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     legend = ax.legend(handles, ["type"] * len(names), frameon=False, fontsize=9, **place)
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=_short(name, _LONGEST_NAME), **_PLAIN)
+        text.set(text=_short(name, _LONGEST_NAME), **_VERBATIM)
 
 
 def _vertex_colour(index: int) -> Any:

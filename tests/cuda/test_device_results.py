@@ -87,7 +87,7 @@ def test_validate_accepts_the_right_numbering_and_no_other(cp, kind, order):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_describe(cp, kind):
-    from cugraph_renumber.tools.describing import describe
+    from cugraph_renumber.tools.description import describe
 
     df, options = sampled(kind)
     columns = columns_of(df)

@@ -105,8 +105,21 @@ def test_column_names_stay_text_in_html():
     assert "&lt;script&gt;" in html and "<script>" not in html
 
 
-def test_dask_frames_are_refused_with_a_mend_that_works():
+def test_dask_frames_are_refused_with_advice_that_works():
     ddf = pytest.importorskip("dask.dataframe").from_pandas(frame((1, 2, 0), (2, 3, 1)), 1)
     with pytest.raises(cr.RenumberError, match=r"partitions\[0\]"):
         ddf.renumber.describe()
     assert ddf.partitions[0].compute().renumber.describe().major == "src"
+
+
+def test_hops_that_count_from_one_are_pointed_out():
+    df = frame((1, 2, 1), (2, 3, 2))
+    with pytest.warns(cr.RenumberWarning, match=r"hops=\[1, 2\]"):
+        df.renumber.describe(seeds=[1])
+    found = df.renumber.describe(seeds=[1], hops=[1, 2])
+    assert (found.edges_per_hop, found.major, found.layers) == ((1, 1), "src", "cumulative")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_wrong_major_is_the_verdict_and_no_warning():
+    assert frame((2, 1, 0), (3, 2, 1)).renumber.describe(seeds=[1]).major == "dst"

@@ -65,3 +65,10 @@ def test_engines_agree_with_it(ids, typed, major, engine):
 def test_bad_input(df, options, message):
     with refused(message):
         cr.vertex_hops(df, **options)
+
+
+def test_samples_that_are_described_otherwise():
+    df = frame(hop=[2, 2, 1, 2], epoch=list("aaab"))
+    options = {"hops": [2, 1], "columns": {"batch_id": ["epoch", "batch_id"]}}
+    assert cr.vertex_hops(df, **options).to_dict("list") == {"epoch": list("aaaabb"), **EXPECTED}
+    assert list(cr.vertex_hops(df[:0], **options)) == ["epoch", *EXPECTED]

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.tools import evidence, rule, validating
+from cugraph_renumber.tools import rule, validation
 from tests import oracle, samples
 
 DF = pd.DataFrame(
@@ -71,7 +71,7 @@ def test_the_oracles_numbering_passes_without_any_engine(order):
 
 
 def test_the_checking_code_imports_no_engine():
-    for module in (evidence, rule, validating):
+    for module in (rule, validation):
         nodes = ast.walk(ast.parse(Path(module.__file__).read_text()))
         imported = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
         assert not [name for name in imported if "engines" in name or name.endswith(".api")]
@@ -278,3 +278,40 @@ def test_the_numberings_that_pyg_and_dgl_made(shared):
         cr.validate(df, theirs, major="dst", **options)
         with pytest.raises(cr.RenumberError, match="before vertex"):
             cr.validate(df, theirs, major="dst", order="sorted", **options)
+
+
+@pytest.mark.parametrize("hops", [[1, 2], [1, 0]])
+def test_hops_that_count_otherwise(hops):
+    df = DF.assign(hop=np.array(hops)[DF["hop"]])
+    result = df.renumber(seeds=SEEDS, hops=hops, num_hops=3)
+    cr.validate(df, result)
+    cr.validate(df, (result.edges, result.renumber_map), seeds=SEEDS, hops=hops)
+    with pytest.raises(cr.RenumberError, match=r"Batch 3: .* its least hop is 2"):
+        cr.validate(df, result, hops=hops[::-1])
+
+
+def test_a_batch_key_of_several_columns():
+    df, columns = DF.assign(epoch=list("aaabbb")), {"batch_id": ["epoch", "batch_id"]}
+    seeds = pd.DataFrame({"epoch": ["b"], "batch_id": [7], "vertex": [20]})
+    result = df.renumber(columns=columns, seeds=seeds)
+    cr.validate(df, result)
+    cr.validate(df, result, seeds=seeds)
+    with pytest.raises(cr.RenumberError, match=r"Batch \('b', 7\): vertex 30 has local ID 1"):
+        cr.validate(df, result, seeds={("b", 7): [30, 20]})
+
+
+def test_endpoint_types_in_columns():
+    schema = cr.Schema(["user", "item"], ["user:buys:item", "user:follows:user"])
+    df = pd.DataFrame({"src": 1, "dst": [2, 2], "src_type": "user", "dst_type": ["item", "user"]})
+    result = df.renumber(schema=schema)
+    cr.validate(df, result)
+    with pytest.raises(cr.RenumberError, match="vertex 2 of type 'item' is in the map, but in no"):
+        cr.validate(df.assign(dst_type="user"), result)
+
+
+def test_disjoint_links_that_are_labelled_by_pair():
+    df, seeds = pd.DataFrame({"src": [1, 2], "dst": 7, "pair": 0}), cr.LinkSeeds([[1], [2]])
+    result = df.renumber(seeds=seeds, disjoint="pair")
+    assert result.vertices.tolist() == [1, 2, 7, 7]
+    cr.validate(df, result)
+    cr.validate(df, result, seeds=seeds)

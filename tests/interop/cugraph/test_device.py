@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.tools.describing import describe
+from cugraph_renumber.tools.description import describe
 from tests.interop.cugraph.layouts import as_dict, as_frames, bulk_tables, sample, write
 
 LAYOUTS = {

@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from html import escape
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from cugraph_renumber.api import renumber
 from cugraph_renumber.core.arrays import Array, expand
-from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames import is_dask
+from cugraph_renumber.core.errors import RenumberError, held_warnings, public_call, warn
+from cugraph_renumber.core.options import (
+    ColumnNames,
+    EngineName,
+    Hops,
+    Major,
+    Options,
+    Order,
+    SplitBatches,
+)
+from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.frames import is_dask, open_frame
+from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.direction import OTHER_END, is_reversed
 from cugraph_renumber.results.display import SHOWN_HOPS
 from cugraph_renumber.results.tables import Tables
@@ -22,6 +33,8 @@ from cugraph_renumber.tools.rule import first_of_runs, in_order_of
 class Description:
     """What `df.renumber.describe()` found. None means that the rows cannot tell."""
 
+    __module__ = "cugraph_renumber"
+
     num_batches: int
     num_hops: int
     num_edges: int
@@ -29,9 +42,9 @@ class Description:
     edges_per_hop: tuple[int, ...]
     duplicate_edge_rate: float  # rows that repeat an earlier row's batch, hop, type and endpoints
     duplicate_vertex_rate: float  # endpoints that repeat an earlier one of their batch
-    major: str | None  # "src" or "dst"
+    major: Major | None
     major_reason: str
-    layers: str | None  # "cumulative" or "per_hop"
+    layers: Literal["cumulative", "per_hop"] | None
     layers_reason: str
 
     def __repr__(self) -> str:
@@ -58,8 +71,25 @@ class Description:
         ]
 
 
-def describe(df: Any, **options: Any) -> Description:
-    """Describe a sample. The options are those of `renumber`; seeds make the verdicts surer.
+@public_call
+def describe(
+    df: Any,
+    *,
+    seeds: Any = None,
+    num_hops: int | None = None,
+    hops: Hops | None = None,
+    major: Major | None = None,
+    order: Order = "stable",
+    columns: ColumnNames | None = None,
+    schema: Schema | None = None,
+    disjoint: Hashable | None = None,
+    engine: EngineName | None = None,
+    threads: int | None = None,
+    split_batches: SplitBatches = "raise",
+) -> Description:
+    """Count a sample's batches, hops and duplicates, and say which `major` and `layers` fit it.
+
+    The options are those of `renumber`. Seeds make the verdicts surer.
 
     >>> import pandas as pd
     >>> found = describe(pd.DataFrame({"src": [4, 1], "dst": [9, 4], "hop": [0, 1]}))
@@ -71,16 +101,37 @@ def describe(df: Any, **options: Any) -> Description:
             "describe works in memory. A few whole batches are enough, as in "
             "ddf.partitions[0].compute().renumber.describe()."
         )
-    tables: Tables = renumber(df, **options)._tables
+    options = Options(
+        num_hops=num_hops,
+        hops=hops,
+        major="src" if major is None else major,
+        order=order,
+        columns=columns,
+        schema=schema,
+        disjoint=disjoint,
+        engine=engine,
+        threads=threads,
+        split_batches=split_batches,
+    )
+    with held_warnings() as doubts:
+        tables = renumber_frame(*open_frame(df), seeds, options)._tables
+    for doubt in doubts:
+        named = {option.name for option in doubt.options}
+        if "hops" in named or named.isdisjoint(("major", "seeds")):  # the verdict covers those
+            warn(*doubt.parts)
+    return _summarize(tables, major)
+
+
+def _summarize(tables: Tables, stated_major: Major | None) -> Description:
     xp, rows = tables.xp, len(tables.rows.src)
     ends = {end: tables.rows.grouped(tables.map_rows(end)) for end in OTHER_END}
     hops = np.tile(np.arange(tables.num_hops), len(tables.batch_ids))
     hop = expand(hops, tables.rows.offsets, xp)
     kind = xp.zeros(rows, dtype=np.int64)
-    if tables.schema is not None:
+    if tables.rows.edge_type is not None:
         kind = tables.rows.grouped_edge_type.astype(np.int64)
     major, major_reason = _find_major(tables, ends, hop)
-    expanded = major or options.get("major")
+    expanded = major or stated_major
     layers, layers_reason = _find_layers(tables, ends[expanded] if expanded else None, kind, hop)
     edges = _count_distinct(hop, kind, *ends.values())
     mentioned = len(xp.unique(xp.concatenate(list(ends.values()))))
@@ -104,7 +155,7 @@ def _count_distinct(*keys: Array) -> int:
     return int(first_of_runs(*(key[order] for key in keys)).sum())
 
 
-def _find_major(tables: Tables, ends: dict[str, Array], hop: Array) -> tuple[str | None, str]:
+def _find_major(tables: Tables, ends: dict[str, Array], hop: Array) -> tuple[Any, str]:
     """A sampler expands only vertices that it knows: seeds, and the ends of earlier hops' rows."""
     xp, seeds = tables.xp, tables.seeds
     since = xp.full(len(tables.map.vertices), tables.num_hops, dtype=np.int32)
@@ -132,9 +183,7 @@ def _find_major(tables: Tables, ends: dict[str, Array], hop: Array) -> tuple[str
     )
 
 
-def _find_layers(
-    tables: Tables, majors: Array | None, kind: Array, hop: Array
-) -> tuple[str | None, str]:
+def _find_layers(tables: Tables, majors: Array | None, kind: Array, hop: Array) -> tuple[Any, str]:
     if tables.num_hops == 1:
         return "cumulative", "with one hop, 'per_hop' is the same"
     if np.count_nonzero(tables.rows.per_hop.sum(axis=0)) < 2:

@@ -2,24 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from cugraph_renumber.core.arrays import Array, count_values, first_true, move, to_host
-from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.core.options import Options
-from cugraph_renumber.frames import Coded, is_dask, open_frame, read_host
-from cugraph_renumber.inputs.columns import EDGE_ROLES
+from cugraph_renumber.core.errors import Option, RenumberError, held_warnings, public_call
+from cugraph_renumber.core.options import (
+    ColumnNames,
+    EngineName,
+    Hops,
+    Major,
+    Options,
+    Order,
+    SplitBatches,
+)
+from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.frames import is_dask, open_frame, read_host
+from cugraph_renumber.inputs.columns import (
+    EDGE_ROLES,
+    BatchKey,
+    Roles,
+    Spellings,
+    match_roles,
+    role_columns,
+)
 from cugraph_renumber.inputs.sample import find_roles
-from cugraph_renumber.inputs.seeds import Seeds, read_seeds
+from cugraph_renumber.inputs.seeds import SEED_ROLES, Seeds, read_seeds
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
-from cugraph_renumber.tools.evidence import Edges, Evidence, Source, map_roles
-from cugraph_renumber.tools.rule import Rule, in_order_of
+from cugraph_renumber.tools.rule import Comparison, Edges, Frame, Rule, in_order_of
 
+_MAP_ROLES: Spellings = {
+    "vertex": ("vertex", "map", "renumbermap"),
+    "vertex_type": SEED_ROLES["vertex_type"],
+    "batch_id": EDGE_ROLES["batch_id"],
+    "local_id": ("localid",),
+    "hop": ("hop",),
+    "subgraph": ("subgraph",),
+}
 _TIERS = {
     "stable": "seeds first, then by hop",
     "sorted": "by hop, with majors before minors",
@@ -27,15 +49,33 @@ _TIERS = {
 }
 
 
-def validate(df: Any, result: Any, *, seeds: Any = None, ties: bool = True, **options: Any) -> None:
+@public_call
+def validate(
+    df: Any,
+    result: RenumberResult | Sequence[Any],
+    *,
+    seeds: Any = None,
+    ties: bool = True,
+    num_hops: int | None = None,
+    hops: Hops | None = None,
+    major: Major | None = None,
+    order: Order | None = None,
+    columns: ColumnNames | None = None,
+    schema: Schema | None = None,
+    disjoint: Hashable | None = None,
+    engine: EngineName | None = None,
+    threads: int | None = None,
+    split_batches: SplitBatches = "raise",
+) -> None:
     """Check that `result` is the renumbering of `df`, with code that no engine shares.
+
+    The options are those of `renumber`. A result supplies those that are left out, even its seeds,
+    which are then taken on trust.
 
     Args:
         df: The sample with its original IDs, in memory.
         result: A result, in memory or stored; or any numbering as `(edges, renumber_map)`.
         ties: False accepts any order among tied vertices and among rows, as cuGraph's has.
-        **options: Those of `renumber`. A result supplies those that are left out, even its seeds,
-            which are then taken on trust.
 
     Raises:
         RenumberError: Naming the batch and the first fault.
@@ -45,107 +85,131 @@ def validate(df: Any, result: Any, *, seeds: Any = None, ties: bool = True, **op
     >>> validate(df, df.renumber())
     """
     if not isinstance(ties, bool):
-        raise RenumberError(f"ties={ties!r} is not valid; use True or False.")
+        raise RenumberError(Option("ties", ties), " is not valid; use True or False.")
     if is_dask(df) or hasattr(result, "compute"):
         raise RenumberError("validate works in memory. Call compute() on the frame and the result.")
-    tables = result._tables if isinstance(result, RenumberResult) else None
-    if tables is None and not (isinstance(result, tuple | list) and len(result) == 2):
+    if isinstance(result, RenumberResult):
+        tables, frames = result._tables, (result.edges, result.renumber_map)
+    elif isinstance(result, tuple | list) and len(result) == 2:
+        tables, frames = None, (result[0], result[1])
+    else:
         raise RenumberError(
             f"Expected a result or (edges, renumber_map), not {type(result).__name__}. Read "
             "cuGraph's output with cr.from_cugraph."
         )
     library, frame = open_frame(df)
-    if tables is not None:
-        options = {**_options_of(tables, library.names(frame)), **options}
-    chosen = Options.parse(**options)
-    sample = Source(library, frame, find_roles(library, frame, chosen))
-    edges, mapping = result if tables is None else (result.edges, result.renumber_map)
-    edges, mapping = open_frame(edges), open_frame(mapping)
-    claimed = Source(*edges, find_roles(*edges, chosen) if tables is None else tables.edges.roles)
-    trusted = tables is not None and seeds is None
-    seeds = read_seeds(seeds, chosen.schema, sample.roles)
-    if tables is not None and trusted:
-        seeds = _seeds_of(tables)
-    evidence = Evidence(
-        sample,
-        claimed,
-        Source(*mapping, map_roles(mapping[0].names(mapping[1]))),
-        seeds,
-        None if tables is None else tables.batch_ids,
-        chosen,
+    chosen = {} if tables is None else _options_of(tables, library.names(frame))
+    named = {"hops": hops, "major": major, "order": order, "columns": columns, "schema": schema}
+    chosen |= {name: v for name, v in {**named, "disjoint": disjoint}.items() if v is not None}
+    options = Options(
+        num_hops=num_hops, engine=engine, threads=threads, split_batches=split_batches, **chosen
     )
-    check = _Check(evidence, chosen, ties)
+    sample = Frame(library, frame, find_roles(library, frame, options))
+    edges, mapping = map(open_frame, frames)
+    roles = find_roles(*edges, options) if tables is None else tables.edges.roles
+    trusted = seeds is None
+    seeds = read_seeds(
+        _seeds_of(tables) if tables is not None and trusted else seeds, options.schema, sample.roles
+    )
+    with held_warnings():  # of the input, which renumbering it has given
+        given = Comparison(
+            sample,
+            Frame(*edges, roles),
+            Frame(*mapping, _map_roles(mapping[0].names(mapping[1]), roles)),
+            seeds,
+            None if tables is None else tables.batch_ids,
+            options,
+        )
+    check = _Check(given, ties)
     check.batches(seeds, "batch_id" in sample.roles)
     check.map()
     # A result does not record whether the ends of its seed pairs were given or sorted.
     either = trusted and seeds.link_order is not None
     ascend = seeds.link_order == "sorted" or (either and check.seeds_ascend())
-    check.order(ascend and chosen.disjoint is None)
+    check.order(ascend and options.disjoint is None)
     check.edges()
     if tables is not None:
+        if num_hops not in (None, tables.num_hops):
+            raise RenumberError(f"The result has {tables.num_hops} hops, not {num_hops}.")
         check.views(tables, has_seeds=not trusted and len(tables.seeds.index) > 0)
 
 
-def _options_of(tables: Tables, names: Any) -> dict[str, Any]:
-    options: dict[str, Any] = {"major": tables.major, "order": tables.order}
-    options.update(schema=tables.schema, disjoint=tables.edges.roles.get("disjoint"))
-    if all(name in list(names) for name in tables.edges.roles.values()):
-        options["columns"] = {role: tables.edges.roles.get(role) for role in EDGE_ROLES}
-    return options
+def _options_of(tables: Tables, names: Sequence[Hashable]) -> dict[str, Any]:
+    roles = tables.edges.roles
+    options = {"major": tables.major, "order": tables.order, "schema": tables.schema}
+    same_names = all(name in names for name in role_columns(roles))
+    columns = {role: roles.get(role) for role in EDGE_ROLES} if same_names else None
+    return {
+        **options,
+        "hops": tables.edges.hops,
+        "columns": columns,
+        "disjoint": roles.get("disjoint"),
+    }
+
+
+def _map_roles(names: Sequence[Hashable], edges: Roles) -> Roles:
+    key = edges.get("batch_id")
+    in_parts = isinstance(key, BatchKey) and all(name in names for name in key)
+    roles = match_roles(
+        names, _MAP_ROLES, {"batch_id": key} if in_parts else {}, "Drop one from the map."
+    )
+    if "vertex" not in roles:
+        raise RenumberError(f"The map needs a vertex column, but has {list(names)}.")
+    return roles
 
 
 def _seeds_of(tables: Tables) -> Seeds:
-    table, sizes = tables.seeds, np.diff(tables.seeds.offsets)
-    owner = table.owners(tables.map.types)
-    index, offsets = to_host(table.index), tables.map.offsets
-    if (outside := (index < 0) | (index >= np.diff(offsets)[owner])).any():
-        batch = tables.batch_ids.item(owner[first_true(outside)] // tables.map.types)
+    seeds, vertex_map = tables.seeds, tables.map
+    index, sizes = to_host(seeds.index), np.diff(vertex_map.offsets)[seeds.owners(vertex_map.types)]
+    if (outside := (index < 0) | (index >= sizes)).any():
+        batch = tables.batch_ids.item(seeds.batches()[first_true(outside)])
         raise RenumberError(f"Batch {batch!r}: a seed's local ID is outside the map.")
-    ids = tables.map.decode(tables.map.vertices[tables.seed_places()])
-    batch = read_host(tables.batch_ids, "The batch IDs")
-    if not len(tables.batch_ids):  # so that it does not count as a column of integers
-        batch = Coded(np.empty(0, np.int32), pa.array([], pa.large_string()))
-    links = "given" if table.links else None
-    return Seeds(read_host(ids, "seeds"), batch, sizes, table.vertex_type, links)
+    return Seeds(
+        read_host(vertex_map.decode(vertex_map.vertices[tables.seed_places()]), "seeds"),
+        read_host(tables.batch_ids, "The batch IDs"),
+        np.diff(seeds.offsets),
+        seeds.vertex_type,
+        "given" if seeds.links else None,
+        label=seeds.label,
+    )
 
 
 class _Check:
     """Each step may rely on the steps before it."""
 
-    def __init__(self, evidence: Evidence, options: Options, ties: bool) -> None:
-        self.evidence, self.options, self.ties, self.xp = evidence, options, ties, evidence.xp
-        self.rule = Rule(evidence, options.major)
-        self.types = len(options.schema.node_types) if options.schema else 1
+    def __init__(self, given: Comparison, ties: bool) -> None:
+        self.given, self.options, self.ties, self.xp = given, given.options, ties, given.xp
+        self.rule, self.types = Rule(given), given.types.num_vertex_types
 
     def refuse(self, wrong: Array, batch: Array, fault: Callable[[int], str]) -> None:
         """Raise for the first wrong entry of the first batch that has one, if any does."""
         if len(wrong) and wrong.any():
             first = int(batch[wrong].min())
             at = first_true(wrong & (batch == first))
-            raise RenumberError(f"{self.evidence.batch_name(first)}: {fault(at)}.")
+            raise RenumberError(f"Batch {self.given.batch_ids.spell(first)}: {fault(at)}.")
 
     def vertex(self, number: int) -> str:
-        return self.evidence.vertex_name(self.rule.vertices, number)
+        return self.given.vertex_name(self.rule.vertices, number)
 
     def batches(self, seeds: Seeds, has_column: bool) -> None:
-        evidence, xp = self.evidence, self.xp
-        if evidence.listed_batches is None:
+        given, xp = self.given, self.xp
+        if given.listed_batches is None:
             return
-        every = xp.arange(len(evidence.batch_ids), dtype=np.int64)
+        every = xp.arange(len(given.batch_ids), dtype=np.int64)
         listed, wanted = (xp.zeros(len(every), dtype=bool) for _ in range(2))
-        listed[evidence.listed_batches] = True
-        wanted[evidence.sample.src.batch] = wanted[evidence.named_batches] = True
-        if seeds.batch is None and not len(evidence.sample.hop):
+        listed[given.listed_batches] = True
+        wanted[given.sample.src.batch] = wanted[given.named_batches] = True
+        if seeds.batch is None and not len(given.sample.hop):
             wanted[:1] = len(seeds.vertex) > 0 or not has_column
         self.refuse(wanted & ~listed, every, lambda _: "it is missing from the result")
         self.refuse(listed & ~wanted, every, lambda _: "it has neither rows nor seeds")
-        ranks = evidence.listed_batches
+        ranks = given.listed_batches
         self.refuse(ranks[1:] <= ranks[:-1], ranks[1:], lambda _: "batch_ids does not ascend here")
 
     def map(self) -> None:
         """Check that the map has each vertex once, under local IDs 0..n-1, with the right hop."""
-        evidence, rule, xp = self.evidence, self.rule, self.xp
-        owner, local = evidence.map.batch * self.types + evidence.map.kind, evidence.map_local
+        given, rule, xp = self.given, self.rule, self.xp
+        owner, local = given.map.batch * self.types + given.map.kind, given.map_local
         order = in_order_of(owner) if local is None else in_order_of(owner, local)
         self.entries, self.owner = rule.of_map[order], owner[order]
         self.local = xp.arange(len(order), dtype=np.int64) - xp.searchsorted(self.owner, self.owner)
@@ -159,17 +223,15 @@ class _Check:
                     " is due; local IDs must run 0..n-1"
                 ),
             )
-        uses = xp.zeros(rule.count, dtype=np.int64)
-        if len(order):
-            uses = count_values(self.entries, rule.count)
+        uses = count_values(self.entries, rule.count)
         for wrong, fault in (
             (uses > 1, "is in the map more than once"),
             (rule.exists & (uses == 0), "is missing from the map"),
             (~rule.exists, "is in the map, but in no row and not among the seeds"),
         ):
             self.refuse(wrong, rule.vertices.batch, lambda v, f=fault: f"{self.vertex(v)} {f}")  # type: ignore[misc]
-        if evidence.map_hop is not None:
-            claimed, due = evidence.map_hop[order], rule.hop[self.entries]
+        if given.map_hop is not None:
+            claimed, due = given.map_hop[order], rule.hop[self.entries]
             self.refuse(
                 claimed != due,
                 batch,
@@ -201,7 +263,7 @@ class _Check:
 
     def edges(self) -> None:
         """Check that the map turns the result's rows back into the sample's."""
-        sample, claimed, rule = self.evidence.sample, self.evidence.claimed, self.rule
+        sample, claimed, rule = self.given.sample, self.given.claimed, self.rule
         self._same_sizes(sample.src.batch, claimed.src.batch)
         with_ids = sample.edge_id is not None and claimed.edge_id is not None
         ours = self._rows(sample, rule.of_src, rule.of_dst, with_ids)
@@ -217,7 +279,7 @@ class _Check:
             text = f"{self.vertex(src)} to {self.vertex(dst)} at hop {hop}"
             text += f", edge type {kind}" if self.options.schema else ""
             text += f", edge ID {edge_id[0]}" if edge_id else ""
-            return f"{text}, {self.evidence.batch_name(batch).replace('B', 'b', 1)}"
+            return f"{text}, batch {self.given.batch_ids.spell(batch)}"
 
         self.refuse(
             wrong,
@@ -230,10 +292,8 @@ class _Check:
 
     def views(self, tables: Tables, has_seeds: bool) -> None:
         """Check the arrays that batches, blocks and exports read, against the frames."""
-        evidence, xp = self.evidence, self.xp
-        claimed, hops = evidence.claimed, tables.num_hops
-        if self.options.num_hops not in (None, hops):
-            raise RenumberError(f"The result has {hops} hops, not {self.options.num_hops}.")
+        given, xp = self.given, self.xp
+        claimed, hops = given.claimed, tables.num_hops
         batch = claimed.src.batch
         self.refuse(claimed.hop >= hops, batch, lambda _: f"its rows exceed num_hops={hops}")
         order = in_order_of(batch, claimed.hop)
@@ -249,7 +309,7 @@ class _Check:
             self._seed_index(tables)
 
     def _seed_index(self, tables: Tables) -> None:
-        xp, seeds = self.xp, self.evidence.seeds
+        xp, seeds = self.xp, self.given.seeds
         cells = xp.arange(len(tables.batch_ids) + 1, dtype=np.int64)
         wrong = xp.searchsorted(seeds.batch, cells)[1:] != xp.asarray(tables.seeds.offsets[1:])
         self.refuse(wrong, cells[:-1], lambda _: "seed_index is not as long as its seeds")
@@ -263,7 +323,7 @@ class _Check:
 
     def _same_sizes(self, ours: Array, theirs: Array) -> None:
         xp = self.xp
-        cuts = xp.arange(len(self.evidence.batch_ids) + 1, dtype=np.int64)
+        cuts = xp.arange(len(self.given.batch_ids) + 1, dtype=np.int64)
         due, has = (xp.diff(xp.searchsorted(xp.sort(batch), cuts)) for batch in (ours, theirs))
         self.refuse(
             due != has,
@@ -273,7 +333,7 @@ class _Check:
 
     def _decode(self, role: str) -> Array:
         """Return the vertex that each row's local ID stands for."""
-        end, xp = getattr(self.evidence.claimed, role), self.xp
+        end, xp = getattr(self.given.claimed, role), self.xp
         owner = end.batch * self.types + end.kind
         start = xp.searchsorted(self.owner, owner)
         size = xp.searchsorted(self.owner, owner, side="right") - start
