@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import config
 
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.errors import Option, RenumberError
 
 SIMULATED = bool(config.ENABLE_CUDASIM)
 
@@ -44,8 +44,10 @@ def require_gpu() -> None:
     """Raise unless kernels can run, on a GPU or in the simulator."""
     if not SIMULATED and (cause := why_no_gpu()):
         raise RenumberError(
-            f"engine='cuda' needs an NVIDIA GPU, but {cause}. Use engine='cpu', or a machine with "
-            "a GPU, its driver, and cugraph-renumber[cu12] or [cu13]."
+            Option("engine", "cuda"),
+            f" needs an NVIDIA GPU, but {cause}. Use ",
+            Option("engine", "cpu"),
+            ", or a machine with a GPU, its driver, and cugraph-renumber[cu12] or [cu13].",
         )
 
 

@@ -127,7 +127,9 @@ class Schema:
             if schema.node_ranges is not None:
                 schema_sources.check_coverage(schema.node_ranges, count)
         except RenumberError as error:
-            raise RenumberError(f"Cannot use {str(path)!r} as a DistDGL config. {error}") from error
+            raise RenumberError(
+                f"Cannot use {str(path)!r} as a DistDGL config. ", *error.parts
+            ) from error
         return schema
 
     @classmethod

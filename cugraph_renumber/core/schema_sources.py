@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.errors import Option, RenumberError
 
 # What DGL calls the types of an untyped graph.
 _NODE, _EDGE = "_N", "_E"
@@ -58,7 +58,9 @@ def check_coverage(ranges: Sequence[Sequence[tuple[int, int]]], count: Any) -> N
     if owned != end or count not in (None, end):
         raise RenumberError(
             f"node_map covers {owned} of the IDs below {end}, and num_nodes is {count!r}; the "
-            "three must agree. Pass global_ids=False to read the types alone."
+            "three must agree. Pass ",
+            Option("global_ids", False),
+            " to read the types alone.",
         )
 
 
@@ -92,8 +94,9 @@ def _ranges(config: dict[str, Any], nodes: list[str]) -> Any:
     if len(nodes) == 1:  # global and per-type IDs are then the same
         return None
     raise RenumberError(
-        "node_map does not give each type's ID ranges. Pass global_ids=False if the samples hold "
-        "per-type IDs."
+        "node_map does not give each type's ID ranges. Pass ",
+        Option("global_ids", False),
+        " if the samples hold per-type IDs.",
     )
 
 

@@ -74,7 +74,7 @@ def read_bulk_sampler(
         try:
             outputs.append(_read_file(system, file, request))
         except RenumberError as error:
-            raise RenumberError(f"{file.path}: {error}") from error
+            raise RenumberError(f"{file.path}: ", *error.parts) from error
     output = _join(outputs, files)
     if device == "cuda":
         output.library, output.frame = to_gpu(output.frame)

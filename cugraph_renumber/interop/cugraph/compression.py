@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, move, to_host
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.frames import read_integers
 from cugraph_renumber.interop.cugraph.offsets import checked, pick
 from cugraph_renumber.interop.cugraph.output import Output, Request
@@ -103,12 +103,19 @@ def _is_per_hop(
         return fits[True]
     if given is None:
         raise RenumberError(
-            "The offsets do not show whether each hop was compressed by itself. Pass "
-            "compress_per_hop=True or False, and compression='CSC' if the sampler had that."
+            "The offsets do not show whether each hop was compressed by itself. Pass ",
+            Option("compress_per_hop", True),
+            " or ",
+            Option("compress_per_hop", False, "False"),
+            ", and ",
+            Option("compression", "CSC"),
+            " if the sampler had that.",
         )
     if fits[not given] and not fits[given]:
         raise RenumberError(
-            f"compress_per_hop={given} contradicts the offsets, which only fit {not given}. "
-            "Leave it out, and pass compression='CSC' if the sampler had that."
+            Option("compress_per_hop", given),
+            f" contradicts the offsets, which only fit {not given}. Leave it out, and pass ",
+            Option("compression", "CSC"),
+            " if the sampler had that.",
         )
     return given

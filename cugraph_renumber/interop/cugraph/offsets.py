@@ -16,7 +16,7 @@ from cugraph_renumber.core.arrays import (
     first_true,
     to_host,
 )
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.frames import Frames, read_integers
 from cugraph_renumber.interop.cugraph.output import Output, Request, check_distinct
 
@@ -80,8 +80,9 @@ def add_hops(output: Output, offsets: HostArray, hops: int, request: Request) ->
         return
     if asked is not None and asked != hops:
         raise RenumberError(
-            f"num_hops={asked}, but the offsets have {hops} for each batch. Without return_hops, "
-            "cuGraph does not say which hop found an edge."
+            Option("num_hops", asked),
+            f", but the offsets have {hops} for each batch. Without return_hops, "
+            "cuGraph does not say which hop found an edge.",
         )
     each = np.tile(np.arange(hops, dtype=np.int32), (len(offsets) - 1) // hops)
     _add_or_compare(output, name, "hop_id", expand(each, offsets, module_for(output.library)))

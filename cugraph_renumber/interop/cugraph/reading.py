@@ -99,11 +99,15 @@ def finish(output: Output, request: Request) -> RenumberResult:
         output.library, output.frame = open_frame(RenumberResult(tables).restore())
         return _renumber(output, request.seeds, options)
     if not request.majors_were_expanded:
-        raise RenumberError(f"CSC output numbers the neighbours before the seeds; {AGAIN}.")
+        raise RenumberError("CSC output numbers the neighbours before the seeds; ", *AGAIN, ".")
     if options.disjoint is not None:
-        raise RenumberError(f"disjoint does not apply to local IDs that exist already; {AGAIN}.")
+        raise RenumberError(
+            "disjoint does not apply to local IDs that exist already; ", *AGAIN, "."
+        )
     if options.schema and len(options.schema.node_types) > 1 and not output.typed:
-        raise RenumberError(f"The map numbers all vertex types together; {AGAIN}, type by type.")
+        raise RenumberError(
+            "The map numbers all vertex types together; ", *AGAIN, ", type by type."
+        )
     return RenumberResult(wrap(output, request.seeds, options, request.order))
 
 

@@ -17,7 +17,7 @@ from cugraph_renumber.core.arrays import (
     offsets_of,
     to_host,
 )
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import locate
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES, check_hops
@@ -32,7 +32,7 @@ from cugraph_renumber.results.construct import concat_batches, index_rows
 from cugraph_renumber.results.tables import EdgeFrame, Renumbered, SeedTable, Tables, VertexMap
 
 UNSEEN = np.iinfo(np.int32).max
-AGAIN = "pass renumber=True to number the original IDs again"
+AGAIN = ("pass ", Option("renumber", True), " to number the original IDs again")
 
 
 def index_map(output: Output, options: Options) -> Tables:
@@ -139,7 +139,11 @@ def wrap(output: Output, given: object, options: Options, order: str | None) -> 
     if (unused := hop == UNSEEN).any():
         raise RenumberError(
             f"{index.name(first_true(unused))} is in the map, but in no edge and not among the "
-            f"seeds. Check seeds=, or {AGAIN}."
+            "seeds. Check ",
+            Option("seeds"),
+            ", or ",
+            *AGAIN,
+            ".",
         )
     cell = index.owner * (tables.num_hops + 1) + hop
     if order != "sources_first" and (falls := cell[1:] < cell[:-1]).any():
@@ -185,15 +189,26 @@ def _implied_seeds(index: MapIndex, hop: Array, is_major: Array, local: Array) -
     if implied.any() and (doubtful := (local == counts[owner]) & ~is_major).any():
         raise RenumberError(
             f"{index.name(first_true(doubtful))} may be a seed or a neighbour: the map keeps seeds "
-            f"that have no edges, and does not say where they end. Pass seeds=, or {AGAIN}."
+            "that have no edges, and does not say where they end. Pass ",
+            Option("seeds"),
+            ", or ",
+            *AGAIN,
+            ".",
         )
     return counts
 
 
 def _out_of_order(index: MapIndex, place: int) -> RenumberError:
     return RenumberError(
-        f"{index.name(place)} is out of hop order in the map. Check major= and seeds=, or {AGAIN}. "
-        "order='sources_first' keeps such a map, but gives no blocks."
+        f"{index.name(place)} is out of hop order in the map. Check ",
+        Option("major"),
+        " and ",
+        Option("seeds"),
+        ", or ",
+        *AGAIN,
+        ". ",
+        Option("order", "sources_first"),
+        " keeps such a map, but gives no blocks.",
     )
 
 
@@ -207,8 +222,9 @@ def _with_seeds(index: MapIndex, seeds: Seeds) -> tuple[Tables, Array]:
         seed = first_true(missing)
         raise RenumberError(
             f"Batch {tables.batch_ids.item(batch[seed])!r}: seed {_spell(seeds.vertex, seed)} is "
-            f"not in the map. Without retain_seeds, cuGraph leaves out seeds that have no edges; "
-            f"{AGAIN}."
+            f"not in the map. Without retain_seeds, cuGraph leaves out seeds that have no edges; ",
+            *AGAIN,
+            ".",
         )
     order = np.argsort(batch, kind="stable")
 
