@@ -296,7 +296,7 @@ def test_a_batch_key_of_several_columns():
     result = df.renumber(columns=columns, seeds=seeds)
     cr.validate(df, result)
     cr.validate(df, result, seeds=seeds)
-    with pytest.raises(cr.RenumberError, match=r"Batch \('b', 7\): vertex 30 has local ID 1"):
+    with pytest.raises(cr.RenumberError, match=r"Batch \('b', 7\): vertex 30 has hop 1"):
         cr.validate(df, result, seeds={("b", 7): [30, 20]})
 
 
