@@ -14,8 +14,7 @@ from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import Schema, graph_types
 from cugraph_renumber.frames import Coded, Frames, Values, read_integers, read_values
 from cugraph_renumber.inputs.columns import END_TYPES, Roles, codes_of, read_batch
-from cugraph_renumber.inputs.ids import type_ids, unify
-from cugraph_renumber.inputs.seeds import spell_triples
+from cugraph_renumber.inputs.ids import spell_triples, type_ids, unify
 
 
 @dataclass(slots=True)

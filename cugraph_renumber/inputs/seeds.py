@@ -6,49 +6,40 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from cugraph_renumber.core import limits
-from cugraph_renumber.core.arrays import HostArray
+from cugraph_renumber.core.arrays import HostArray, to_host
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice, warn
-from cugraph_renumber.core.options import LinkOrder
+from cugraph_renumber.core.options import LinkOrder, Options
 from cugraph_renumber.core.schema import Schema, graph_types
 from cugraph_renumber.frames import (
     Coded,
     Values,
-    find_frame,
     index_names,
     is_dask,
     on_host,
-    open_frame,
     read_host,
     read_mask,
-    read_values,
     together_on_host,
 )
 from cugraph_renumber.frames.labels import MIXED
 from cugraph_renumber.inputs.columns import (
-    EDGE_ROLES,
+    END_TYPES,
     BatchKey,
     Roles,
-    Spellings,
-    batch_columns,
-    match_roles,
-    matching,
-    normalize_name,
-    read_batch,
-    role_columns,
 )
 from cugraph_renumber.inputs.ids import concatenate, spell_triples, type_ids, unify
-
-SEED_ROLES: Spellings = {
-    "vertex": ("vertex", "vertexid", "vertices", "seed", "seeds", "node", "nodeid", "start"),
-    "vertex_type": ("vertextype", "nodetype", "ntype"),
-    **{role: EDGE_ROLES[role] for role in ("batch_id", "src", "dst", "edge_type")},
-}
-LINK_ROLES: Spellings = {**SEED_ROLES, "label": ("label", "labels", "edgelabel")}
+from cugraph_renumber.inputs.rows import read_rows
+from cugraph_renumber.inputs.seed_frames import SEED_ROLES as SEED_ROLES
+from cugraph_renumber.inputs.seed_frames import (
+    SeedFrame,
+    check_index,
+    find_seed_frame,
+    keyed_by_column,
+)
 
 
 @dataclass(frozen=True)
@@ -131,16 +122,9 @@ class Seeds:
         )
 
 
-class _Columns(NamedTuple):
-    """The columns of a seeds frame."""
-
-    by_role: dict[str, Any]
-    batch: Values | None
-    others: dict[Hashable, HostArray]
-
-
 _LINK_TYPE = Option("edge_type", spelled="cr.LinkSeeds(pairs, edge_type=...)")
 _ATTRIBUTES = ("vertex_type", "edge_type", "label")
+_LONGEST_ZEROS_AND_ONES = 32  # more seeds than this, all 0 or 1, are likely a mask of integers
 NO_SEEDS = Seeds(np.empty(0, np.int64))
 
 
@@ -171,8 +155,8 @@ def _computed(given: Any) -> Any:
 def _read_vertices(given: Any, schema: Schema | None, edges: Roles) -> Seeds:
     if isinstance(given, Mapping) and schema is not None and _keyed_by_type(given, schema):
         return replace(_read_mapping({0: given}, schema), batch=None, sizes=None)
-    if (columns := _columns_of(given, edges)) is not None:
-        return _read_frame(columns, schema)
+    if (frame := find_seed_frame(given, edges)) is not None:
+        return _read_frame(frame, schema)
     if isinstance(given, Mapping):
         return _read_mapping(given, schema)
     if _is_typed_pair(given):
@@ -180,15 +164,28 @@ def _read_vertices(given: Any, schema: Schema | None, edges: Roles) -> Seeds:
             "Seeds cannot be a (type, IDs) pair. Pass {type name: IDs} for vertices, or "
             "cr.LinkSeeds(pairs, edge_type=...) for links."
         )
-    _check_index(index_names(given), edges)
+    check_index(index_names(given), edges)
     return _read_one_batch(given)
 
 
 def _read_one_batch(given: Any) -> Seeds:
-    ids = _unmasked(given)
-    limits.check_rows(count := _count(ids))
-    limits.check_batch(0, count)
-    return Seeds(read_host(ids, "seeds"))
+    integers = type(given) is np.ndarray and given.dtype.kind in "iu"
+    ids = given if integers else _unmasked(given)
+    if (count := ids.size if integers else _count(ids)) > limits.MAX_BATCH_ROWS:
+        limits.check_rows(count)
+        limits.check_batch(0, count)
+    vertex = read_host(ids, "seeds")
+    if count > _LONGEST_ZEROS_AND_ONES and ids is given and _only_zeros_and_ones(vertex):
+        warn(
+            f"All {count:,} seeds are 0 or 1. If they are a mask, pass it as booleans in ",
+            Option("seeds"),
+            ".",
+        )
+    return Seeds(vertex)
+
+
+def _only_zeros_and_ones(ids: Values) -> bool:
+    return not isinstance(ids, Coded) and ids.item(0) in (0, 1) and not (ids >> 1).any()
 
 
 def _unmasked(ids: Any) -> Any:
@@ -212,101 +209,24 @@ def _keyed_by_type(given: Mapping[Any, Any], schema: Schema) -> bool:
     if any(key in schema.node_types for key in given):
         return True
     implied = len(schema.node_types) == 1 or schema.node_ranges is not None
-    return not implied and not _keyed_by_column(given)
+    return not implied and not keyed_by_column(given)
 
 
-def _keyed_by_column(given: Mapping[Any, Any]) -> bool:
-    names = {normalize_name(name) for name in given if isinstance(name, str)}
-    has = {role: not names.isdisjoint(accepted) for role, accepted in SEED_ROLES.items()}
-    return has["vertex"] or has["batch_id"] or (has["src"] and has["dst"])
-
-
-def _columns_of(given: Any, edges: Roles) -> _Columns | None:
-    """Return the columns of a seeds frame by role, or None if `given` is no frame."""
-    is_dict = isinstance(given, Mapping)
-    found = open_frame(given) if is_dict and _keyed_by_column(given) else find_frame(given)
-    if not found:
-        return None
-    library, frame = found
-    roles = _seed_roles(library.names(frame), edges)
-    taken = role_columns(roles)
-    spare = [name for name in library.names(frame) if name not in taken]
-    if "batch_id" not in roles:
-        _check_index(library.index_names(frame), edges)
-        _check_spare(spare, edges)
-        limits.check_batch(0, library.length(frame) * (1 if "vertex" in roles else 2))
-    columns = {
-        role: library.column(frame, name) for role, name in roles.items() if role != "batch_id"
-    }
-    if "label" in roles:
-        columns["label"] = library.host_array(frame, roles["label"])
-    if twice := [name for name, count in Counter(spare).items() if count > 1]:
-        warn(
-            f"The seeds have several columns called {twice[0]!r}, which are left out. Rename them."
-        )
-    others = {name: library.host_array(frame, name) for name in spare if name not in twice}
-    return _Columns(columns, read_batch(library, frame, roles, " of the seeds"), others)
-
-
-def _seed_roles(names: Sequence[Hashable], edges: Roles) -> Roles:
-    alike = {role: edges[role] for role in SEED_ROLES if role in edges}
-    alike = {role: name for role, name in alike.items() if matching(names, name)}
-    if isinstance(key := edges.get("batch_id"), BatchKey) and any(matching(names, n) for n in key):
-        alike["batch_id"] = key  # a part that is missing is an error
-    if "src" not in alike or "dst" not in alike:
-        alike = {role: name for role, name in alike.items() if role not in ("src", "dst")}
-    roles = match_roles(names, SEED_ROLES, alike, "Drop one from the seeds.")
-    if ("vertex" in roles) == ("src" in roles and "dst" in roles):
-        raise RenumberError(
-            "A seeds frame needs either a vertex column or, for links, src and dst columns, "
-            f"but this one has {list(names)}."
-        )
-    if "vertex" in roles:
-        return {
-            role: roles[role] for role in ("vertex", "vertex_type", "batch_id") if role in roles
-        }
-    return match_roles(names, LINK_ROLES, roles, "Drop one from the seeds.")
-
-
-def _check_index(names: Sequence[Hashable], edges: Roles) -> None:
-    for name in names:
-        if name is not None and (
-            normalize_name(name) in SEED_ROLES["batch_id"] or name in batch_columns(edges)
-        ):
-            raise RenumberError(f"{name!r} is in the index of the seeds; call reset_index() first.")
-
-
-def _check_spare(spare: Sequence[Hashable], edges: Roles) -> None:
-    """Refuse to guess: `label`, say, is the batch to cuGraph and the class to a classifier."""
-    if spare and "batch_id" in edges:
-        raise RenumberError(
-            f"The edges have batch IDs, but the seeds have no batch_id column. If one of {spare} "
-            "holds them, rename it to batch_id; if the seeds are one batch's, add that column."
-        )
-
-
-def _read_frame(frame: _Columns, schema: Schema | None) -> Seeds:
-    columns, batch, others = frame
-    if "vertex" not in columns:
+def _read_frame(frame: SeedFrame, schema: Schema | None) -> Seeds:
+    if "vertex" not in frame.roles:
         return _read_pairs(frame, LinkSeeds(None), schema)
     vertex_type = None
-    if "vertex_type" in columns:
+    if "vertex_type" in frame.roles:
         subject = "Column 'vertex_type' of the seeds"
         if schema is None:
             raise RenumberError(
                 f"{subject} needs ", Option("schema"), ". Drop it if the graph is untyped."
             )
-        values = read_host(columns["vertex_type"], subject)
+        values = on_host(frame.values("vertex_type"))
         vertex_type = type_ids(values, subject, len(schema.node_types), schema.node_type_id)
-    if batch is None:
-        return Seeds(_read(columns, "vertex"), vertex_type=vertex_type, columns=others)
-    vertex = read_values(columns["vertex"], "Column 'vertex' of the seeds")
-    vertex, batch = together_on_host(vertex, batch)
-    return Seeds(vertex, batch, vertex_type=vertex_type, columns=others)
-
-
-def _read(columns: Mapping[str, Any], role: str) -> Values:
-    return read_host(columns[role], f"Column {role!r} of the seeds")
+    vertex, batch = frame.values("vertex"), frame.batch()
+    vertex, batch = (on_host(vertex), None) if batch is None else together_on_host(vertex, batch)
+    return Seeds(vertex, batch, vertex_type=vertex_type, columns=frame.spare_columns())
 
 
 def _read_mapping(given: Mapping[Any, Any], schema: Schema | None) -> Seeds:
@@ -394,14 +314,15 @@ def _read_parts(parts: Sequence[Any], batches: Sequence[Hashable], mixed: bool) 
 
 
 def _read_links(links: LinkSeeds, schema: Schema | None, edges: Roles) -> Seeds:
-    if (columns := _columns_of(links.pairs, edges)) is not None:
-        if "vertex" in columns.by_role:
+    if (frame := find_seed_frame(links.pairs, edges)) is not None:
+        if "vertex" in frame.roles:
             raise RenumberError("The frame of LinkSeeds needs src and dst columns, not vertex.")
-        return _read_pairs(columns, links, schema)
+        return _read_pairs(frame, links, schema)
     keyed = isinstance(links.pairs, Mapping)
     by_batch = links.pairs if keyed else {0: links.pairs}
     for key, pairs in by_batch.items():
-        if isinstance(key, tuple) or isinstance(pairs, Mapping) or _is_typed_pair(pairs):
+        is_triple = isinstance(key, tuple) and not isinstance(edges.get("batch_id"), BatchKey)
+        if is_triple or isinstance(pairs, Mapping) or _is_typed_pair(pairs):
             raise RenumberError(
                 "Seed pairs cannot be keyed by edge type. Pass cr.LinkSeeds(pairs, edge_type=...) "
                 "for one type, or a frame with src, dst and edge_type for several."
@@ -429,18 +350,38 @@ def _is_typed_pair(given: Any) -> bool:
     return (isinstance(kind, str) and ndim == 1) or (isinstance(kind, tuple) and ndim == 2)
 
 
-def _read_pairs(frame: _Columns, links: LinkSeeds, schema: Schema | None) -> Seeds:
-    columns, edge_type = frame.by_role, None
-    if schema is not None and "edge_type" in columns:
-        if links.edge_type is not None:
-            raise RenumberError(
-                "The seed pairs have both an edge_type column and ", Option("edge_type"), "."
-            )
-        edge_type = read_edge_types(columns["edge_type"], "Column 'edge_type' of the seeds", schema)
-    seeds = _pairs(_read(columns, "src"), _read(columns, "dst"), edge_type, links, schema)
-    others = {name: _twice(column) for name, column in frame.others.items()}
-    batch = None if frame.batch is None else _twice(on_host(frame.batch))
-    return replace(seeds, batch=batch, label=_twice(columns.get("label")), columns=others)
+def _read_pairs(frame: SeedFrame, links: LinkSeeds, schema: Schema | None) -> Seeds:
+    library, roles = frame.library, frame.roles
+    if schema is None:  # types then only ride along
+        untyped = {r: name for r, name in roles.items() if r not in ("edge_type", *END_TYPES)}
+        frame = frame._replace(roles=untyped)
+    edge_type = None if schema is None else _types_of_pairs(frame, links, schema)
+    src, dst = on_host(frame.values("src")), on_host(frame.values("dst"))
+    batch = frame.batch()
+    return replace(
+        _pairs(src, dst, edge_type, links, schema),
+        batch=None if batch is None else _twice(on_host(batch)),
+        label=_twice(library.host_array(frame.frame, roles["label"])) if "label" in roles else None,
+        columns={name: _twice(column) for name, column in frame.spare_columns().items()},
+    )
+
+
+def _types_of_pairs(frame: SeedFrame, links: LinkSeeds, schema: Schema) -> HostArray | None:
+    """Return each pair's edge type, if the frame's columns say it."""
+    library, roles = frame.library, frame.roles
+    if "edge_type" in roles and links.edge_type is not None:
+        raise RenumberError(
+            "The seed pairs have both an edge_type column and ", Option("edge_type"), "."
+        )
+    if links.edge_type is None and all(role in roles for role in END_TYPES):
+        typed = {role: name for role, name in roles.items() if role != "batch_id"}
+        return to_host(
+            read_rows(library, frame.frame, typed, Options(schema=schema), None).edge_type
+        )
+    if "edge_type" not in roles:
+        return None
+    column = library.column(frame.frame, roles["edge_type"])
+    return _edge_types(column, "Column 'edge_type' of the seeds", schema)
 
 
 def _pairs(
@@ -458,18 +399,14 @@ def _pairs(
             raise RenumberError("Typed seed pairs need an edge_type column, or ", _LINK_TYPE, ".")
         named = tuple(links.edge_type) if isinstance(links.edge_type, list) else links.edge_type
         only = [0 if named is None else named]
-        edge_type = read_edge_types(only, "edge_type of the seeds", schema).repeat(len(src))
+        edge_type = _edge_types(only, "edge_type of the seeds", schema).repeat(len(src))
     vertex_type = np.concatenate([ends[edge_type] for ends in graph_types(schema).ends("src")])
     return Seeds(vertex, None, None, vertex_type, links.order, _twice(edge_type))
 
 
-def read_edge_types(column: Any, subject: str, schema: Schema) -> HostArray:
-    return type_ids(
-        read_host(spell_triples(column), subject),
-        subject,
-        len(schema.edge_types),
-        schema.edge_type_id,
-    )
+def _edge_types(column: Any, subject: str, schema: Schema) -> HostArray:
+    values = read_host(spell_triples(column), subject)
+    return type_ids(values, subject, len(schema.edge_types), schema.edge_type_id)
 
 
 def _take(values: Values | None, rows: HostArray) -> Values | None:

@@ -21,8 +21,8 @@ from cugraph_renumber.inputs.columns import (
     normalize_name,
     role_columns,
 )
+from cugraph_renumber.inputs.ids import spell_triples
 from cugraph_renumber.inputs.sample import Sample
-from cugraph_renumber.inputs.seeds import spell_triples
 
 SPOT_ROWS = 512  # the values are judged by so many first rows, and as many evenly spread ones
 MOST_HOPS = 16  # a column with more values than this is not taken for hops

@@ -29,7 +29,8 @@ from cugraph_renumber.inputs.columns import (
     role_columns,
 )
 from cugraph_renumber.inputs.sample import find_roles
-from cugraph_renumber.inputs.seeds import SEED_ROLES, Seeds, read_seeds
+from cugraph_renumber.inputs.seed_frames import SEED_ROLES
+from cugraph_renumber.inputs.seeds import Seeds, read_seeds
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.tools.rule import Comparison, Edges, Frame, Rule, in_order_of

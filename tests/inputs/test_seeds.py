@@ -384,3 +384,32 @@ def test_seeds_are_cut_and_joined_with_all_that_is_said_of_them():
         7,
         5,
     ]
+
+
+def test_a_mask_of_integers_is_doubted():
+    with pytest.warns(cr.RenumberWarning, match="All 70 seeds are 0 or 1. If they are a mask"):
+        assert ONE_BATCH.renumber(seeds=np.uint8(MASK * 10)).vertices.tolist() == [0, 1, 9, 4]
+
+
+def test_pairs_of_batches_with_a_key_of_several_columns():
+    df, columns = frame(epoch=1), {"batch_id": ["epoch", "batch_id"]}
+    pairs = pd.DataFrame({"epoch": [1], "batch_id": [5], "src": [9], "dst": [7]})
+    for given in (pairs, {(1, 5): [[9], [7]]}):
+        result = df.renumber(columns=columns, seeds=cr.LinkSeeds(given))
+        assert maps(result) == {(1, 2): [9, 4, 3, 1], (1, 5): [9, 7]}
+    with refused("'epoch' matches no column"):
+        df.renumber(columns=columns, seeds=pairs.drop(columns="epoch"))
+
+
+def test_pairs_with_their_endpoints_types():
+    pairs = pd.DataFrame(
+        {"src": 1, "dst": [4, 5], "src_type": "user", "dst_type": ["item", "user"]}
+    )
+    (batch,) = TYPED.renumber(seeds=pairs, schema=SCHEMA)
+    assert lists(batch.vertices) == {"user": [1, 5], "item": [4, 1]}
+
+
+def test_two_spare_columns_of_one_name_are_pointed_out():
+    seeds = pd.DataFrame([[9, 1, 2, 3]], columns=["vertex", "a", "a", "b"])
+    with pytest.warns(cr.RenumberWarning, match="2 columns called 'a' are left out"):
+        assert list(read_seeds(seeds, None).columns) == ["b"]
