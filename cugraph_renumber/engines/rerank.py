@@ -14,8 +14,9 @@ NEVER = np.iinfo(np.int32).max
 
 def per_hop(counts: HostArray) -> HostArray:
     """Turn counts by span into counts by vertex hop: hop-k majors join hop k-1's minors."""
-    hops = counts[:, ::2].copy()
-    hops[:, :-1] += counts[:, 1::2]
+    hops = np.empty((len(counts), counts.shape[1] // 2 + 1), counts.dtype)
+    hops[:, -1] = counts[:, -1]
+    np.add(counts[:, :-1:2], counts[:, 1::2], out=hops[:, :-1], order="F")  # rows are short
     return hops
 
 

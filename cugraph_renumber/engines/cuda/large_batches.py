@@ -131,7 +131,7 @@ def insert(wave: Wave, tiles: Tiles, keys: Columns, ids: Columns, firsts: Bitmap
         if i < length:
             key, slot = own_keys[start + i], REPEAT
             # A major's rows lie together. Only the first looks it up, so they do not contend.
-            if i & RUN_MASK == 0 or key != own_keys[start + i - 1]:
+            if origin & 3 != MAJOR or i & RUN_MASK == 0 or key != own_keys[start + i - 1]:
                 mine, slot = tile * TILE + i - zero, home_slot(np.int64(key), size)
                 while True:
                     held = table[low + slot]
