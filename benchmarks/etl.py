@@ -1,9 +1,10 @@
 """An ETL job on a local dask cluster: Parquet in, renumbered Parquet out.
 
-    python benchmarks/etl.py [--edges 200e6] [--workload products] [--folder DIR]
+    python benchmarks/etl.py [--quick] [--edges 200e6] [--workload products] [--folder DIR]
 
 It reports whether time is linear and memory flat from a tenth of the job to the whole, and what
-renumbering adds to reading the same files and writing them back with dask.
+renumbering adds to reading the same files and writing them back with dask. The seeds are
+Parquet files too. `--quick` makes one round of 100M edges of `many_small`, in about a minute.
 
 To make the input quickly, a few distinct samples are written again and again under new batch IDs.
 Each is read, renumbered and written in full every time. All files are removed at the end.
@@ -40,7 +41,7 @@ BATCHES_A_FILE = {"products": 2, "papers": 4, "many_small": 7_000}  # under 2M e
 @dataclass(frozen=True)
 class Input:
     files: list[str]
-    seeds: pd.DataFrame
+    seed_files: list[str]
     edges: int
     batches: int
 
@@ -59,25 +60,22 @@ def write_input(client: Client, folder: Path, workload: str, edges: float) -> tu
     samples = [harness.frames(workloads.make(workload, scale, n)) for n in range(DISTINCT_SAMPLES)]
     tenth = -(-int(edges) // (10 * min(len(rows) for rows, _ in samples)))
     files = [str(folder / f"{number:05}.parquet") for number in range(10 * tenth)]
+    seed_files = [str(folder / f"seeds-{number:05}.parquet") for number in range(len(files))]
     chosen = [number % DISTINCT_SAMPLES for number in range(len(files))]
     firsts = [number * batches for number in range(len(files))]
-    held = client.scatter([rows for rows, _ in samples], broadcast=True)
-    client.gather(client.map(write_file, [held[n] for n in chosen], firsts, files))
+    for frames, paths in zip(zip(*samples, strict=True), (files, seed_files), strict=True):
+        held = client.scatter(list(frames), broadcast=True)
+        client.gather(client.map(write_file, [held[n] for n in chosen], firsts, paths))
 
     def first_files(count: int) -> Input:
-        seeds = [relabel(samples[chosen[n]][1], firsts[n]) for n in range(count)]
         rows = sum(len(samples[n][0]) for n in chosen[:count])
-        return Input(files[:count], pd.concat(seeds, ignore_index=True), rows, count * batches)
+        return Input(files[:count], seed_files[:count], rows, count * batches)
 
     return first_files(tenth), first_files(10 * tenth)
 
 
-def relabel(frame: pd.DataFrame, first_batch: int) -> pd.DataFrame:
-    return frame.assign(batch_id=frame["batch_id"] + first_batch)
-
-
 def write_file(rows: pd.DataFrame, first_batch: int, path: str) -> None:
-    relabel(rows, first_batch).to_parquet(path, index=False)
+    rows.assign(batch_id=rows["batch_id"] + first_batch).to_parquet(path, index=False)
 
 
 def read(source: Input) -> Any:
@@ -96,7 +94,7 @@ def copy_packed(source: Input, target: Path) -> None:
 
 
 def renumber(source: Input, target: Path) -> None:
-    read(source).renumber(seeds=source.seeds).to_parquet(target)
+    read(source).renumber(seeds=dd.read_parquet(source.seed_files)).to_parquet(target)
 
 
 def measure(client: Client, job: Callable[[], None]) -> Cost:
@@ -124,7 +122,7 @@ def measure(client: Client, job: Callable[[], None]) -> Cost:
 def check_output(source: Input, target: Path) -> None:
     """Compare the batches of the last file with the local call on it."""
     stored, rows = cr.read_parquet(target), pd.read_parquet(source.files[-1])
-    local = rows.renumber(seeds=source.seeds[source.seeds["batch_id"].isin(rows["batch_id"])])
+    local = rows.renumber(seeds=pd.read_parquet(source.seed_files[-1]))
     found = stored.batch(local[-1].batch_id)
     same = all((getattr(found, n) == getattr(local[-1], n)).all() for n in ("dst", "vertices"))
     if len(stored) != source.batches or not same:
@@ -188,6 +186,9 @@ def main() -> None:
     parser.add_argument("--memory-limit", default="750MiB", help="of each worker")
     parser.add_argument("--rounds", type=int, default=3, help="the best time counts")
     parser.add_argument("--folder", help="where to put the files; by default a temporary folder")
+    parser.add_argument("--quick", action="store_true", help="change the defaults, as above")
+    if parser.parse_args().quick:
+        parser.set_defaults(edges=100e6, workload="many_small", rounds=1)
     args = parser.parse_args()
     with (
         tempfile.TemporaryDirectory(dir=args.folder) as folder,

@@ -11,6 +11,7 @@ from cugraph_renumber import accessor as _accessor
 from cugraph_renumber.api import renumber, renumber_arrays, vertex_hops
 from cugraph_renumber.core.errors import RenumberError, RenumberWarning
 from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.distributed.lazy import LazyResult
 from cugraph_renumber.inputs.seeds import LinkSeeds
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.csr import CSR
@@ -18,7 +19,6 @@ from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.tools.description import Description
 
 if _typing.TYPE_CHECKING:
-    from cugraph_renumber.distributed.lazy import LazyResult as LazyResult
     from cugraph_renumber.distributed.partition import renumber_partition
     from cugraph_renumber.interop.cugraph.bulk_sampler import read_bulk_sampler
     from cugraph_renumber.interop.cugraph.reading import from_cugraph
@@ -37,6 +37,7 @@ __all__ = [
     "Block",
     "Description",
     "Graph",
+    "LazyResult",
     "LinkSeeds",
     "NeighborSample",
     "RenumberError",
@@ -59,7 +60,6 @@ __all__ = [
 # Loaded on first use, so that a program that only renumbers does not pay for them.
 _LAZY = {
     "Block": "results.block",
-    "LazyResult": "distributed.lazy",
     "Graph": "sampling.graph",
     "NeighborSample": "sampling.neighbors",
     "align": "tools.alignment",
@@ -84,7 +84,7 @@ if not _typing.TYPE_CHECKING:  # a type checker would otherwise accept every mis
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "LazyResult", "__version__"]
+    return [*__all__, "__version__"]
 
 
 _accessor.register()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Never, Protocol, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Never, Protocol, TypedDict, TypeVar, Unpack, overload
 
 from cugraph_renumber.core.errors import RenumberError, public_call
 from cugraph_renumber.core.options import (
@@ -16,15 +16,12 @@ from cugraph_renumber.core.options import (
     SplitBatches,
 )
 from cugraph_renumber.core.schema import Schema
-from cugraph_renumber.distributed import renumber_dask, vertex_hops_dask
-from cugraph_renumber.frames import is_dask, open_frame
-from cugraph_renumber.frames.array_frames import library_of_arrays
-from cugraph_renumber.results.building import renumber_frame
+from cugraph_renumber.distributed.lazy import LazyResult, renumber_dask
+from cugraph_renumber.distributed.lazy_hops import vertex_hops_dask
+from cugraph_renumber.frames import is_dask, library_of_arrays, open_frame
+from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.tools.hops import least_hops
-
-if TYPE_CHECKING:
-    from cugraph_renumber.distributed.lazy import LazyResult
 
 
 class Keywords(TypedDict, total=False):

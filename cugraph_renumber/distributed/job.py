@@ -1,121 +1,105 @@
-"""A dask frame with its options, and the graphs that renumber it."""
+"""A job: partitions of edges, their seeds and the options, and the calls that renumber them."""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
-import dask.dataframe as dd
-from dask.dataframe.utils import strip_unknown_categories
-
-from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.distributed import census, pieces
-from cugraph_renumber.distributed.graphs import Tasks
-from cugraph_renumber.distributed.regrouping import regroup
-from cugraph_renumber.distributed.seeding import SeedBook
-from cugraph_renumber.frames import open_frame
-from cugraph_renumber.inputs.sample import read_sample
-from cugraph_renumber.results.construct import renumber_frame
+from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.distributed.dask_frames import FramePartitions, blank_of
+from cugraph_renumber.distributed.executor import Call, Executor, to_delayed, values_of
+from cugraph_renumber.distributed.pieces import renumber_piece, renumber_rest
+from cugraph_renumber.distributed.regrouping import renumber_regrouped
+from cugraph_renumber.distributed.seed_index import SeedFiles, SeedIndex, SeedsByBatch
+from cugraph_renumber.distributed.summary import SplitCheck
+from cugraph_renumber.frames import is_dask, open_frame
+from cugraph_renumber.inputs.columns import Roles
+from cugraph_renumber.inputs.sample import find_roles
+from cugraph_renumber.inputs.seeds import LinkSeeds
+
+FAN_IN = 16  # summaries that one task merges
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    ddf: Any
+    blank: Any  # the edges' columns, without rows
+    roles: Roles
     options: Options
-    book: SeedBook
-    edges_meta: Any
-    map_meta: Any
-    held: Tasks | None = None  # the pieces, once they are in memory and checked
-    held_divisions: Any = None
+    seeds: SeedsByBatch  # those in memory: none, if `seed_reads` give them
+    seed_reads: Sequence[Call]  # each gives a `SeedsByBatch`
+    files: Sequence[str] = ()  # the partitions' names, if they are files
 
     @classmethod
-    def of(cls, ddf: Any, seeds: Any, options: Options) -> Job:
-        """Check the columns and the seeds, by renumbering a frame without rows."""
-        if not isinstance(ddf, dd.DataFrame):
-            raise RenumberError(f"Expected a dask DataFrame, not {type(ddf).__name__}.")
-        library, frame = open_frame(ddf._meta)
-        book = SeedBook.read(library, frame, seeds, options)
-        # No engine is named, because a client needs no GPU to use those of its workers.
-        own = book.for_partition(library, frame, options)
-        blank = renumber_frame(library, frame, own, replace(options, engine=None))
-        dtypes = _id_dtypes(library, frame, book.seeds, options)
-        return cls(ddf, options, book, blank.edges, blank.renumber_map.astype(dtypes))
+    def of(cls, blank: Any, seeds: Any, options: Options) -> Job:
+        """Check the columns, and the seeds that are in memory. Nothing is read."""
+        roles = find_roles(*open_frame(blank), options)
+        links = seeds if isinstance(seeds, LinkSeeds) else None
+        in_memory, reads = _seed_source(seeds if links is None else links.pairs)
+        links = links and replace(links, pairs=None)
+        read = partial(_read_seeds, links=links, schema=options.schema, roles=roles)
+        return cls(blank, roles, options, read(in_memory), [call.then(read) for call in reads])
 
-    @cached_property
-    def seeds(self) -> Tasks | SeedBook:
-        """The seeds as a task's argument: one value in the graph, sent once to each worker."""
-        empty = self.book.batch_ids is None and not self.book.needs_one_batch
-        return self.book if empty else Tasks.of_values("seeds", [self.book])
+    def place(self, number: int) -> str:
+        return self.files[number] if self.files else f"Partition {number}"
 
-    @property
-    def blank(self) -> Any:
-        """The input without rows."""
-        return strip_unknown_categories(self.ddf._meta)
+    def split_check(self, *, required: bool = False) -> SplitCheck:
+        required |= self.options.split_batches == "raise"
+        return SplitCheck(required, "batch_id" in self.roles, self.files)
 
-    def pin(self) -> tuple[Tasks, Any]:
-        """Return the partitions to renumber, and their divisions."""
+    def pieces(self, reads: Sequence[Call], seeds: Any) -> list[Call]:
+        """Return the calls that give each partition's `Piece`. `seeds` gives a `SeedIndex`."""
         regrouped = self.options.split_batches == "regroup"
-        optimized = (regroup(self.ddf, self.options) if regrouped else self.ddf).optimize()
-        return Tasks.of_frame(optimized), optimized.divisions
+        renumber = partial(
+            renumber_regrouped if regrouped else renumber_piece, options=self.options
+        )
+        return [
+            read.then(partial(renumber, place=self.place(number)), seeds)
+            for number, read in enumerate(reads)
+        ]
 
-    def renumbered(self) -> tuple[Tasks, Any]:
-        """Return unchecked pieces, and their divisions. The caller must wait for a `census`."""
-        if self.held is not None:
-            return self.held, self.held_divisions
-        partitions, divisions = self.pin()
-        return self._renumber(partitions), divisions
+    def rest(self, whole: Call, seeds: Any) -> Call:
+        """Return the call for the last piece, given one for the `Summary` of the others."""
+        return whole.then(partial(renumber_rest, options=self.options, blank=self.blank), seeds)
 
-    @cached_property
-    def checked(self) -> tuple[Tasks, Any]:
-        """Pieces, none of which exists before the whole input has passed, and their divisions.
+    def delayed_seeds(self) -> Any:
+        """Return the `SeedIndex` as one dask value, which goes from worker to worker."""
+        if not self.seed_reads:
+            return Executor().share("seeds", SeedIndex.of(self.seeds))
+        return shared("seeds", Call(SeedIndex.of, tuple(to_delayed("read-seeds", self.seed_reads))))
 
-        The check has a read of its own, so that no partition waits for it in memory.
-        """
-        if self.held is not None:
-            return self.held, self.held_divisions
-        partitions, divisions = self.pin()
-        if not partitions.repeatable:
-            partitions = partitions.shared()
-        if self.options.split_batches != "raise" and not self.book.needs_one_batch:
-            return self._renumber(partitions).fused(), divisions
-        counts = partitions.map("find-batches", pieces.census_of_rows, self.options).fused()
-        gate = self.census(counts).map("passed", census.fingerprints, len(partitions))
-        if partitions.repeatable:
-            partitions = partitions.again_after(gate)
-        return self._renumber(partitions).map("renumber", pieces.checked, gate).fused(), divisions
-
-    def census(self, counts: Tasks, *, whole_batches: bool = False) -> Tasks:
-        """Join each partition's census. Neighbours meet first, so a split stops a job early."""
-        whole_batches |= self.options.split_batches == "raise"
-        one_batch = self.book.needs_one_batch
-        merge = partial(census.merge, whole_batches=whole_batches, one_batch=one_batch)
-        return counts.reduce("check-batches", merge)
-
-    def census_of(self, renumbered: Tasks, *, whole_batches: bool = False) -> Tasks:
-        counts = renumbered.map("list-batches", pieces.census_of_piece)
-        return self.census(counts, whole_batches=whole_batches)
-
-    def rest(self, whole: Tasks) -> Tasks:
-        """Return the piece of the batches that are missing from the `whole` job's census."""
-        return whole.map("seeds-only", pieces.renumber_rest, self.blank, self.options, self.seeds)
-
-    def _renumber(self, partitions: Tasks) -> Tasks:
-        return partitions.map("renumber", pieces.renumber_piece, self.options, self.seeds)
+    def merged(self, summaries: Sequence[Any]) -> Call:
+        """Merge `Delayed` summaries up a tree. Neighbours meet first, so a split shows early."""
+        merge = self.split_check().merge
+        while len(summaries) > FAN_IN:
+            groups = [summaries[at : at + FAN_IN] for at in range(0, len(summaries), FAN_IN)]
+            summaries = to_delayed("check-batches", [Call(merge, tuple(g)) for g in groups])
+        return Call(merge, tuple(summaries))
 
 
-def _id_dtypes(library: Any, meta: Any, seeds: Any, options: Options) -> dict[str, Any]:
-    """Return the dtypes of the map's ID columns, which depend on all the seeds."""
-    sample = read_sample(library, meta, seeds, options)
-    rows, roles = sample.rows, sample.rows.roles
-    dtypes: dict[str, Any] = {}
-    for name, role, labels, ids in (
-        ("vertex", "src", sample.labels, sample.seed_ids),
-        ("batch_id", "batch_id", rows.batch_labels, rows.named_batches),
-    ):
-        if labels is not None or (role in roles and library.dtype(meta, roles[role]) == "object"):
-            dtypes[name] = str
-        elif ids is not None and role in roles:
-            dtypes[name] = ids.dtype
-    return dtypes
+def shared(name: str, call: Call) -> Any:
+    """Return a call's value as a need for many calls."""
+    (task,) = to_delayed(name, [call])
+    return values_of(task.__dask_graph__().to_dict(), [task.key])[0]
+
+
+def _seed_source(seeds: Any) -> tuple[Any, list[Call]]:
+    """Return seeds that are in memory; or for others, their columns and the calls to read them."""
+    if isinstance(seeds, str | os.PathLike):
+        import dask.dataframe as dd
+
+        seeds = dd.read_parquet(seeds, split_row_groups=True)
+    if is_dask(seeds):
+        return blank_of(seeds), FramePartitions(seeds).reads()
+    if isinstance(seeds, SeedFiles):
+        return seeds.blank, [Call(file.read) for file in seeds.files]
+    return seeds, []
+
+
+def _read_seeds(
+    given: Any, links: LinkSeeds | None, schema: Schema | None, roles: Roles
+) -> SeedsByBatch:
+    return SeedsByBatch.read(given if links is None else replace(links, pairs=given), schema, roles)

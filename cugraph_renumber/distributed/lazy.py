@@ -2,19 +2,82 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
+from operator import attrgetter, methodcaller
 from typing import Any
 
-from cugraph_renumber.distributed import pieces, running
-from cugraph_renumber.distributed.gathering import gather
-from cugraph_renumber.distributed.job import Job
-from cugraph_renumber.distributed.storing import store
+import numpy as np
+
+from cugraph_renumber.core.caching import cached_property
+from cugraph_renumber.core.errors import RenumberError, held_warnings, public_call
+from cugraph_renumber.core.options import Options
+from cugraph_renumber.distributed.dask_frames import FramePartitions, blank_of, to_frame
+from cugraph_renumber.distributed.executor import Call, Executor, futures_in, to_delayed, values_of
+from cugraph_renumber.distributed.job import Job, shared
+from cugraph_renumber.distributed.pieces import Piece, conform, join_pieces, naming
+from cugraph_renumber.distributed.regrouping import regroup
+from cugraph_renumber.distributed.seed_index import NO_BATCHES, SeedIndex, batches_in
+from cugraph_renumber.distributed.summary import Summary, fingerprint, give_warnings
+from cugraph_renumber.frames import Coded, Frames, open_frame, read_values
+from cugraph_renumber.inputs.columns import batch_columns
+from cugraph_renumber.inputs.sample import find_roles, read_sample
+from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
+
+_given: set[Hashable] = set()  # the warnings that this process has given for the lazy frames
+
+
+def renumber_dask(ddf: Any, seeds: Any, options: Options) -> LazyResult:
+    """Check the columns, and the seeds if they are in memory. No edge is read."""
+    job = job_of(ddf, seeds, options)
+    return LazyResult(ddf, job, blank_frames(job))
+
+
+def job_of(ddf: Any, seeds: Any, options: Options) -> Job:
+    import dask.dataframe as dd
+
+    if not isinstance(ddf, dd.DataFrame):
+        raise RenumberError(f"Expected a dask DataFrame, not {type(ddf).__name__}.")
+    return Job.of(blank_of(ddf), seeds, replace(options, threads=options.threads or 1))
+
+
+def blank_frames(job: Job) -> tuple[Any, Any]:
+    """Return the edges and the map without rows, which dask needs to know beforehand."""
+    library, frame = open_frame(job.blank)
+    options = replace(job.options, engine=None)  # a client needs no GPU to use its workers'
+    seeds = SeedIndex.of(job.seeds)
+    with held_warnings():
+        blank = renumber_frame(library, frame, seeds.for_partition(library, frame, {}), options)
+        sample = read_sample(library, frame, seeds.left_over(NO_BATCHES), options)
+    batch = batch_columns(job.roles)
+    sources = {name: [name] for name in batch} if len(batch) > 1 else {"batch_id": list(batch)}
+    sources["vertex"] = [job.roles["src"], job.roles["dst"]]
+    integers = {"vertex": sample.seed_ids, "batch_id": sample.rows.named_batches}
+    dtypes: dict[Hashable, Any] = {}  # of the map's IDs, which depend on rows and on all the seeds
+    for name, columns in sources.items():
+        kinds = {_kind_of_ids(library, frame, column) for column in columns}
+        if kinds - {int}:
+            dtypes[name] = str if kinds == {str} else object
+        elif len(batch) < 2 or name == "vertex":
+            ids = integers[name]
+            dtypes |= {} if ids is None or not kinds else {name: ids.dtype}
+    return blank.edges, blank.renumber_map.astype(dtypes)
+
+
+def _kind_of_ids(library: Frames, frame: Any, name: Hashable) -> type:
+    if library.dtype(frame, name) == "object" and not library.on_device:
+        return object
+    values = read_values(library.column(frame, name), "")
+    return int if not isinstance(values, Coded) else str if values.kind == "strings" else object
 
 
 class LazyResult:
     """A renumbering that runs when its data is asked for, one partition at a time.
+
+    It is a dask collection: `dask.compute` gives a `RenumberResult`, and `dask.persist` and a
+    client's `compute` and `persist` take it too.
 
     `compute`, `persist` and `to_parquet` read the input once. `edges` and `renumber_map` are dask
     frames, any part of which can be computed alone, so with `split_batches="raise"` they read the
@@ -23,46 +86,61 @@ class LazyResult:
     `scheduler` is as in `dask.compute`: by default the current client, or else dask's threads.
     """
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    __module__ = "cugraph_renumber"
+
+    def __init__(
+        self, ddf: Any, job: Job, metas: tuple[Any, Any], divisions: Any = None, held: Any = None
+    ) -> None:
+        self._ddf, self._job, self._metas = ddf, job, metas
+        self._held, self._held_divisions = held, divisions  # the pieces, once persisted
+        self._passed = False  # whether they are known to have passed, and their warnings are given
 
     @cached_property
     def edges(self) -> Any:
         """The input as a dask frame, with int32 local IDs for the endpoints."""
-        renumbered, divisions = self._job.checked
-        frames = renumbered.map("edges", pieces.edges_of)
-        return frames.to_frame("renumbered-edges", self._job.edges_meta, divisions)
+        frames = [piece.then(_edges_of) for piece in self._checked[:-1]]
+        return to_frame("renumbered-edges", frames, self._metas[0], self._divisions)
 
     @cached_property
     def renumber_map(self) -> Any:
         """Each partition's map as a dask frame, then that of the batches with only seeds."""
-        job = self._job
-        renumbered, _ = job.checked
-        every = renumbered + job.rest(job.census_of(renumbered))
-        frames = every.map("renumber-map", pieces.map_of, job.map_meta)
-        return frames.to_frame("renumber-map", job.map_meta)
+        meta = self._metas[1]
+        frames = [piece.then(partial(_map_of, meta=meta)) for piece in self._checked]
+        return to_frame("renumber-map", frames, meta)
 
+    @public_call
     def compute(self, *, scheduler: Any = None) -> RenumberResult:
         """Return the result that the whole input would give in memory."""
-        job = self._job
-        renumbered = job.renumbered()[0].fused()
-        rest = job.rest(job.census_of(renumbered, whole_batches=True))
-        return gather(running.compute(renumbered + rest, scheduler))
+        join, arguments = self.__dask_postcompute__()
+        if self._held is None:
+            return join(Executor(scheduler).fetch(self._pieces), *arguments)
+        # Fetching releases a value, so it is given copies of those that must stay.
+        return join(Executor(scheduler).run("fetch", list(map(Call.of, self._held))), *arguments)
 
+    @public_call
     def persist(self, *, scheduler: Any = None) -> LazyResult:
         """Renumber and check every partition now, and return a result that keeps them in place."""
-        job = self._job
-        renumbered, divisions = job.renumbered()
-        renumbered = renumbered.fused()
-        held = running.persist(renumbered + job.census_of(renumbered), scheduler)[:-1]
-        return LazyResult(replace(job, held=held.shared(), held_divisions=divisions))
+        import dask
 
+        (held,) = dask.persist(self, scheduler=scheduler)
+        last = Call.of(held._pieces[-1]).then(attrgetter("warnings"))
+        try:
+            (warnings,) = Executor(scheduler).run("warnings", [last])
+        except BaseException:
+            for future in futures_in(held.__dask_graph__().to_dict()):
+                future.release()  # which stops the rest of the job
+            raise
+        give_warnings(() if self._passed else warnings)
+        held._passed = True
+        return held
+
+    @public_call
     def to_parquet(
         self,
         path: Any,
         *,
         overwrite: bool = False,
-        storage_options: dict[str, Any] | None = None,
+        storage_options: Mapping[str, Any] | None = None,
         progress: bool = False,
         scheduler: Any = None,
     ) -> None:
@@ -70,14 +148,145 @@ class LazyResult:
 
         With `progress`, a bar on the standard error counts the partitions.
         """
-        from cugraph_renumber.store.writing import begin
+        from cugraph_renumber.distributed.files import store_job, store_pieces
+        from cugraph_renumber.store.drafts import open_draft
 
-        draft = begin(path, overwrite=overwrite, storage_options=storage_options)
-        store(self._job, draft, scheduler, progress)
+        job, executor = self._job, Executor(scheduler)
+        with open_draft(path, overwrite=overwrite, storage_options=storage_options) as draft:
+            if self._held is None:
+                store_job(job, self._partitions.reads(), draft, executor, progress)
+            else:
+                found = store_pieces(job, list(map(Call.of, self._held)), draft, executor, progress)
+                give_warnings(() if self._passed else found)
 
     def __repr__(self) -> str:
-        job, options = self._job, self._job.options
+        options = self._job.options
         return (
-            f"<LazyResult: {'not computed' if job.held is None else 'persisted'}; "
+            f"<LazyResult: {'not computed' if self._held is None else 'persisted'}; "
             f"major={options.major}, order={options.order}, split_batches={options.split_batches}>"
         )
+
+    def __dask_graph__(self) -> Any:
+        return self._pieces[-1].__dask_graph__()  # the last piece waits for all the others
+
+    def __dask_keys__(self) -> list[Hashable]:
+        return [piece.key for piece in self._pieces]
+
+    def __dask_layers__(self) -> Sequence[Hashable]:
+        return list({layer for piece in self._pieces for layer in piece.__dask_layers__()})
+
+    def __dask_tokenize__(self) -> Hashable:
+        return self._pieces[-1].key
+
+    @staticmethod
+    def __dask_optimize__(graph: Any, keys: Any, **_: Any) -> Any:
+        return graph.cull(set(_flatten(keys)))
+
+    @property
+    def __dask_scheduler__(self) -> Callable[..., Any]:
+        return self._pieces[-1].__dask_scheduler__
+
+    def __dask_postcompute__(self) -> tuple[Callable[..., RenumberResult], tuple[Any, ...]]:
+        check = self._job.split_check(required=True)  # a result cannot hold one batch twice
+        return partial(join_pieces, check=check, warns=not self._passed), ()
+
+    def __dask_postpersist__(self) -> tuple[Callable[..., LazyResult], tuple[Any, ...]]:
+        return self._rebuild, ()
+
+    def _rebuild(self, graph: Mapping[Any, Any]) -> LazyResult:
+        held = values_of(graph, self.__dask_keys__())
+        return LazyResult(None, self._job, self._metas, self._divisions, held)
+
+    @cached_property
+    def _partitions(self) -> FramePartitions:
+        job, partitions = self._job, FramePartitions(self._ddf)
+        if job.options.split_batches != "regroup":
+            return partitions
+        reads = partitions.reads()
+        return regroup(reads, list(map(job.place, range(len(reads)))), job.blank, job.options)
+
+    @property
+    def _divisions(self) -> Any:
+        return self._partitions.divisions if self._held is None else self._held_divisions
+
+    @cached_property
+    def _pieces(self) -> list[Any]:
+        """The pieces as `Delayed` values, from one read. Only the last waits for the check."""
+        if self._held is not None:
+            return self._held
+        seeds = self._job.delayed_seeds()
+        return self._with_rest(self._job.pieces(self._partitions.reads(), seeds), seeds)
+
+    @cached_property
+    def _checked(self) -> list[Call]:
+        """Calls for the pieces, none of which gives one before the whole input has passed."""
+        if self._held is not None:
+            calls = list(map(Call.of, self._held))
+            tell = partial(_give_warnings_once, job=self.__dask_tokenize__())
+            return calls if self._passed else [c.then(tell, self._held[-1]) for c in calls]
+        job, partitions, seeds = self._job, self._partitions, self._job.delayed_seeds()
+        plain_ids = not job.seeds.named and bool(job.seed_reads or len(job.seeds.batch_ids))
+        if job.options.split_batches != "raise" and not plain_ids:
+            pieces = job.pieces(partitions.reads(), seeds)
+        else:  # the check has a read of its own, so that no partition waits for it in memory
+            first = [
+                read.then(partial(_summarize, options=job.options, number=n, place=job.place(n)))
+                for n, read in enumerate(partitions.first_reads())
+            ]
+            whole = job.merged(to_delayed("find-batches", first))
+            gate = shared("passed", whole.then(partial(_fingerprints, count=len(first)), seeds))
+            second = enumerate(job.pieces(partitions.second_reads(gate), seeds))
+            pieces = [piece.then(partial(_unchanged, number=n), gate) for n, piece in second]
+        tasks = self._with_rest(pieces, seeds)
+        tell = partial(_give_warnings_once, job=tasks[-1].key)
+        return [Call.of(task).then(tell) for task in tasks]
+
+    def _with_rest(self, calls: Sequence[Call], seeds: Any) -> list[Any]:
+        pieces = to_delayed("renumber", calls)
+        summaries = [Call(methodcaller("summary", n), (piece,)) for n, piece in enumerate(pieces)]
+        whole = self._job.merged(to_delayed("list-batches", summaries))
+        return pieces + to_delayed("seeds-only", [self._job.rest(whole, seeds)])
+
+
+def _summarize(partition: Any, options: Options, number: int, place: str) -> Summary:
+    library, frame = open_frame(partition)
+    with naming(place):
+        return Summary.of(batches_in(library, frame, find_roles(library, frame, options)), number)
+
+
+def _fingerprints(whole: Summary, seeds: SeedIndex, count: int) -> list[bytes]:
+    seeds.check(whole.batch_ids)
+    order = np.argsort(whole.partitions, kind="stable")
+    ends = whole.partitions[order].searchsorted(np.arange(1, count))
+    return [fingerprint(batch_ids) for batch_ids in np.split(whole.batch_ids[order], ends)]
+
+
+def _unchanged(piece: Piece, fingerprints: Sequence[bytes], number: int) -> Piece:
+    if fingerprint(piece.tables.batch_ids) != fingerprints[number]:
+        raise RenumberError(
+            f"Partition {number} had other batches when it was read a second time, so the check "
+            "for split batches does not hold. Call persist() on the input or on the result first."
+        )
+    return piece
+
+
+def _give_warnings_once(piece: Piece, *_: Any, job: Hashable) -> Piece:
+    """No task of a lazy frame sees every partition, so each process gives a cause once."""
+    new = [warning for warning in piece.warnings if (job, warning.cause) not in _given]
+    _given.update((job, warning.cause) for warning in new)
+    give_warnings(new)
+    return piece
+
+
+def _edges_of(piece: Piece) -> Any:
+    return RenumberResult(piece.tables).edges
+
+
+def _map_of(piece: Piece, meta: Any) -> Any:
+    return conform(RenumberResult(piece.tables).renumber_map, meta)
+
+
+def _flatten(keys: Any) -> Any:
+    from dask.core import flatten
+
+    return flatten(keys)

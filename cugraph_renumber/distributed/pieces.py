@@ -1,74 +1,103 @@
-"""What a worker does with one partition. Each task takes a value and its partition's number."""
+"""Renumbering one partition of a job, and joining the pieces that all of them give."""
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from dask.sizeof import sizeof
+import pandas as pd
 
 from cugraph_renumber.core.arrays import Array
+from cugraph_renumber.core.errors import RenumberError, RenumberWarning, held_warnings
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.distributed.census import Census, check_unchanged, in_partition
-from cugraph_renumber.distributed.regrouping import restore_order
-from cugraph_renumber.distributed.seeding import SeedBook, batches_in
+from cugraph_renumber.distributed.seed_index import SeedIndex
+from cugraph_renumber.distributed.summary import SplitCheck, Summary, give_warnings
 from cugraph_renumber.frames import open_frame
-from cugraph_renumber.results.construct import renumber_frame
+from cugraph_renumber.inputs.sample import find_roles
+from cugraph_renumber.results.construct import concat_batches, index_rows, renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
+from cugraph_renumber.store.frames import concatenate
 
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """One renumbered partition. One without rows has no batches, unless it is for seeds alone."""
+    """One renumbered partition. A job's last piece has the batches with seeds but no rows."""
 
     tables: Tables
-    row_keys: Array | None = None  # if regrouped: they sort the rows of all pieces into input order
+    row_keys: Array | None  # if regrouped: they sort the rows of all pieces into input order
+    warnings: Sequence[RenumberWarning]  # the last piece has those of the whole job
+
+    def summary(self, number: int) -> Summary:
+        return Summary.of(self.tables.batch_ids, number, self.warnings)
 
     def __sizeof__(self) -> int:
         """dask spills and places values by their size."""
+        from dask.sizeof import sizeof
+
         return sum(map(sizeof, (self.tables.edges.frame, self.tables.map.vertices, self.row_keys)))
 
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        """dask-cuda spills a value from the GPU only if it has this. NumPy's arrays do not."""
+        return self.tables.rows.src.__cuda_array_interface__
 
-def renumber_piece(partition: Any, number: int, options: Options, book: SeedBook) -> Piece:
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Say where an error arose, since its row counts from the start of the partition."""
+    try:
+        yield
+    except RenumberError as error:
+        raise RenumberError(f"{place}: ", *error.parts) from None
+
+
+def renumber_piece(
+    partition: Any, seeds: SeedIndex, *, options: Options, place: str, row_keys: Array | None = None
+) -> Piece:
     library, frame = open_frame(partition)
-    row_keys = None
-    if options.split_batches == "regroup":
-        frame, row_keys = restore_order(library, frame)
-    with in_partition(number):
-        own = book.for_partition(library, frame, options)
-        return Piece(renumber_frame(library, frame, own, options)._tables, row_keys)
+    with naming(place), held_warnings() as warnings:
+        own = seeds.for_partition(library, frame, find_roles(library, frame, options))
+        return Piece(renumber_frame(library, frame, own, options)._tables, row_keys, warnings)
 
 
-def renumber_rest(census: Census, _: int, blank: Any, options: Options, book: SeedBook) -> Piece:
-    """Return the piece of the batches that have seeds but no rows."""
-    own = book.left_over(census.batch_ids)
-    tables = renumber_frame(*open_frame(blank), own, options)._tables
+def renumber_rest(whole: Summary, seeds: SeedIndex, *, options: Options, blank: Any) -> Piece:
+    """Return the last piece of a job, given the summary of the others."""
+    with held_warnings() as warnings:
+        own = seeds.left_over(whole.batch_ids)
+        tables = renumber_frame(*open_frame(blank), own, options)._tables
     regrouped = options.split_batches == "regroup"
-    return Piece(tables, tables.xp.empty(0, dtype=np.int64) if regrouped else None)
+    row_keys = tables.xp.empty(0, dtype=np.int64) if regrouped else None
+    return Piece(tables, row_keys, [*whole.warnings, *warnings])
 
 
-def census_of_rows(partition: Any, number: int, options: Options) -> Census:
-    with in_partition(number):
-        return Census.of(batches_in(*open_frame(partition), options), number)
+def join_pieces(pieces: Sequence[Piece], check: SplitCheck, warns: bool) -> RenumberResult:
+    """Return one ordinary result. Empty pieces are left out, as their dtypes are often wrong."""
+    check.merge(*(piece.summary(number) for number, piece in enumerate(pieces)))
+    give_warnings(pieces[-1].warnings if warns else ())
+    with_rows = [piece.tables for piece in pieces if len(piece.tables.rows.src)]
+    if not with_rows:
+        return RenumberResult(pieces[-1].tables)
+    library, xp = with_rows[0].edges.library, with_rows[0].xp
+    frame = concat_frames([tables.edges.frame for tables in with_rows])
+    if pieces[0].row_keys is not None:
+        row_keys = xp.concatenate([piece.row_keys for piece in pieces])
+        frame = library.take(frame, xp.argsort(row_keys, kind="stable"))
+    joined = concat_batches([piece.tables for piece in pieces], frame)
+    joined.edges.dtypes = _endpoint_dtypes(with_rows)
+    return RenumberResult(index_rows(joined))
 
 
-def census_of_piece(piece: Piece, number: int) -> Census:
-    return Census.of(piece.tables.batch_ids, number)
+def concat_frames(frames: Sequence[Any]) -> Any:
+    """Join frames, uniting the categories of a column. dask's own way can round large integers."""
+    if isinstance(frames[0], pd.DataFrame):
+        return concatenate(frames)
+    from dask.dataframe.dispatch import concat
 
-
-def checked(piece: Piece, number: int, fingerprints: list[bytes]) -> Piece:
-    check_unchanged(piece.tables.batch_ids, number, fingerprints)
-    return piece
-
-
-def edges_of(piece: Piece, _: int) -> Any:
-    return RenumberResult(piece.tables).edges
-
-
-def map_of(piece: Piece, _: int, meta: Any) -> Any:
-    return conform(RenumberResult(piece.tables).renumber_map, meta)
+    return concat(list(frames), uniform=True)
 
 
 def conform(frame: Any, meta: Any) -> Any:
@@ -82,6 +111,15 @@ def conform(frame: Any, meta: Any) -> Any:
         if np.can_cast(own, dtype)
     }
     return frame.astype(wider) if wider else frame
+
+
+def _endpoint_dtypes(parts: Sequence[Tables]) -> dict[Hashable, Any]:
+    """Return what the endpoint columns of the whole input were."""
+    first = parts[0].edges
+    if all(tables.edges.dtypes == first.dtypes for tables in parts):
+        return first.dtypes
+    whole = concat_frames([RenumberResult(t.select(0, 1)).restore() for t in parts])
+    return {name: first.library.dtype(whole, name) for name in first.dtypes}
 
 
 def _is_integer(dtype: Any) -> bool:

@@ -2,52 +2,67 @@
 
 from __future__ import annotations
 
+import zlib
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cugraph_renumber.core.arrays import Array, module_of
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.distributed.census import in_partition
-from cugraph_renumber.frames import Coded, Frames, open_frame, read_integers, read_values
+from cugraph_renumber.distributed.dask_frames import FramePartitions, to_frame
+from cugraph_renumber.distributed.executor import Call
+from cugraph_renumber.distributed.pieces import Piece, naming, renumber_piece
+from cugraph_renumber.distributed.seed_index import SeedIndex
+from cugraph_renumber.frames import Coded, Values, open_frame, read_integers
+from cugraph_renumber.inputs.columns import read_batch
 from cugraph_renumber.inputs.sample import find_roles
 
 _ROW, _BUCKET = "__renumber_row", "__renumber_bucket"
+_BUCKETS = 2**31 - 1
 
 
-def regroup(ddf: Any, options: Options) -> Any:
-    """Return `ddf` with whole batches, and two more columns that `restore_order` removes."""
-    meta = _tag(ddf._meta, options, {"number": 0})
-    return ddf.map_partitions(_tag, options, meta=meta, enforce_metadata=False).shuffle(_BUCKET)
+def regroup(
+    reads: Sequence[Call], places: Sequence[str], blank: Any, options: Options
+) -> FramePartitions:
+    """Return partitions of whole batches, for `renumber_regrouped`."""
+    tagged = [
+        read.then(partial(_tag, options=options, number=number, place=places[number]))
+        for number, read in enumerate(reads)
+    ]
+    return FramePartitions(to_frame("regroup", tagged, _tag(blank, options)).shuffle(_BUCKET))
 
 
-def restore_order(library: Frames, frame: Any) -> tuple[Any, Array]:
-    """Return a regrouped partition in input order, and each row's sort key in the whole input."""
+def renumber_regrouped(partition: Any, seeds: SeedIndex, *, options: Options, place: str) -> Piece:
+    library, frame = open_frame(partition)
     row_keys = read_integers(library.column(frame, _ROW), _ROW)
     order = module_of(row_keys).argsort(row_keys, kind="stable")
-    return library.take(frame.drop(columns=[_ROW, _BUCKET]), order), row_keys[order]
+    frame = library.public_frame(library.take(frame.drop(columns=[_ROW, _BUCKET]), order))
+    return renumber_piece(frame, seeds, options=options, place=place, row_keys=row_keys[order])
 
 
-def _tag(partition: Any, options: Options, partition_info: Any = None) -> Any:
+def _tag(partition: Any, options: Options, number: int = 0, place: str = "") -> Any:
+    """Add each row's sort key in the whole input, and a number that its batch's rows share."""
     library, frame = open_frame(partition)
-    roles = find_roles(library, frame, options)
-    name = roles.get("batch_id", roles["src"])
-    with in_partition(partition_info["number"]):
-        bucket = _buckets(read_values(library.column(frame, name), f"Column {name!r}"))
+    with naming(place):
+        roles = find_roles(library, frame, options)
+        bucket = _buckets(read_batch(library, frame, {"batch_id": roles["src"]} | roles))
     if "batch_id" not in roles:
         bucket *= 0
-    start = partition_info["number"] << 32
-    rows = module_of(bucket).arange(start, start + len(bucket), dtype=np.int64)
+    rows = module_of(bucket).arange(number << 32, (number << 32) + len(bucket), dtype=np.int64)
     return library.public_frame(library.assign(frame, {_ROW: rows, _BUCKET: bucket}))
 
 
-def _buckets(batch: Any) -> Array:
+def _buckets(batch: Values) -> Array:
     """Return a small key that depends only on the batch ID, and not on its dtype.
 
     dask hashes numbers as float64, which would send neighbouring large IDs to one partition.
     """
-    if isinstance(batch, Coded):
-        hashes = pd.util.hash_array(batch.host_labels().to_numpy(zero_copy_only=False))
-        return module_of(batch.codes).asarray(_buckets(hashes))[batch.codes]
-    return (batch.astype(np.int64, copy=False) % (2**31 - 1)).astype(np.int32)
+    if not isinstance(batch, Coded):
+        wide = batch.astype(np.uint64 if batch.dtype.kind == "u" else np.int64, copy=False)
+        return (wide % wide.dtype.type(_BUCKETS)).astype(np.int32)
+    labels = Coded(np.arange(len(batch.labels)), batch.labels).decode()
+    keys = [key if isinstance(key, int) else zlib.crc32(ascii(key).encode()) for key in labels]
+    buckets = np.array([key % _BUCKETS for key in keys], np.int32)
+    return module_of(batch.codes).asarray(buckets)[batch.codes]

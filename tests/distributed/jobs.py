@@ -47,7 +47,8 @@ def assert_same_frames(lazy, expected):
     """The lazy frames go partition by partition, so compare them by index and by batch."""
     edges, table = lazy.edges.compute(), lazy.renumber_map.compute()
     pd.testing.assert_frame_equal(edges.sort_index(), expected.edges.sort_index())
-    by_batch = table.sort_values("batch_id", kind="stable", ignore_index=True)
+    keys = list(table.columns[: table.columns.get_loc("batch_id") + 1])
+    by_batch = table.sort_values(keys, kind="stable", ignore_index=True)
     pd.testing.assert_frame_equal(by_batch, expected.renumber_map)
     assert lazy.edges.dtypes.to_dict() == edges.dtypes.to_dict()
     assert lazy.renumber_map.dtypes.to_dict() == table.dtypes.to_dict()

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -86,10 +87,13 @@ def test_it_equals_the_local_result_and_moves_no_edges(client, job, source, tmp_
     assert 0 < max(transfers(client)) < SMALL
 
 
-def test_a_persisted_input_is_renumbered_where_it_is(client, job, no_stealing, tmp_path):
+@pytest.mark.parametrize("source", ["persist", "futures"])
+def test_a_persisted_input_is_renumbered_where_it_is(client, job, source, no_stealing, tmp_path):
     folder, seeds, expected = job
     ddf = dd.read_parquet(folder).persist()
     distributed.wait(ddf)
+    if source == "futures":
+        ddf = dd.from_delayed(sorted(distributed.futures_of(ddf), key=lambda f: f.key), ddf._meta)
     lazy = ddf.renumber(seeds=seeds)
     del ddf
     transfers(client)
@@ -98,6 +102,81 @@ def test_a_persisted_input_is_renumbered_where_it_is(client, job, no_stealing, t
     assert lazy.persist().edges["src"].sum().compute() == expected.src.sum()
     assert max(transfers(client)) < SMALL
     assert lazy.edges["src"].sum().compute() == expected.src.sum()
+
+
+def test_the_client_takes_the_lazy_result(client, job, tmp_path):
+    folder, seeds, expected = job
+    lazy = dd.read_parquet(folder).renumber(seeds=seeds)
+    assert_same_result(client.compute(lazy).result(), expected)
+    held = client.persist(lazy)
+    assert len(distributed.futures_of(held)) == FILES + 1
+    assert held.edges["src"].sum().compute() == expected.src.sum()
+    for _ in range(2):
+        assert_same_result(held.compute(), expected)
+    split = client.persist(dd.read_parquet(folder, split_row_groups=True).renumber())
+    for route in (split.edges.head, split.compute, lambda: split.to_parquet(tmp_path)):
+        with pytest.raises(cr.RenumberError, match=r"Batch \d+ is split"):
+            route()
+
+
+@pytest.mark.parametrize("route", ["compute", "to_parquet", "edges"])
+def test_only_workers_read_a_dask_frame_of_seeds(client, job, route, tmp_path):
+    folder, seeds, expected = job
+
+    def read(batch):
+        distributed.get_worker()  # which raises on the client
+        return pd.DataFrame({"batch_id": batch, "vertex": seeds[batch]})
+
+    meta = pd.DataFrame({"batch_id": [0], "vertex": [0]})
+    lazy = dd.read_parquet(folder).renumber(seeds=dd.from_map(read, list(seeds), meta=meta))
+    if route == "edges":
+        assert lazy.edges["src"].sum().compute() == expected.src.sum()
+    elif route == "compute":
+        assert_same_result(lazy.compute(), expected)
+    else:
+        lazy.to_parquet(tmp_path)
+        assert_same_result(cr.read_parquet(tmp_path), expected)
+
+
+def test_storing_leaves_the_seeds_out_of_the_workers_memory(client, job, tmp_path):
+    seeds = pd.DataFrame({"batch_id": np.arange(400_000) // 1000, "vertex": 1})
+    transfers(client)
+    dd.read_parquet(job[0]).renumber(seeds=seeds).to_parquet(tmp_path)
+    assert max(transfers(client)) < SMALL
+    assert len(cr.read_parquet(tmp_path).seeds) == len(seeds)
+
+
+@pytest.mark.parametrize("route", ["compute", "persist", "to_parquet", "dask.compute"])
+def test_the_workers_warnings_reach_the_client_once(client, job, route, tmp_path):
+    ddf = dd.read_parquet(job[0])
+    lazy = ddf.assign(hop=ddf["hop"] + 1).renumber()
+    with pytest.warns(cr.RenumberWarning, match="count from 1") as caught:
+        if route == "dask.compute":
+            dask.compute(lazy)
+            wait_until(lambda: caught.list)
+        else:
+            getattr(lazy, route)(*[tmp_path] * (route == "to_parquet"))
+    assert len(caught) == 1
+
+
+def test_a_second_job_on_one_path_is_refused_while_the_workers_write(client, job, tmp_path):
+    folder, seeds, expected = job
+    started, go = distributed.Event("started"), distributed.Event("go")
+
+    def read(path):
+        started.set()
+        go.wait(60)
+        return pd.read_parquet(path)
+
+    slow = dd.from_map(read, sorted(folder.iterdir()), meta=dd.read_parquet(folder)._meta)
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(slow.renumber(seeds=seeds).to_parquet, tmp_path, scheduler=client)
+        started.wait(60)
+        with pytest.raises(cr.RenumberError, match="Another job is writing"):
+            dd.read_parquet(folder).renumber().to_parquet(tmp_path, overwrite=True)
+        go.set()
+        first.result()
+    assert_same_result(cr.read_parquet(tmp_path), expected)
 
 
 def test_the_transfer_logs_do_show_edges_that_move(client, job):

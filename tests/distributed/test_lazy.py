@@ -60,20 +60,20 @@ def test_nothing_is_read_until_data_is_asked_for(dd):
 
 
 @pytest.mark.parametrize("split_batches", ["raise", "regroup", "trust"])
-@pytest.mark.parametrize("route", ["compute", "to_parquet", "persist", "frames"])
+@pytest.mark.parametrize("route", ["compute", "to_parquet", "persist", "dask.persist", "frames"])
 def test_each_row_is_renumbered_once(dd, calls, route, split_batches, tmp_path):
     import dask
 
     source = Source()
     lazy = source.frame(dd).renumber(split_batches=split_batches)
-    if route == "persist":
-        lazy = lazy.persist()
+    if persisted := "persist" in route:
+        lazy = lazy.persist() if route == "persist" else dask.persist(lazy)[0]
         assert "persisted" in repr(lazy)
-    if route in ("compute", "persist"):
+    if persisted or route == "compute":
         lazy.compute()
-    if route in ("to_parquet", "persist"):
+    if persisted or route == "to_parquet":
         lazy.to_parquet(tmp_path)
-    if route in ("frames", "persist"):
+    if persisted or route == "frames":
         dask.compute(lazy.edges, lazy.renumber_map)
     assert sum(rows for rows, _ in calls) == 2 * PARTITIONS
     twice = route == "frames" and split_batches == "raise"
@@ -139,6 +139,40 @@ def test_local_schedulers(dd, scheduler):
         seeds=seeds, split_batches="regroup"
     )
     assert_same_result(lazy.compute(scheduler=scheduler), df.renumber(seeds=seeds))
+
+
+def test_it_is_a_dask_collection(dd):
+    import dask
+
+    df, seeds = jobs.sample()
+    partitions = jobs.deal(df, np.random.default_rng(0))
+    lazy = jobs.from_partitions(dd, partitions).renumber(seeds=seeds)
+    expected = pd.concat(partitions).renumber(seeds=seeds)
+    assert dask.is_dask_collection(lazy)
+    ((found, count),) = dask.compute([lazy, dask.delayed(len)(lazy)])
+    assert_same_result(found, expected)
+    assert count == len(expected)
+    for rebuilt in (*dask.persist(lazy), *dask.optimize(lazy)):
+        assert isinstance(rebuilt, cr.LazyResult)
+        assert_same_result(dask.compute(rebuilt)[0], expected)
+        jobs.assert_same_frames(rebuilt, expected)
+
+
+@pytest.mark.parametrize(("threads", "used"), [(None, 1), (3, 3)])
+def test_a_task_uses_one_thread_by_default(dd, monkeypatch, threads, used):
+    from cugraph_renumber.results import construct
+
+    asked, real = set(), construct.pick_engine
+
+    def pick_engine(*args, **options):
+        asked.add(options["threads"])
+        return real(*args, **options)
+
+    monkeypatch.setattr(construct, "pick_engine", pick_engine)
+    ddf = Source().frame(dd).partitions[:2]
+    ddf.renumber(threads=threads).edges.compute()
+    ddf.map_partitions(cr.renumber_partition, threads=threads).compute()
+    assert asked == {used}
 
 
 def test_edges_keep_the_divisions(dd):

@@ -1,5 +1,7 @@
 """Whatever the options and the seeds, dask gives what the local call gives."""
 
+import uuid
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,9 +92,60 @@ def other_names():
     return df, {"seeds": seeds, "columns": {"src": "u", "dst": "v", "hop": None}}
 
 
+def hops_from_one():
+    df, seeds = jobs.sample(13)
+    return df.assign(hop=df["hop"] + 1), {"seeds": seeds, "hops": [1, 2, 3]}
+
+
+def hops_backwards():
+    """Only one batch has the hop that is next to the seeds."""
+    df, seeds = jobs.sample(14)
+    return df.assign(hop=df["hop"] + (df["batch_id"] == 4)), {"seeds": seeds, "hops": [3, 2, 1, 0]}
+
+
+def endpoint_types():
+    df, options = typed()
+    ends = np.array(samples.SCHEMA.edge_types)[df.pop("edge_type")]
+    return df.assign(src_type=ends[:, 0], dst_type=ends[:, 2]), options
+
+
+def seed_columns():
+    df, options = seeds_frame()
+    rows = np.arange(len(options["seeds"]))
+    return df, {"seeds": options["seeds"].assign(weight=rows / 2, split=rows.astype(str))}
+
+
+def two_batch_columns():
+    df, options = seeds_frame()
+    df, seeds = (
+        frame.assign(epoch=frame["batch_id"] % 2, batch_id=frame["batch_id"] // 2)
+        for frame in (df, options["seeds"])
+    )
+    return df, {"seeds": seeds, "columns": {"batch_id": ["epoch", "batch_id"]}}
+
+
+def uuids():
+    df, options = seeds_frame()
+    df, seeds = (
+        frame.assign(**{name: [uuid.UUID(int=int(n)) for n in frame[name]] for name in names})
+        for frame, names in ((df, ["src", "dst", "batch_id"]), (options["seeds"], options["seeds"]))
+    )
+    return df, {"seeds": seeds}
+
+
+def text_and_integers():
+    df, _ = typed()
+    for end, kinds in zip(("src", "dst"), np.array(samples.SCHEMA.edge_types).T[::2], strict=True):
+        named = zip(df[end].tolist(), kinds[df["edge_type"]], strict=True)
+        df[end] = np.array([f"u{n}" if kind == "user" else n for n, kind in named], object)
+    return df, {"schema": samples.SCHEMA, "seeds": {0: {"user": ["u1"]}, 3: {"item": [7]}}}
+
+
+FRAME_CASES = [seeds_frame, links, typed_links, seed_columns, two_batch_columns, uuids]
 CASES = [
-    *(plain, no_seeds, seeds_frame, sources_first, typed, typed_by_name, links, links_by_batch),
-    *(typed_links, disjoint, strings, wide_ids, other_names),
+    *(plain, no_seeds, sources_first, typed, typed_by_name, links_by_batch, disjoint, strings),
+    *(wide_ids, other_names, hops_from_one, hops_backwards, endpoint_types, text_and_integers),
+    *FRAME_CASES,
 ]
 every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.__name__)
 
@@ -135,7 +188,9 @@ def test_map_partitions_needs_no_meta(dd, case):
     assert lazy.dtypes.to_dict() == found.dtypes.to_dict()
 
 
-@pytest.mark.parametrize("case", [no_seeds, plain, typed, strings, wide_ids, links])
+@pytest.mark.parametrize(
+    "case", [no_seeds, plain, typed, strings, wide_ids, links, hops_backwards, two_batch_columns]
+)
 def test_vertex_hops_is_right_however_the_batches_are_split(dd, case):
     df, options = case()
     lazy = jobs.from_partitions(dd, [*jobs.cut(df), df.iloc[:0]]).renumber.vertex_hops(**options)
@@ -217,10 +272,3 @@ def test_a_meta_that_is_too_narrow_damages_no_id(dd):
     for table in (lazy.renumber_map.compute(), lazy.compute().renumber_map):
         assert table["vertex"].tolist() == [1, 2, 2**40, 2]
         assert table["batch_id"].tolist() == [0, 0, 2**35, 2**35]
-
-
-def test_seeds_may_be_a_dask_frame(dd):
-    df, options = seeds_frame()
-    seeds = dd.from_pandas(options["seeds"], npartitions=3, sort=False)
-    lazy = dd.from_pandas(df, npartitions=1, sort=False).renumber(seeds=seeds)
-    assert_same_result(lazy.compute(), df.renumber(seeds=options["seeds"]))

@@ -38,12 +38,18 @@ def test_the_rows_that_dask_invents_break_no_check(dd):
         ddf.assign(hop=1).map_partitions(cr.renumber_partition, num_hops=1).compute()
 
 
+def test_real_rows_that_equal_the_invented_ones_are_numbered(dd):
+    ddf = dd.from_pandas(jobs.rows((1, 1, 1, 1), (1, 1, 1, 1)), npartitions=1)
+    found = ddf.map_partitions(cr.renumber_partition, seeds={1: [7, 1]}).compute()
+    assert found["src_local"].tolist() == [1, 1]
+
+
 @pytest.mark.parametrize(
     ("df", "options", "message"),
     [
         (TWO_ROWS.assign(dst_local=0), {}, "already is a column 'dst_local'"),
         (TWO_ROWS, {"split_batches": "raise"}, r"Use ddf.renumber\(\)"),
-        (TWO_ROWS, {"hops": 2}, "Unknown option 'hops'"),
+        (TWO_ROWS, {"depth": 2}, "Unknown option 'depth'"),
         (TWO_ROWS.assign(batch_id=[0, 1]), {"seeds": [2]}, "the seeds need batch IDs"),
     ],
 )

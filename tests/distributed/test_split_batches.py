@@ -10,7 +10,14 @@ from tests.distributed import jobs
 # rapidsai/cugraph#3517, #3552 and #3600: a split batch, hops out of order, an empty partition.
 REPORTED = [jobs.rows((2, 3, 1, 0), (5, 6, 0, 1)), jobs.rows(), jobs.rows((1, 2, 0, 0))]
 
+
+def through(function, lazy):
+    return getattr(pytest.importorskip("dask"), function)(lazy)[0]
+
+
 ROUTES = {
+    "dask.compute": lambda lazy, path: through("compute", lazy),
+    "dask.persist": lambda lazy, path: through("persist", lazy),
     "compute": lambda lazy, path: lazy.compute(),
     "persist": lambda lazy, path: lazy.persist(),
     "to_parquet": lambda lazy, path: lazy.to_parquet(path),
@@ -33,7 +40,7 @@ every_route = pytest.mark.parametrize("route", ROUTES)
 
 
 @every_route
-def test_a_split_batch_is_named_with_the_mend(dd, route, tmp_path):
+def test_a_split_batch_is_named_with_the_fix(dd, route, tmp_path):
     lazy = jobs.from_partitions(dd, REPORTED).renumber()
     message = "Batch 0 is split over partitions 0 and 2.*split_batches='regroup'"
     with pytest.raises(cr.RenumberError, match=message):
@@ -94,7 +101,7 @@ def test_a_split_between_distant_partitions_is_found(dd):
 
 def test_a_frame_without_batch_ids_is_one_batch(dd):
     ddf = dd.from_pandas(pd.DataFrame({"src": [1, 2], "dst": [2, 3]}), npartitions=2)
-    with pytest.raises(cr.RenumberError, match="Batch 0 is split"):
+    with pytest.raises(cr.RenumberError, match=r"Batch 0 is split.*columns=\{'batch_id': name"):
         ddf.renumber().edges.compute()
 
 
@@ -119,7 +126,7 @@ def test_the_check_sees_the_partitions_that_the_job_has(dd, row_groups):
     assert joined.edges["src"].compute().tolist() == df.renumber().src.tolist()
 
 
-def test_both_mends_work(dd, row_groups):
+def test_both_fixes_work(dd, row_groups):
     df, path = row_groups
     whole = dd.read_parquet(path, split_row_groups=False).renumber()
     regrouped = dd.read_parquet(path, split_row_groups=True).renumber(split_batches="regroup")

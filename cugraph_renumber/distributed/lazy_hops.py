@@ -1,0 +1,55 @@
+"""Each vertex's hop: a groupby-min in each partition, and another over what those found."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from operator import itemgetter
+from typing import Any
+
+from cugraph_renumber.core.options import Options
+from cugraph_renumber.distributed.dask_frames import FramePartitions, to_frame
+from cugraph_renumber.distributed.executor import Call, to_delayed
+from cugraph_renumber.distributed.lazy import blank_frames, job_of
+from cugraph_renumber.distributed.pieces import conform, naming
+from cugraph_renumber.distributed.seed_index import SeedIndex, batches_in
+from cugraph_renumber.distributed.summary import Summary
+from cugraph_renumber.frames import open_frame
+from cugraph_renumber.inputs.sample import find_roles
+from cugraph_renumber.tools.hops import least_hops
+
+
+def vertex_hops_dask(ddf: Any, seeds: Any, options: Options) -> Any:
+    """A minimum of minima is right wherever the rows are, so batches may span partitions."""
+    job = job_of(ddf, seeds, replace(options, split_batches="trust"))
+    options, index = job.options, job.delayed_seeds()
+    meta = blank_frames(job)[1][list(least_hops(job.blank, None, options).columns)]
+    of_partition = partial(_of_partition, options=options, meta=meta)
+    calls = [
+        read.then(partial(of_partition, number=number, place=job.place(number)), index)
+        for number, read in enumerate(FramePartitions(ddf).reads())
+    ]
+    found = to_delayed("vertex-hops", calls)
+    whole = job.merged(to_delayed("list-batches", [Call(itemgetter(0), (f,)) for f in found]))
+    rest = whole.then(partial(_of_rest, blank=job.blank, options=options, meta=meta), index)
+    hops = to_frame("least-hops", [*(Call(itemgetter(1), (f,)) for f in found), rest], meta)
+    return hops.sort_values(meta.columns[0]).map_partitions(_least, meta=meta)
+
+
+def _of_partition(
+    partition: Any, seeds: SeedIndex, options: Options, meta: Any, number: int, place: str
+) -> tuple[Summary, Any]:
+    library, frame = open_frame(partition)
+    with naming(place):
+        roles = find_roles(library, frame, options)
+        hops = least_hops(partition, seeds.for_partition(library, frame, roles), options)
+        return Summary.of(batches_in(library, frame, roles), number), conform(hops, meta)
+
+
+def _of_rest(whole: Summary, seeds: SeedIndex, blank: Any, options: Options, meta: Any) -> Any:
+    return conform(least_hops(blank, seeds.left_over(whole.batch_ids), options), meta)
+
+
+def _least(hops: Any) -> Any:
+    keys = [name for name in hops.columns if name != "hop"]
+    return hops.sort_values([*keys, "hop"]).drop_duplicates(keys, ignore_index=True)

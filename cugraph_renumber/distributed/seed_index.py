@@ -1,0 +1,195 @@
+"""A whole job's seeds, indexed so that a partition pays only for those of its own batches."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from cugraph_renumber.core.arrays import HostArray, expand, module_of, offsets_of, to_host
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES
+from cugraph_renumber.frames import Coded, Frames, read_host
+from cugraph_renumber.inputs.columns import Roles, read_batch
+from cugraph_renumber.inputs.ids import concatenate, unify
+from cugraph_renumber.inputs.seeds import Seeds, read_seeds
+
+NO_BATCHES = np.empty(0, np.int64)
+_SUBJECT = "batch_id of the seeds"
+
+
+class InputFile(Protocol):
+    """A file that any worker can read. It pickles, and `str` gives its name."""
+
+    def read(self) -> Any: ...
+
+
+@dataclass(frozen=True, eq=False)
+class SeedFiles:
+    """Seeds that are read where the job runs. `blank` has their columns and no rows."""
+
+    files: Sequence[InputFile]
+    blank: Any
+
+
+@dataclass(frozen=True, eq=False)
+class SeedsByBatch:
+    """Seeds in the order of their batches, and otherwise as given. A pair counts as one."""
+
+    seeds: Seeds  # without their batches
+    batch_ids: HostArray  # ascending
+    offsets: HostArray
+    named: bool  # if not, these are one batch's plain IDs, and are kept under batch 0
+
+    @classmethod
+    def read(cls, given: Any, schema: Schema | None, roles: Roles) -> SeedsByBatch:
+        """Read the `seeds` option, or a partition of it, for edges that have these columns."""
+        seeds = read_seeds(given, schema, roles)
+        count = len(seeds.vertex) // _ends(seeds)
+        if seeds.batch is None:
+            sizes = np.array([count] if count else [], np.int64)
+            return cls(seeds, np.zeros_like(sizes), offsets_of(sizes), named=False)
+        places, batch_ids = seeds.batches()
+        order = np.argsort(places[:count], kind="stable")
+        offsets = offsets_of(np.bincount(places[:count], minlength=len(batch_ids)))
+        return cls(_take(replace(seeds, batch=None, sizes=None), order), batch_ids, offsets, True)
+
+    def take(self, places: HostArray) -> SeedsByBatch:
+        """Return the batches at these positions."""
+        starts = self.offsets[places]
+        offsets = offsets_of(self.offsets[places + 1] - starts)
+        rows = expand(starts - offsets[:-1], offsets, np) + np.arange(offsets[-1])
+        return SeedsByBatch(_take(self.seeds, rows), self.batch_ids[places], offsets, self.named)
+
+    def split(self, size: int) -> Iterator[SeedsByBatch]:
+        """Yield runs of whole batches, with about `size` seeds each."""
+        cuts = self.offsets[:-1].searchsorted(np.arange(size, self.offsets[-1], size))
+        for first, last in pairwise(np.unique([0, *cuts, len(self.batch_ids)])):
+            yield self.take(np.arange(first, last))
+
+
+class SeedBlock(NamedTuple):
+    """Seeds that need only be loaded for the batch IDs from `first` to `last`."""
+
+    first: Any
+    last: Any
+    load: Callable[[], SeedsByBatch]
+
+    @classmethod
+    def of(cls, seeds: SeedsByBatch, load: Callable[[], SeedsByBatch]) -> SeedBlock:
+        return cls(seeds.batch_ids.item(0), seeds.batch_ids.item(-1), load)
+
+    def may_have(self, batch_ids: HostArray) -> bool:
+        try:
+            return len(self._in_range(batch_ids)) > 0
+        except TypeError:
+            return True
+
+    def find(self, batch_ids: HostArray) -> tuple[SeedsByBatch, HostArray]:
+        """Load the seeds, and return them with the positions of these batches among them."""
+        seeds = self.load()
+        try:
+            wanted = self._in_range(batch_ids).astype(seeds.batch_ids.dtype, copy=False)
+            places = seeds.batch_ids.searchsorted(wanted)
+            return seeds, places[seeds.batch_ids[places] == wanted]
+        except TypeError:  # IDs of two kinds: a mistake, or UUIDs and dates that are spelt as text
+            names = ["Column 'batch_id'", _SUBJECT]
+            columns = list(map(read_host, (batch_ids, seeds.batch_ids), names))
+            (wanted, own), labels = unify(columns, names, leading=1)
+            return replace(seeds, batch_ids=labels[own]), np.flatnonzero(np.isin(own, wanted))
+
+    def _in_range(self, batch_ids: HostArray) -> HostArray:
+        """The IDs must ascend. Python compares them exactly, whichever dtypes they have."""
+        places, key = range(len(batch_ids)), batch_ids.item
+        start = bisect_left(places, self.first, key=key)
+        return batch_ids[start : bisect_right(places, self.last, key=key)]
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """Loads a value by having it."""
+
+    value: Any
+
+    def __call__(self) -> Any:
+        return self.value
+
+
+@dataclass(frozen=True, eq=False)
+class SeedIndex:
+    blank: SeedsByBatch  # no seeds, of the job's kind
+    blocks: Sequence[SeedBlock] = ()  # in the order given; their ranges may overlap
+
+    @classmethod
+    def of(cls, *parts: SeedsByBatch) -> SeedIndex:
+        """Index seeds that are in memory."""
+        blocks = [SeedBlock.of(part, InMemory(part)) for part in parts if len(part.batch_ids)]
+        return cls(parts[0].take(NO_BATCHES), blocks)
+
+    def for_partition(self, library: Frames, frame: Any, roles: Roles) -> Seeds:
+        """Return the seeds of the batches that have rows in `frame`."""
+        if not self.blocks or not library.length(frame):
+            return self._join([])
+        if not self.blank.named or "batch_id" not in roles:
+            return self.left_over(NO_BATCHES)
+        present = batches_in(library, frame, roles)
+        found = (block.find(present) for block in self.blocks if block.may_have(present))
+        return self._join([seeds.take(places) for seeds, places in found])
+
+    def left_over(self, with_rows: HostArray) -> Seeds:
+        """Return the seeds of the batches that are not among these, which ascend."""
+        self.check(with_rows)
+        if not self.blank.named and len(with_rows):
+            return self._join([])
+        if not self.blank.named:
+            return Seeds.concat([self.blank.seeds, *(block.load().seeds for block in self.blocks)])
+        parts = []
+        for seeds, places in (block.find(with_rows) for block in self.blocks):
+            parts.append(seeds.take(np.delete(np.arange(len(seeds.batch_ids)), places)))
+        return self._join(parts)
+
+    def check(self, with_rows: HostArray) -> None:
+        """Raise if these are one batch's plain IDs, and the job has several batches."""
+        several = len(with_rows) and with_rows.item(0) != with_rows.item(-1)
+        if several and self.blocks and not self.blank.named:
+            raise RenumberError(SEEDS_NEED_BATCHES)
+
+    def _join(self, found: Sequence[SeedsByBatch]) -> Seeds:
+        """Return seeds that name their batches, so that none of them make no batch."""
+        parts = [part for part in found if len(part.batch_ids)] or [self.blank]
+        seeds = Seeds.concat([part.seeds for part in parts])
+        parts *= _ends(seeds)
+        batches = [read_host(part.batch_ids, _SUBJECT) for part in parts]
+        sizes = np.concatenate([np.diff(part.offsets) for part in parts])
+        return replace(seeds, batch=concatenate(batches, [_SUBJECT] * len(parts)), sizes=sizes)
+
+
+def batches_in(library: Frames, frame: Any, roles: Roles) -> HostArray:
+    """Return the distinct batch IDs of a frame's rows, in ascending order."""
+    if not library.length(frame):
+        return NO_BATCHES
+    if (values := read_batch(library, frame, roles)) is None:
+        return np.zeros(1, np.int64)
+    codes = values.codes if isinstance(values, Coded) else values
+    xp = module_of(codes)
+    last_of_runs = xp.concatenate([codes[:-1][codes[:-1] != codes[1:]], codes[-1:]])
+    distinct = to_host(xp.unique(last_of_runs))
+    if isinstance(values, Coded):
+        return np.unique(Coded(distinct, values.labels).decode())
+    return distinct
+
+
+def _ends(seeds: Seeds) -> int:
+    return 1 if seeds.link_order is None else 2
+
+
+def _take(seeds: Seeds, rows: HostArray) -> Seeds:
+    """Return the seeds, or the pairs, at these positions."""
+    if seeds.link_order is not None:
+        rows = np.concatenate([rows, rows + len(seeds.vertex) // 2])
+    return seeds.take(rows)
