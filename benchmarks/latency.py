@@ -1,4 +1,4 @@
-"""Fixed costs: one small batch, iterating batches, import, and compiling.
+"""Fixed costs: one small batch, iterating batches, the fit checks, import, and compiling.
 
 python benchmarks/latency.py
 """
@@ -18,12 +18,40 @@ import pandas as pd
 import workloads
 
 import cugraph_renumber as cr
+from cugraph_renumber.core.options import Options
+from cugraph_renumber.engines import pick_engine, pipeline
+from cugraph_renumber.engines.fit import check_fit
+from cugraph_renumber.frames import open_frame
+from cugraph_renumber.inputs.sample import read_sample
 
-BASELINE = "import pandas, numba"
-FIRST_CALL = """
-import pandas, numba, cugraph_renumber
-pandas.DataFrame({"src": range(5000), "dst": 1, "hop": 0, "batch_id": 0}).renumber(seeds=[0]).edges
+# Prints the seconds that each step takes, in the order of STEPS, in a process of its own.
+FIRST_CALLS = """
+import time, numba, numpy, pandas
+
+def step(call):
+    start = time.perf_counter()
+    call()
+    print(time.perf_counter() - start)
+
+step(lambda: __import__("cugraph_renumber"))
+import harness, workloads, cugraph_renumber as cr
+tiny = pandas.DataFrame({"src": [9, 9, 4], "dst": [4, 3, 1], "hop": [0, 0, 1]})
+edges, seeds = harness.frames(workloads.make("products", 0.13))
+narrow, narrow_seeds = edges.astype("int32"), seeds.astype("int32")
+step(lambda: tiny.renumber().edges)
+step(lambda: edges.renumber(seeds=seeds).edges)
+step(lambda: narrow.renumber(seeds=narrow_seeds).edges)
+step(lambda: edges.renumber(seeds=seeds, schema=cr.Schema(["v"], ["v:to:v"])).edges)
+step(lambda: edges.renumber(seeds=seeds, order="sorted").edges)
 """
+STEPS = [
+    "Import, after pandas and Numba",
+    "First call, on three rows",
+    "Then 1.4 million rows",
+    "Then with int32 IDs",
+    "Then with a schema",
+    'Then with `order="sorted"`',
+]
 
 
 def small_batch() -> list[list[str]]:
@@ -54,26 +82,46 @@ def iteration() -> list[list[str]]:
     return [["Each of 20,000 batches, reading `src`, `dst` and `vertices`", f"{each * 1e6:.1f} µs"]]
 
 
-def start_python(code: str, cache: str | None) -> None:
-    """Run `code` in a new process; with no `cache`, one that has nothing compiled."""
-    with tempfile.TemporaryDirectory() as empty:
-        env = os.environ | {"NUMBA_CACHE_DIR": cache or empty}
-        subprocess.run([sys.executable, "-c", code], env=env, cwd=harness.ROOT, check=True)
-
-
-def start_up() -> list[list[str]]:
-    with tempfile.TemporaryDirectory() as cache:
-        start_python(FIRST_CALL, cache)
+def fit_checks() -> list[list[str]]:
+    """Time the checks that the rows fit the seeds, beside the whole call that they are part of."""
+    rows = []
+    small = workloads.generate(replace(workloads.SPECS["products"], seeds=16, batches=1))
+    loads = {name: workloads.make(name, 0.25) for name in ("products", "many_small")}
+    for name, workload in {"one small batch": small, **loads}.items():
+        edges, seeds = harness.frames(workload)
+        edges["weight"] = np.float32(1)
+        (library, frame), options = open_frame(edges), Options()
+        sample = read_sample(library, frame, seeds, options)
+        outcome = pipeline.run(pick_engine("cpu", on_device=False), sample, options)
         calls = {
-            "baseline": partial(start_python, BASELINE, cache),
-            "warm": partial(start_python, FIRST_CALL, cache),
-            "cold": partial(start_python, FIRST_CALL, None),
+            "checks": partial(check_fit, library, frame, sample, outcome, options),
+            "call": partial(edges.renumber, seeds=seeds),
         }
-        times = harness.best_times(calls)
-    label = "Import and first call, beyond importing pandas and Numba, {} cache"
-    return [[label.format(n), f"{times[n] - times['baseline']:.2f} s"] for n in ("warm", "cold")]
+        times = harness.best_times(calls, rounds=50)
+        rows.append(
+            [f"Fit checks, share of a call: {name}", f"{times['checks'] / times['call']:.1%}"]
+        )
+    return rows
+
+
+def first_calls(cache: str) -> np.ndarray:
+    """Return the seconds of each step in a new process, whose compiled kernels are in `cache`."""
+    env = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": str(harness.ROOT)}
+    command, folder = [sys.executable, "-c", FIRST_CALLS], harness.ROOT / "benchmarks"
+    return np.array(subprocess.check_output(command, env=env, cwd=folder).split(), float)
+
+
+def start_up(rounds: int = 2) -> list[list[str]]:
+    """Time each step with nothing compiled, as after an install, and then in the next process."""
+    runs = []
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as cache:
+            runs.append([first_calls(cache), first_calls(cache)])
+    best = np.min(runs, axis=0).T
+    return [[step, *(f"{s:.2f} s" for s in both)] for step, both in zip(STEPS, best, strict=True)]
 
 
 if __name__ == "__main__":
     print(harness.machine("numpy", "pandas", "numba"), end="\n\n")
-    harness.print_table(["", "Best time"], small_batch() + iteration() + start_up())
+    harness.print_table(["", "Best"], small_batch() + iteration() + fit_checks())
+    harness.print_table(["", "New environment", "Any later process"], start_up())

@@ -1,5 +1,9 @@
 """Kinds of fault that users of cuGraph, DGL and PyG reported, each with its right answer."""
 
+import sys
+import threading
+
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -167,11 +171,20 @@ def test_14_a_batch_with_no_edges_at_all(only_batch):
 
 
 @pytest.mark.parametrize("threads", [1, 2, 7])
-def test_15_threads_never_decide_the_order(only_batch, threads):
+def test_15_threads_never_decide_the_order(threads):
     """dmlc/dgl#7010"""
-    df, options = rows((1, 9, 0), (1, 4, 0)), {"seeds": [1], "threads": threads}
-    assert only_batch(df, **options).vertices.tolist() == [1, 9, 4]
-    assert only_batch(df, **options, order="sorted").vertices.tolist() == [1, 4, 9]
+    batches, started = 400_000, []
+    df = pd.DataFrame({"src": 1, "dst": [9, 4] * batches, "batch_id": np.arange(batches).repeat(2)})
+    df["dst"] += df["batch_id"] * 10
+    threading.setprofile(lambda *_: (started.append(1), sys.setprofile(None)))
+    try:
+        maps = [df.renumber(threads=threads, order=o).vertices for o in ("stable", "sorted")]
+    finally:
+        threading.setprofile(None)
+    assert bool(started) == (threads > 1)
+    shifts = np.arange(batches)[:, None] * [0, 10, 10]
+    assert (maps[0].reshape(-1, 3) - shifts == [1, 9, 4]).all()
+    assert (maps[1].reshape(-1, 3) - shifts == [1, 4, 9]).all()
 
 
 @pytest.mark.parametrize("step", [1, -1])

@@ -33,15 +33,13 @@ def vectors(shared):
     return json.loads((shared / "cases" / "vectors.json").read_text())
 
 
-def test_every_vector_holds_under_one_of_our_orders(vectors):
-    assert vectors
-    assert all(set(vector["holds_under"]) & set(RULES.values()) for vector in vectors)
-
-
-@pytest.mark.parametrize("order", RULES)
-def test_vectors(vectors, order, engine):
+def test_each_vector_is_met_by_exactly_the_orders_that_it_names(vectors, engine):
+    met = set()
     for vector in vectors:
-        ours = answers(vector, order, engine)
         expected = {key: value for key, value in vector.items() if key.startswith("expected_")}
-        same = {key: ours[key].tolist() for key in expected} == expected
-        assert same == (RULES[order] in vector["holds_under"]), vector["name"]
+        for order, rule in RULES.items():
+            ours = answers(vector, order, engine)
+            same = {key: ours[key].tolist() for key in expected} == expected
+            assert same == (rule in vector["holds_under"]), (vector["name"], order)
+            met |= {vector["name"]} if same else set()
+    assert met and met == {vector["name"] for vector in vectors}

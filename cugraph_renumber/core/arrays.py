@@ -37,7 +37,9 @@ def to_host(array: Array) -> HostArray:
 
 def move(array: Array, xp: Any) -> Array:
     """Return `array` as an array of the module `xp`, copying only between host and device."""
-    return to_host(array) if xp is np else xp.asarray(array)
+    if xp is np:
+        return array if isinstance(array, np.ndarray) else array.get()
+    return xp.asarray(array)
 
 
 def device_tensor(array: Array) -> Any:

@@ -47,7 +47,8 @@ def make_keys(
     xp, dtype = engine.xp, sample.src.dtype
     seeds = plan.by_batch(sample.seed_ids)
     ids = [xp.ascontiguousarray(move(a, xp)) for a in (sample.src, sample.dst, seeds)]
-    keys = Keys(_signed(ids[0]), _signed(ids[1]), _signed(ids[2]), dtype)
+    src, dst, seeds = ids if dtype.kind == "i" and dtype.itemsize >= 4 else map(_signed, ids)
+    keys = Keys(src, dst, seeds, dtype)
     if ordered and dtype.kind == "u" and _has_negative(engine, keys):
         keys = _ranked(engine, ids)
     if schema is None and sample.subgraph is None:
@@ -61,9 +62,7 @@ def make_keys(
 
 
 def _signed(ids: Array) -> Array:
-    if ids.dtype.itemsize < 4:
-        return ids.astype(np.int32)
-    return ids if ids.dtype.kind == "i" else ids.view(f"i{ids.dtype.itemsize}")
+    return ids.astype(np.int32) if ids.dtype.itemsize < 4 else ids.view(f"i{ids.dtype.itemsize}")
 
 
 def _has_negative(engine: Engine, keys: Keys) -> bool:

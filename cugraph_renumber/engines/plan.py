@@ -42,7 +42,7 @@ def make_plan(
     runs, position = _grouped_runs(engine, rows, num_hops)
     inferred = num_hops is None
     if num_hops is None:
-        num_hops = int(runs.hop.max()) + 1 if rows.count else 1
+        num_hops = _extent(runs.hop)[1] + 1 if rows.count else 1
     batch_ids, run_batch = _distinct(runs.batch)
     if rows.named_batches is None:
         if not rows.count and (seeds or rows.batch is None):
@@ -82,10 +82,18 @@ def _grouped_runs(engine: Engine, rows: Rows, num_hops: int | None) -> tuple[Run
         low, high = (0, 0) if hop is None else engine.extent(hop)
         check_hops(low, high, rows, num_hops)
         return engine.group_rows(batch, hop, high + 1)
-    check_hops(int(runs.hop.min()), int(runs.hop.max()), rows, num_hops)
+    check_hops(*_extent(runs.hop), rows, num_hops)
     if engine.runs_ascend(runs):
         return runs, None
     return _sort_runs(engine, runs, rows.count)
+
+
+def _extent(values: HostArray) -> tuple[int, int]:
+    """Return the least and the greatest value. NumPy's fixed cost would show in a small call."""
+    if len(values) > 64:
+        return int(values.min()), int(values.max())
+    listed = values.tolist()
+    return min(listed), max(listed)
 
 
 def _sort_runs(engine: Engine, runs: Runs, rows: int) -> tuple[Runs, Array]:

@@ -49,11 +49,12 @@ def check_spare_columns(
     roles, names = sample.rows.roles, library.names(frame)
     if len(names) <= len(roles) or not sample.rows.count:
         return
-    taken, chosen = role_columns(roles), options.columns or {}
-    spare = tuple(name for name in names if name not in taken)
-    suspects = _suspects(spare)
+    suspects, chosen = _suspects(tuple(names), tuple(roles.values())), options.columns or {}
     if not suspects and starts_at_seeds and not chosen:
         return
+    taken = role_columns(roles)
+    spare = [name for name in names if name not in taken]
+    suspects = {role: [name for name in own if name in spare] for role, own in suspects.items()}
     spot = _Spot(library, frame, sample)
     if "hop" not in roles and "hop" not in chosen:
         doubtful = not starts_at_seeds or not len(sample.seed_ids)
@@ -73,12 +74,15 @@ def check_spare_columns(
 
 
 @lru_cache(maxsize=256)
-def _suspects(spare: tuple[Hashable, ...]) -> dict[str, list[Hashable]]:
+def _suspects(
+    names: tuple[Hashable, ...], taken: tuple[Hashable, ...]
+) -> dict[str, list[Hashable]]:
+    spare = [name for name in names if name not in taken]
     found = {
         role: [name for name in spare if re.fullmatch(pattern, normalize_name(name))]
         for role, pattern in _LOOKS_LIKE.items()
     }
-    return {role: names for role, names in found.items() if names}
+    return {role: own for role, own in found.items() if own}
 
 
 class _Spot:

@@ -98,6 +98,17 @@ def test_edge_types_that_name_no_second_vertex_type(edge_type):
     assert len(TREE.assign(edge_type=edge_type).renumber().vertices) == 6
 
 
+@pytest.mark.parametrize("seeds", [[1], None])
+def test_on_cudf(cudf, seeds):
+    for rows, option in [
+        (SWAPPED.iloc[[2, 0, 3, 1, 4]], "major"),
+        (TREE.assign(hop=1 - TREE["hop"]), "hops"),
+        (TREE.rename(columns={"hop": "depth"}), "columns"),
+        (TREE.assign(edge_type="user:buys:item"), "schema"),
+    ]:
+        assert warning_of(cudf.from_pandas(rows), seeds=seeds).options[0].name == option
+
+
 def test_a_warning_survives_the_way_from_a_worker():
     said = pickle.loads(pickle.dumps(warning_of(SWAPPED)))
     assert said.worded(lambda option: f"--{option.name} {option.value}").endswith("--major dst.")

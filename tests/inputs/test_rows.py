@@ -49,6 +49,59 @@ def test_bad_hops(options, message):
         pd.DataFrame({"src": [1, 2], "dst": [2, 3], "hop": [1, 2]}).renumber(**options)
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("text", [False, True])
+def test_a_batch_key_of_several_columns(layout, text, engine):
+    df, seeds = random_sample(np.random.default_rng(2), batches=range(6), rows=90, layout=layout)
+    keys = [(epoch, str(step) if text else step) for epoch in (-1, 2, 10) for step in (3, 5)]
+    own = df.assign(
+        **dict(
+            zip(
+                KEY["batch_id"],
+                zip(*map(keys.__getitem__, df["batch_id"]), strict=True),
+                strict=True,
+            )
+        )
+    )
+    listed = [(*keys[batch], vertex) for batch, ids in seeds.items() for vertex in ids]
+    expected = df.renumber(seeds={batch: ids for batch, ids in seeds.items() if ids})
+    for given in (
+        {keys[batch]: ids for batch, ids in seeds.items() if ids},
+        pd.DataFrame(listed, columns=["epoch", "batch_id", "vertex"]),
+    ):
+        result = own.renumber(seeds=given, columns=KEY, engine=engine)
+        assert result.batch_ids.tolist() == [keys[batch] for batch in expected.batch_ids]
+        assert result.edges[["src", "dst"]].equals(expected.edges[["src", "dst"]])
+        assert np.array_equal(result.batch(keys[0]).vertices, expected.batch(0).vertices)
+        assert result.restore().equals(own)
+
+
+def test_described_as_it_is_on_cudf(cudf):
+    rows = {"src": [1, 1, 2], "dst": [2, 3, 4], "hop": [1, 1, 2], "epoch": [10, 2, 10]}
+    df = cudf.DataFrame(rows | {"batch_id": ["a"] * 3, "src_type": ["user"] * 3})
+    df["dst_type"] = cudf.Series(["user", "item", "user"])
+    result = df.renumber(hops=[1, 2], columns=KEY, schema=SCHEMA)
+    assert result.batch_ids.tolist() == [(2, "a"), (10, "a")]
+    assert result.src.get().tolist() == [0, 0, 1]
+    assert result[0].vertices["item"].get().tolist() == [3]
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["epoch", "step"], "'step' matches no column"),
+        (["epoch", "epoch"], "cannot play two roles"),
+        (["epoch", "src"], "There is no src column"),
+        ([], "must give one name"),
+        (["epoch", "batch_id"], "Column 'batch_id' has a null at row 0"),
+    ],
+)
+def test_bad_batch_keys(names, message):
+    with refused(message):
+        df = pd.DataFrame({"src": [1], "dst": 2, "epoch": 0, "batch_id": None})
+        df.renumber(columns={"batch_id": names})
+
+
 def with_end_types(df, relation):
     triples = np.array(SCHEMA.edge_types)[df["edge_type"]]
     own = df.drop(columns="edge_type").assign(src_type=triples[:, 0], dst_type=triples[:, 2])

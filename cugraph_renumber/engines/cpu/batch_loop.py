@@ -57,12 +57,13 @@ class Columns(NamedTuple):
 class Scratch(NamedTuple):
     """One thread's arrays, and how its table is used."""
 
+    table: ndarray
     tiny: ndarray
     homes: ndarray
     heads: ndarray
     runs: ndarray  # the local ID of each head, and then where each run starts
     low: int  # the least key that the table can hold
-    lanes: int  # the keys in a hash table's bucket
+    lanes: int  # the keys in a hash table's bucket; 1 for a direct table
     quarters: int  # a hash table's slots for every four keys of a batch
 
 
@@ -90,19 +91,17 @@ def number_batches(
     vertices: ndarray,
     numbered: int,
     scratch: Scratch,
-    direct: ndarray | None,
-    hashed: ndarray | None,
     key_dtype: Any,
     types: TypeTags | None,
 ) -> int:
     """Number batches `first` to `last`. Return how many `vertices` they have, or a negative code.
 
-    The branches for a table or for types that are None are not compiled.
+    Only the hash table of `key_dtype` is compiled, and the branches for `types` only with them.
     """
     major, minor, seeds, row_offsets, seed_offsets, major_out, minor_out, seeds_out, counts = (
         columns
     )
-    tiny, homes, heads, runs, low, lanes, quarters = scratch
+    table, tiny, homes, heads, runs, low, lanes, quarters = scratch
     hops, used = counts.shape[1] // 2, i64(0)
     head_ids, head_starts = runs[:BLOCK], runs[BLOCK:]
     for b in range(first, last):
@@ -124,10 +123,10 @@ def number_batches(
                 column, out = (major, major_out) if span % 2 else (minor, minor_out)
                 cell = b * hops + (span - 1) // 2
                 start, stop = row_offsets[cell], row_offsets[cell + 1]
-            if hashed is not None:
+            if lanes > 1 and not small and span % 2 == 0:
                 # Any seed or minor may be new. Majors rarely are, so they count once they are seen.
                 reach = count + last_row - start if span else most - rows
-                if not small and span % 2 == 0 and 8 * reach > 7 * lanes * buckets:
+                if 8 * reach > 7 * lanes * buckets:
                     return CROWDED
             before, in_runs = count, span % 2 == 1 and stop - start > FEW_ROWS
             while start < stop:
@@ -146,10 +145,10 @@ def number_batches(
                 shared = column[end:], homes, u64(low), found, stamp, u64(count), totals
                 if small:
                     count = put_tiny(keys, target, tiny, found, stamp, u64(count), totals)
-                elif direct is not None:
-                    count = put_direct(keys, target, direct, *shared)
-                elif hashed is not None:
-                    count = put_hashed(keys, target, hashed, key_dtype.type, u64(buckets), *shared)
+                elif lanes == 1:
+                    count = put_direct(keys, target, table, *shared)
+                else:
+                    count = put_hashed(keys, target, table, key_dtype.type, u64(buckets), *shared)
                 if count == MISFIT:
                     return MISFIT
                 if in_runs:
@@ -171,9 +170,10 @@ def number_batches(
 def sample_extent(major: ndarray, minor: ndarray, seeds: ndarray) -> tuple[int, int]:
     """Return the least and the greatest of a few hundred keys."""
     low = high = minor[0] if len(minor) else seeds[0]
-    for keys in (major, minor, seeds):
-        for i in range(0, len(keys), len(keys) // 128 + 1):
-            low, high = min(low, keys[i]), max(high, keys[i])
+    for i in range(0, len(minor), len(minor) // 128 + 1):
+        low, high = min(low, min(major[i], minor[i])), max(high, max(major[i], minor[i]))
+    for i in range(0, len(seeds), len(seeds) // 128 + 1):
+        low, high = min(low, seeds[i]), max(high, seeds[i])
     return low, high
 
 

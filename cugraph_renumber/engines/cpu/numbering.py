@@ -28,7 +28,9 @@ DIRECT_SPREAD = 4  # a direct table may have this many entries for each key of t
 
 # The table for batches too large for the tiny one: a stamp for each ID, or buckets of keys.
 DIRECT, NARROW, WIDE = range(3)
-_BUCKETS = {NARROW: (8, np.dtype(np.uint32)), WIDE: (5, np.dtype(np.uint64))}  # lanes, key dtype
+_LANES = (1, 8, 5)
+_KEY_DTYPES = tuple(map(np.dtype, (np.uint32, np.uint32, np.uint64)))
+_UNUSED = np.empty(0, np.uint32)
 
 
 class OutOfRange(Exception):
@@ -105,7 +107,7 @@ def _type_tags(typed: VertexTypes, dtype: np.dtype) -> TypeTags:
 def choose_table(job: Job) -> Choice:
     """Guess the best table from a sample of the keys. The kernels notice a wrong guess."""
     if job.most < batch_loop.TINY_KEYS:
-        return Choice(NARROW)  # unused, but the likeliest to spare a later call its compiling
+        return Choice(NARROW)  # unused
     low, high = batch_loop.sample_extent(*job.columns[:3])
     if job.types is not None:
         low, high = 0, (max(min(high, int(job.types.sizes.max())), 0) + 1) << job.types.bits
@@ -149,7 +151,7 @@ class Workspace:
                 buffer,
                 self.numbered,
                 self.scratch,
-                *self.table,
+                self.key_dtype,
                 self.types,
             )
             self.numbered += used if used >= 0 else keys
@@ -174,12 +176,11 @@ class Workspace:
 
     def _reset(self, choice: Choice) -> None:
         self.choice, self.numbered = choice, 0
-        lanes, key_dtype = _BUCKETS.get(choice.kind, (1, None))
-        direct = aligned_zeros(choice.spread) if choice.kind == DIRECT else None
+        lanes, self.key_dtype = _LANES[choice.kind], _KEY_DTYPES[choice.kind]
         buckets = self.job.most * choice.quarters // (4 * lanes) + 1
-        hashed = None if key_dtype is None else aligned_zeros(BUCKET_WORDS * buckets)
-        self.table = direct, hashed, key_dtype
+        words = choice.spread if choice.kind == DIRECT else BUCKET_WORDS * buckets
         self.scratch = Scratch(
+            aligned_zeros(words) if self.job.most >= batch_loop.TINY_KEYS else _UNUSED,
             np.zeros(2 * TINY_SLOTS, np.uint64),
             np.zeros(BLOCK + FAR, np.uint32),
             np.empty(BLOCK, self.job.columns.major.dtype),

@@ -32,6 +32,8 @@ def spread(work: Callable[[int], Result], threads: int) -> list[Result]:
 
 def in_shares(work: Callable[[int, int], Result], size: int, threads: int) -> list[Result]:
     """Call `work(start, stop)` on equal shares of `range(size)`, side by side."""
+    if threads == 1:
+        return [work(0, size)]
     return spread(lambda t: work(size * t // threads, size * (t + 1) // threads), threads)
 
 
