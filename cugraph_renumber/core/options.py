@@ -13,6 +13,7 @@ from cugraph_renumber.core.schema import GraphTypes, Schema, graph_types, is_int
 
 EngineName: TypeAlias = Literal["cuda", "cpu"]
 LinkOrder: TypeAlias = Literal["given", "sorted"]
+Device: TypeAlias = Literal["cpu", "cuda"]
 Major: TypeAlias = Literal["src", "dst"]
 Order: TypeAlias = Literal["stable", "sorted", "sources_first"]
 SplitBatches: TypeAlias = Literal["raise", "regroup", "trust"]

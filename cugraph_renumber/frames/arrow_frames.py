@@ -81,6 +81,15 @@ def _with_pandas_types(table: pa.Table, changed: Columns, restored: Columns) -> 
     )
 
 
+def _take(table: pa.Table, rows: Array) -> pa.Table:
+    try:
+        return table.take(rows)
+    except pa.ArrowNotImplementedError:  # nested views and run-end encoding can only be sliced
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1) if len(rows) else []
+        slices = [table.slice(run[0], len(run)) for run in runs] or [table[:0]]
+        return pa.concat_tables(slices).combine_chunks()
+
+
 class ArrowFrames(Frames):
     name = "pyarrow"
 
@@ -119,9 +128,9 @@ class ArrowFrames(Frames):
         if isinstance(rows, slice):
             return frame[rows]
         if not any(kind == view for kind in frame.schema.types for view in _WITHOUT_VIEWS):
-            return frame.take(rows)
+            return _take(frame, rows)
         fields = [f.with_type(_WITHOUT_VIEWS.get(f.type, f.type)) for f in frame.schema]
-        return frame.cast(pa.schema(fields)).take(rows).cast(frame.schema)
+        return _take(frame.cast(pa.schema(fields)), rows).cast(frame.schema)
 
     def to_pandas(self, frame: pa.Table) -> pd.DataFrame:
         return frame.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)

@@ -113,22 +113,32 @@ def read_map(
     return VertexMap(batch_ids, nodes_per_hop, vertices, labels, hop, subgraph)
 
 
-def index_rows(given: Renumbered) -> Tables:
+def index_rows(given: Renumbered, edges_per_hop: HostArray | None = None) -> Tables:
     """Index the rows, which may have any order, and check that each local ID is in its map.
 
+    Rows that are known to be grouped, with `edges_per_hop` in each batch, need no search.
     The map and the seeds are moved to the side where the frame is.
     """
     library, frame, roles = given.edges.library, given.edges.frame, given.edges.roles
     vertex_map, hops = given.map, given.num_hops
     engine = pick_engine(None, on_device=library.on_device)
     with engine.running():
-        named = read_host(given.batch_ids, "The batch IDs")
         options = Options(schema=given.schema, hops=given.edges.hops)
-        rows = read_rows(library, frame, roles, options, named)
-        plan = make_plan(engine, rows, hops, 0, np.zeros(len(named), np.int64), vertex_map.types)
-        batches = len(vertex_map.nodes_per_hop)
-        if plan.batch_ids.tolist() != given.batch_ids.tolist() or batches != len(named):
-            raise RenumberError("The edges and the map do not have the same, ascending batches.")
+        if edges_per_hop is None:
+            named = read_host(given.batch_ids, "The batch IDs")
+            rows = read_rows(library, frame, roles, options, named)
+            no_seeds = np.zeros(len(named), np.int64)
+            plan = make_plan(engine, rows, hops, 0, no_seeds, vertex_map.types)
+            batches = len(vertex_map.nodes_per_hop)
+            if plan.batch_ids.tolist() != given.batch_ids.tolist() or batches != len(named):
+                raise RenumberError(
+                    "The edges and the map do not have the same, ascending batches."
+                )
+            position, offsets = plan.position, plan.spans.row_offsets
+        else:
+            others = {role: name for role, name in roles.items() if role not in ("hop", "batch_id")}
+            rows = read_rows(library, frame, others, replace(options, hops=None), None)
+            position, offsets = None, offsets_of(edges_per_hop)
         src, dst = (_local_ids(library.column(frame, roles[end]), end) for end in ("src", "dst"))
         xp, edge_type = module_of(src), narrow_types(rows.edge_type, given.schema)
         moved = {n: _moved(getattr(vertex_map, n), xp) for n in ("vertices", "hop", "subgraph")}
@@ -141,7 +151,7 @@ def index_rows(given: Renumbered) -> Tables:
             given.order,
             given.schema,
             given.engine,
-            RowIndex(src, dst, edge_type, plan.position, plan.spans.row_offsets, hops),
+            RowIndex(src, dst, edge_type, position, offsets, hops),
         )
         _check_bounds(tables)
     return tables
@@ -166,7 +176,13 @@ def _check_bounds(tables: Tables) -> None:
     if (vertex_map.nodes_per_hop < 0).any() or lengths != {int(sizes.sum())}:
         raise RenumberError("The map's length does not agree with the counts of its batches.")
     for role in ("src", "dst"):
-        if (getattr(tables.rows, role) >= tables.xp.asarray(sizes)[tables.owners(role)]).any():
+        local = getattr(tables.rows, role)
+        if tables.xp is np and tables.rows.position is None and vertex_map.types == 1:
+            filled = np.diff(tables.rows.batch_rows) > 0
+            past = np.maximum.reduceat(local, tables.rows.batch_rows[:-1][filled]) >= sizes[filled]
+        else:
+            past = local >= tables.xp.asarray(sizes)[tables.owners(role)]
+        if past.any():
             name = tables.edges.roles[role]
             raise RenumberError(f"Column {name!r} has a local ID past its map's end.")
     owner = seeds.owners(vertex_map.types)

@@ -10,15 +10,21 @@ import base64
 import inspect
 import math
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from cugraph_renumber.core.arrays import HostArray
+from cugraph_renumber.frames import Coded, ids_to_arrow, read_host
+from cugraph_renumber.frames.arrow_frames import ArrowFrames
 
 Spec = dict[str, Any]
+WIDE_KEY, WIDE_TYPES = b"cugraph_renumber.polars_type", ("Int128", "UInt128")
+_PLAIN_TYPES = (pa.bool_(), pa.float32(), pa.float64(), pa.string(), pa.large_string())
 _HAS_NAN_STRINGS = "na_value" in inspect.signature(pd.StringDtype).parameters
 
 
@@ -66,9 +72,9 @@ def decode_numpy(values: Any, spec: Spec) -> HostArray:
 def encode_pandas(column: pd.Series | pd.Index) -> Encoded:
     dtype = column.dtype
     if isinstance(dtype, np.dtype):
-        return encode_numpy(column.to_numpy())
+        return encode_numpy(np.asarray(_unproxied(column)))
     if isinstance(dtype, pd.CategoricalDtype):
-        inner, codes = encode_pandas(dtype.categories), column.array.codes
+        inner, codes = encode_pandas(dtype.categories), np.asarray(column.array.codes)
         spec = {"kind": "category", "ordered": bool(dtype.ordered), "values": inner.spec}
         categories = whole(inner.values)
         return Encoded(categories.take(pa.array(codes, mask=codes < 0)), spec, categories)
@@ -99,16 +105,63 @@ def decode_pandas(values: Any, spec: Spec, categories: pa.Array | None = None) -
     elif kind == "sparse":
         fill = np.nan if spec["fill"] is None else spec["fill"]
         array = pd.arrays.SparseArray(decode_numpy(values, spec["values"]), fill_value=fill)
-    elif kind == "arrow":
+    elif kind in ("arrow", "ipc"):
         array = pd.arrays.ArrowExtensionArray(decode_arrow(values, spec, categories)[1])
     elif kind == "string":
         array = _strings(values, spec)
+    elif spec["dtype"] in ("Float32", "Float64"):  # pandas 3 would read NaN as null
+        numbers = np.array(values, spec["dtype"].lower())
+        array = pd.arrays.FloatingArray(numbers, np.array(values.is_null()))
     else:
         array = _from_arrow(pd.api.types.pandas_dtype(spec["dtype"]), values)
     return pd.Series(array, dtype=array.dtype, copy=False)
 
 
+def take_rows(table: pa.Table, rows: HostArray) -> pa.Table:
+    return ArrowFrames().take(table, rows)
+
+
+def wide_type(field: pa.Field) -> str | None:
+    """Return the type of the Polars integers whose digits a field holds, if it does."""
+    return (field.metadata or {}).get(WIDE_KEY, b"").decode() or None
+
+
+def in_version_1(spec: Spec) -> bool:
+    """Say whether version 1 of the format has this kind of column."""
+    if spec["kind"] == "ipc" or spec.get("item") == "id":
+        return False
+    if spec["kind"] == "arrow":
+        return not wide_type(schema_from_text(spec["field"]).field(0))
+    return "values" not in spec or in_version_1(spec["values"])
+
+
 def encode_arrow(field: pa.Field, values: Any) -> Encoded:
+    """What Parquet cannot hold, such as a union, is kept as Arrow IPC and found by row number."""
+    if _parquet_holds(field, values):
+        return _encode_for_parquet(field, values)
+    table, stream = pa.table([values], pa.schema([field])), pa.BufferOutputStream()
+    with pa.ipc.new_stream(stream, table.schema) as writer:
+        writer.write_table(table)
+    data = pa.array([stream.getvalue().to_pybytes()], pa.large_binary())
+    return Encoded(pa.array(np.arange(len(values))), {"kind": "ipc"}, data)
+
+
+def decode_arrow(values: Any, spec: Spec, categories: pa.Array | None) -> tuple[pa.Field, Any]:
+    if spec["kind"] == "ipc":
+        assert categories is not None
+        table = pa.ipc.open_stream(categories[0].as_buffer()).read_all()
+        return table.field(0), take_rows(table, values.to_numpy()).column(0)
+    field = schema_from_text(spec["field"]).field(0)
+    kind = field.type
+    if not pa.types.is_dictionary(kind):
+        return field, values if values.type == kind else values.cast(kind)
+    assert categories is not None
+    codes = pc.index_in(whole(values), categories, skip_nulls=True).cast(kind.index_type)
+    dictionary = categories.cast(kind.value_type)
+    return field, pa.DictionaryArray.from_arrays(codes, dictionary, ordered=kind.ordered)
+
+
+def _encode_for_parquet(field: pa.Field, values: Any) -> Encoded:
     spec = {"kind": "arrow", "field": schema_to_text(pa.schema([field]))}
     categories = None
     if pa.types.is_dictionary(field.type):
@@ -118,15 +171,22 @@ def encode_arrow(field: pa.Field, values: Any) -> Encoded:
     return Encoded(_without_views(values), spec, categories)
 
 
-def decode_arrow(values: Any, spec: Spec, categories: pa.Array | None) -> tuple[pa.Field, Any]:
-    field = schema_from_text(spec["field"]).field(0)
-    kind = field.type
-    if not pa.types.is_dictionary(kind):
-        return field, values.cast(kind)
-    assert categories is not None
-    codes = pc.index_in(whole(values), categories, skip_nulls=True).cast(kind.index_type)
-    dictionary = categories.cast(kind.value_type)
-    return field, pa.DictionaryArray.from_arrays(codes, dictionary, ordered=kind.ordered)
+def _parquet_holds(field: pa.Field, values: Any) -> bool:
+    """Which types it holds differs between releases of Arrow, so try a few rows and a null."""
+    if field.type in _PLAIN_TYPES or pa.types.is_integer(field.type):
+        return True
+    try:
+        if field.type == pa.date64():  # Parquet would drop a time of day, which this cast refuses
+            values.cast(pa.date32())
+        null = pc.index(values.is_null(), True).as_py() if values.null_count else 0
+        for rows in (values[:8], values[null : null + 1]):
+            trial, file = _encode_for_parquet(field, rows), pa.BufferOutputStream()
+            pq.write_table(pa.table([trial.values], ["trial"]), file)
+            back = pq.ParquetFile(file.getvalue(), pre_buffer=False).read(use_threads=False)
+            decode_arrow(back.column(0).cast(trial.values.type), trial.spec, trial.categories)
+    except (pa.ArrowException, OSError):
+        return False
+    return True
 
 
 def _without_views(values: Any) -> Any:
@@ -163,10 +223,15 @@ def _strings(values: Any, spec: Spec) -> Any:
 
 
 def _encode_objects(array: HostArray) -> Encoded:
+    if isinstance(next((item for item in array if item is not None), None), UUID):
+        return _encode_ids(array)
     try:
         values = pa.array(array, from_pandas=True)
     except OverflowError:
-        values = pa.array(array, pa.uint64(), from_pandas=True)
+        try:
+            values = pa.array(array, pa.uint64(), from_pandas=True)
+        except (OverflowError, pa.ArrowException):
+            return _encode_ids(array)
     if pa.types.is_string(values.type):
         return Encoded(values.cast(pa.large_string()), {"kind": "object", "item": "str"})
     if pa.types.is_null(values.type):
@@ -177,7 +242,18 @@ def _encode_objects(array: HostArray) -> Encoded:
     return Encoded(values, {"kind": "object", "item": min(kinds, default="str")})
 
 
+def _encode_ids(array: HostArray) -> Encoded:
+    """Encode UUIDs, or integers of over 64 bits, for which Arrow finds no type by itself."""
+    present = pd.notna(array)
+    values = ids_to_arrow(array[present]).take(pa.array(present.cumsum() - 1, mask=~present))
+    return Encoded(values, {"kind": "object", "item": "id"})
+
+
 def _decode_objects(values: Any, spec: Spec) -> HostArray:
+    if spec["item"] == "id":
+        array, ids = np.full(len(values), None), read_host(values.drop_null(), "A column")
+        array[np.asarray(values.is_valid())] = ids.decode() if isinstance(ids, Coded) else ids
+        return array
     if spec["item"] in ("str", "ndarray"):
         return whole(values).to_numpy(zero_copy_only=False).astype(object)
     items = values.to_pylist()

@@ -13,6 +13,7 @@ from typing import Any
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
+from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.errors import Option, RenumberError
 
 # These have no directories, and asking their clients for one would create a mistyped bucket.
@@ -22,7 +23,7 @@ _ORDINARY_ERRORS = (OSError, ValueError, TypeError, LookupError, MemoryError, No
 
 @dataclass(frozen=True)
 class Folder:
-    """Holds no connection or open file, so it can be pickled, and used after a fork."""
+    """It can be pickled, and used after a fork."""
 
     url: str
     storage_options: Mapping[str, Any] = field(repr=False)
@@ -48,10 +49,14 @@ class Folder:
 
     def locate(self, name: str = "") -> tuple[Any, str]:
         """Return the file system, and the path on it of a name in this directory."""
-        if "://" in self.url:
-            system, root = fsspec.core.url_to_fs(self.url, **self.storage_options)
-        else:
-            system, root = LocalFileSystem(), self.url
+        if (process := os.getpid()) not in self._systems:
+            remote = "://" in self.url
+            self._systems[process] = (
+                fsspec.core.url_to_fs(self.url, **self.storage_options)
+                if remote
+                else (LocalFileSystem(), self.url)
+            )
+        system, root = self._systems[process]
         return system, posixpath.join(root, name) if name else root
 
     @contextmanager
@@ -133,6 +138,14 @@ class Folder:
         if not _OBJECT_STORE.search(self.url) and not self.list(name):
             with self.reaching(name) as (system, path), suppress(OSError):
                 system.rmdir(path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Folder, (self.url, self.storage_options)
+
+    @cached_property
+    def _systems(self) -> dict[int, tuple[Any, str]]:
+        """The file system and root by process, as a client's connections do not survive a fork."""
+        return {}
 
     @contextmanager
     def _afresh(self, name: str) -> Iterator[tuple[Any, str]]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
+import operator
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import MISSING, asdict, dataclass, fields
 from typing import Any, TypeVar
 
 from cugraph_renumber.core.errors import RenumberError
@@ -14,7 +15,8 @@ from cugraph_renumber.core.options import MAJORS, ORDERS
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.store.folder import Folder
 
-FORMAT, VERSION = "cugraph-renumber", 1
+FORMAT = "cugraph-renumber"
+VERSION = 2  # the newest. A result is written in the first version that can hold it.
 MANIFEST = "renumber_manifest.json"
 TABLES = ("batches", "edges", "renumber_map", "seeds", "rows", "categories")
 FILE_NAME = re.compile(r"part-\d{5,}-(?P<write_id>[0-9a-f]{16})\.parquet")
@@ -47,6 +49,7 @@ class Settings:
     schema: Schema | None
     disjoint: bool
     global_rows: bool  # `input_row` orders the rows of all parts, not just those of its own
+    hops: tuple[int, ...] | None = None  # the hop column's values, unless they are 0, 1, ...
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,8 @@ class Manifest:
     batches: File
     layouts: list[dict[str, Any]]
     parts: list[Part]
-    version: int = VERSION
+    version: int = 1
+    forms: list[Any] | None = None  # the `column_forms` of the whole result
 
     def files(self) -> list[File]:
         return [self.batches, *(file for part in self.parts for file in part.files.values())]
@@ -153,6 +157,8 @@ def _parse(body: dict[str, Any]) -> Manifest:
     options = dict(body["options"])
     if options["schema"] is not None:
         options["schema"] = Schema.from_json(json.dumps(options["schema"]))
+    if (hops := options.get("hops")) is not None:
+        options["hops"] = tuple(map(operator.index, hops))
     parts = [
         _record(Part, {**part, "files": {t: _file(t, f) for t, f in part["files"].items()}})
         for part in body["parts"]
@@ -164,8 +170,10 @@ def _parse(body: dict[str, Any]) -> Manifest:
         "parts": parts,
     }
     manifest = _record(Manifest, {**body, **nested})
+    run = list(range(min(hops), min(hops) + len(hops))) if hops else []
     valid = {
-        "version": body["version"] == VERSION,
+        "version": body["version"] >= 1,
+        "hops": hops is None or (len(hops) == manifest.num_hops and hops in (run, run[::-1])),
         "major": manifest.options.major in MAJORS,
         "order": manifest.options.order in ORDERS,
         "num_hops": 1 <= manifest.num_hops <= MAX_HOPS,
@@ -197,6 +205,8 @@ def _record(cls: type[Record], given: dict[str, Any]) -> Record:
     """Build a dataclass from JSON, ignoring keys that a later release may have added."""
     values = {}
     for field in fields(cls):  # type: ignore[arg-type]
+        if field.name not in given and field.default is not MISSING:
+            continue
         value = values[field.name] = given[field.name]
         plain = field.type in ("int", "str", "bool")
         if plain and (type(value).__name__ != field.type or (field.type == "int" and value < 0)):

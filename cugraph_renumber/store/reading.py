@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from html import escape
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
 from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import HostArray, invert, offsets_of
-from cugraph_renumber.core.errors import RenumberError, check_choice
+from cugraph_renumber.core.caching import cached_property
+from cugraph_renumber.core.errors import RenumberError, check_choice, public_call
+from cugraph_renumber.core.options import Device, Major, Order
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine
 from cugraph_renumber.results.batch import Batch
@@ -23,20 +26,31 @@ from cugraph_renumber.results.construct import index_rows
 from cugraph_renumber.results.display import counted
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
-from cugraph_renumber.store.batches import Batches, read_batches
-from cugraph_renumber.store.blocks import RowReader
-from cugraph_renumber.store.decoding import PartReader, Piece, join_pieces
+from cugraph_renumber.store.blocks import Batches, RowReader, batch_sizes, read_batches
 from cugraph_renumber.store.folder import Folder
 from cugraph_renumber.store.manifest import Manifest, check_files, damaged, read_manifest
+from cugraph_renumber.store.parts import Excerpt, PartReader, concat_excerpts
 
-CACHED_ROWS = 2**23  # edges and vertices of the blocks that a process keeps
+CACHED_ROWS = 2**23  # edges and vertices of the batches that a process keeps
 CACHED_FOOTERS = 512
-_MISFITS = (pa.ArrowException, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_MISFITS = (
+    pa.ArrowException,
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    NotImplementedError,
+    TypeError,
+    ValueError,
+)
 Transform = Callable[[Tables], Tables]
 
 
+@public_call
 def read_parquet(
-    path: Any, *, device: str = "cpu", storage_options: Mapping[str, Any] | None = None
+    path: str | os.PathLike[str],
+    *,
+    device: Device = "cpu",
+    storage_options: Mapping[str, Any] | None = None,
 ) -> RenumberResult:
     """Open a result that `to_parquet` stored. Batches are read when they are asked for.
 
@@ -56,11 +70,14 @@ def read_parquet(
     return StoredResult(folder, manifest, device == "cuda", (), manifest.options.schema)
 
 
+read_parquet.__module__ = "cugraph_renumber"  # the name that pickles hold
+
+
 class StoredResult(RenumberResult):
     """Indexing and iteration read a block of batches at a time. `edges` and the like read all.
 
-    It holds no open file, thread or lock, so it can be used after a fork, and pickles as its path
-    and manifest.
+    It holds no open file, thread or lock, so it can be used after a fork. It pickles as the call
+    that opens it again.
     """
 
     def __init__(
@@ -70,9 +87,10 @@ class StoredResult(RenumberResult):
         on_device: bool,
         transforms: tuple[Transform, ...],
         schema: Schema | None,
+        made_by: tuple[Any, ...] | None = None,
     ) -> None:
         self._folder, self._manifest, self._on_device = folder, manifest, on_device
-        self._transforms, self._schema = transforms, schema
+        self._transforms, self._schema, self._made_by = transforms, schema, made_by
         self._open = lru_cache(CACHED_FOOTERS)(partial(RowReader, folder))
         self._readers: dict[int, PartReader] = {}
         self._blocks: OrderedDict[tuple[int, int], Tables] = OrderedDict()
@@ -92,12 +110,12 @@ class StoredResult(RenumberResult):
         return self._manifest.num_hops
 
     @property
-    def major(self) -> str:
-        return self._manifest.options.major
+    def major(self) -> Major:
+        return cast(Major, self._manifest.options.major)
 
     @property
-    def order(self) -> str:
-        return self._manifest.options.order
+    def order(self) -> Order:
+        return cast(Order, self._manifest.options.order)
 
     @property
     def schema(self) -> Schema | None:
@@ -117,21 +135,69 @@ class StoredResult(RenumberResult):
         return f"<div><p><b>RenumberResult</b>: {escape(self._summary())}</p></div>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = self._folder, self._manifest, self._on_device, self._transforms, self._schema
-        return StoredResult, state
+        folder, device = self._folder, "cuda" if self._on_device else "cpu"
+        if self._transforms:
+            state = folder, self._manifest, self._on_device, self._transforms, self._schema
+            return self._made_by or (StoredResult, state)
+        again = partial(read_parquet, device=device, storage_options=folder.storage_options)
+        return again, (folder.url,), self._manifest.write_id
 
-    def _transformed(self, function: Transform, schema: Schema | None) -> StoredResult:
-        """Return a view that passes all it reads through `function`, which keeps the batches."""
-        transforms = (*self._transforms, function)
-        return StoredResult(self._folder, self._manifest, self._on_device, transforms, schema)
+    def __setstate__(self, write_id: str) -> None:
+        if write_id != self._manifest.write_id:
+            raise RenumberError(
+                f"{self._folder.url} was overwritten after this result was opened; open it again."
+            )
 
-    def _pieces(self) -> Iterator[tuple[RenumberResult, HostArray | None]]:
+    def _transformed(
+        self, function: Transform, schema: Schema | None, made_by: tuple[Any, ...]
+    ) -> StoredResult:
+        """Return a view that passes all it reads through `function`, which keeps the batches.
+
+        `made_by` is the public function that gives this view, and its arguments, for pickling.
+        """
+        state = self._folder, self._manifest, self._on_device
+        return StoredResult(*state, (*self._transforms, function), schema, made_by)
+
+    def _parts(self) -> Iterator[tuple[RenumberResult, HostArray | None]]:
         """Yield each part as a result in memory, with the keys that order its rows, if any."""
         for number in range(len(self._manifest.parts)):
             with self._checked():
-                piece = self._read_part(number)
-                result = RenumberResult(self._assemble(piece))
-            yield result, piece.row_keys
+                part = self._read_part(number)
+                result = RenumberResult(self._indexed(part))
+            yield result, part.row_keys
+
+    def _schedule(self, order: HostArray) -> Iterator[Callable[[], Batch]]:
+        """Yield a function for each position in `order` that gives its batch, on any thread.
+
+        A block would be decoded again for each of its batches once the cache cannot hold them all.
+        So the order is cut into stretches of the cache's size, and the small batches of a stretch
+        are picked out in one pass over their blocks.
+        """
+        sizes = batch_sizes(self._batches.edges_per_hop, self._batches.nodes_per_hop)
+        if sizes.sum() <= CACHED_ROWS:
+            yield from (partial(self._batch_at, index) for index in order.tolist())
+            return
+        stretch = offsets_of(sizes[order])[:-1] // CACHED_ROWS
+        for indices in np.split(order, np.flatnonzero(np.diff(stretch)) + 1):
+            yield from self._picked(indices)
+
+    def _picked(self, indices: HostArray) -> Iterator[Callable[[], Batch]]:
+        small: dict[int, Callable[[], Batch]] = {}
+        parts, places = self._batches.part, self._places[1]
+        wanted = np.unique(indices)
+        for number in np.unique(parts[wanted]).tolist():
+            own = wanted[parts[wanted] == number]
+            cuts = np.array(self._reader(number).cuts)
+            own = own[np.diff(cuts)[cuts.searchsorted(places[own], "right") - 1] > 1]
+            if len(own):
+                tables = self._read(number, places[own])
+                small |= {i: partial(Batch, tables, at) for at, i in enumerate(own.tolist())}
+        for index in indices.tolist():
+            yield small.get(index) or partial(self._alone, index)
+
+    def _alone(self, index: int) -> Batch:
+        """Read a batch that is a whole block, and do not keep it."""
+        return Batch(self._read(self._batches.part.item(index), self._places[1][[index]]), 0)
 
     @cached_property
     def _tables(self) -> Tables:  # type: ignore[override]
@@ -142,8 +208,8 @@ class StoredResult(RenumberResult):
                 f"over the limit of {limits.MAX_ROWS:,} rows in one frame. Iterate over it."
             )
         with self._checked():
-            pieces = [self._read_part(number) for number in range(len(self._manifest.parts))]
-            return self._assemble(join_pieces(pieces))
+            parts = [self._read_part(number) for number in range(len(self._manifest.parts))]
+            return self._indexed(concat_excerpts(parts))
 
     def _batch_at(self, index: int) -> Batch:
         number, place = self._batches.part.item(index), self._places[1].item(index)
@@ -170,18 +236,20 @@ class StoredResult(RenumberResult):
                 self._readers[number] = PartReader(self._manifest, number, batches, self._open)
         return self._readers[number]
 
-    def _read_part(self, number: int) -> Piece:
+    def _read_part(self, number: int) -> Excerpt:
         reader = self._reader(number)
-        return reader.read(0, reader.cuts[-1], in_input_order=True)
+        return reader.read(np.arange(reader.cuts[-1]), in_input_order=True)
+
+    def _read(self, number: int, picks: HostArray) -> Tables:
+        with self._checked():
+            return self._indexed(self._reader(number).read(picks))
 
     def _block(self, number: int, first: int, last: int) -> Tables:
         """Return a block, keeping those used last. Threads may at worst read one twice."""
         blocks, key = self._blocks, (number, first)
         tables = blocks.pop(key, None)
         if tables is None:
-            with self._checked():
-                piece = self._reader(number).read(first, last, in_input_order=False)
-                tables = self._assemble(piece)
+            tables = self._read(number, np.arange(first, last))
             held = sum(map(_size, [tables, *blocks.values()]))
             with suppress(KeyError):  # none is left
                 while held > CACHED_ROWS:
@@ -189,10 +257,10 @@ class StoredResult(RenumberResult):
         blocks[key] = tables
         return tables
 
-    def _assemble(self, piece: Piece) -> Tables:
-        parts = piece.finish(self._on_device)
+    def _indexed(self, excerpt: Excerpt) -> Tables:
+        batches = excerpt.for_user(self._on_device)
         try:
-            tables = index_rows(parts)
+            tables = index_rows(batches, excerpt.edges_per_hop)
         except RenumberError as error:
             raise damaged(self._folder, "The data", str(error).rstrip(".")) from error
         for function in self._transforms:

@@ -14,13 +14,14 @@ from cugraph_renumber import __version__
 from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import Array, HostArray
 from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames.labels import kind_of_class
 from cugraph_renumber.results.construct import concat_batch_ids, pad_hops
 from cugraph_renumber.results.result import RenumberResult
-from cugraph_renumber.store.batches import Batches
-from cugraph_renumber.store.blocks import write_file
+from cugraph_renumber.results.tables import Tables
+from cugraph_renumber.store.blocks import Batches, write_file
 from cugraph_renumber.store.drafts import Draft, _clear, committed_id, open_draft, publish
-from cugraph_renumber.store.encoding import encode_part
 from cugraph_renumber.store.manifest import File, Manifest, Part, Settings, count_rows
+from cugraph_renumber.store.parts import encode_part, stored_hops
 from cugraph_renumber.store.reading import StoredResult
 
 
@@ -32,7 +33,8 @@ class Record:
     settings: Settings
     engine: str | None
     links: bool
-    text_ids: bool
+    id_kinds: dict[int, str | None]  # by vertex type that has vertices
+    version: int
     layout: dict[str, Any]
     index_range: list[int] | None
     files: dict[str, File]  # in staging
@@ -67,9 +69,9 @@ def write_result(
         raise RenumberError(
             f"Unknown option {next(iter(unknown))!r}; options are overwrite, storage_options."
         )
-    pieces = result._pieces() if isinstance(result, StoredResult) else [(result, None)]
+    parts = result._parts() if isinstance(result, StoredResult) else [(result, None)]
     with open_draft(path, overwrite=overwrite, storage_options=storage_options) as draft:
-        write_results(draft, pieces)
+        write_results(draft, parts)
 
 
 def write_results(draft: Draft, results: Iterable[tuple[RenumberResult, Array | None]]) -> None:
@@ -110,32 +112,48 @@ def write_part(
     an integer for each input row, by which the rows of all parts are then sorted.
     """
     tables, files = result._tables, {}
-    if row_keys is not None and len(row_keys) != len(tables.src):
-        raise RenumberError(f"There are {len(row_keys):,} row keys for {len(tables.src):,} rows.")
+    if row_keys is not None and len(row_keys) != (rows := len(tables.rows.src)):
+        raise RenumberError(f"There are {len(row_keys):,} row keys for {rows:,} rows.")
     part = encode_part(tables, row_keys)
     for table, (schema, blocks) in part.streams.items():
         try:
-            name = draft.fresh_path(f"{table}-{number}")
-            files[table] = write_file(draft.folder, name, schema, blocks)
+            name, final = draft.fresh_path(f"{table}-{number}"), draft.final_path(table, number)
+            files[table] = write_file(draft.folder, name, final, schema, blocks)
         except pa.ArrowNotImplementedError as error:
             raise RenumberError(
                 f"A column cannot be stored in Parquet: {error}. Convert it, or drop it."
             ) from error
-    disjoint, keyed = tables.vertex_subgraph is not None, row_keys is not None
+    disjoint, keyed = tables.map.subgraph is not None, row_keys is not None
     return Record(
-        number,
-        Settings(tables.major, tables.order, tables.schema, disjoint, keyed),
-        tables.engine,
-        tables.seeds.links,
-        tables.labels is not None,
-        part.layout,
-        part.index_range,
-        files,
-        tables.batch_ids,
-        np.diff(tables.seeds.offsets),
-        tables.edges_per_hop,
-        tables.nodes_per_hop,
+        number=number,
+        settings=Settings(
+            tables.major, tables.order, tables.schema, disjoint, keyed, stored_hops(tables)
+        ),
+        engine=tables.engine,
+        links=tables.seeds.links,
+        id_kinds=_id_kinds(tables),
+        version=part.version,
+        layout=part.layout,
+        index_range=part.index_range,
+        files=files,
+        batch_ids=tables.batch_ids,
+        seeds=np.diff(tables.seeds.offsets),
+        edges_per_hop=tables.rows.per_hop,
+        nodes_per_hop=tables.map.nodes_per_hop,
     )
+
+
+def _id_kinds(tables: Tables) -> dict[int, str | None]:
+    """A vertex type has one kind of ID, so its first vertex shows which."""
+    vertex_map, kinds = tables.map, {}
+    filled = np.flatnonzero(np.diff(vertex_map.offsets))
+    types, first = np.unique(filled % vertex_map.types, return_index=True)
+    for kind, place in zip(types.tolist(), vertex_map.offsets[filled[first]].tolist(), strict=True):
+        if isinstance(vertex_map.labels, np.ndarray):
+            kinds[kind] = kind_of_class(type(vertex_map.labels[int(vertex_map.vertices[place])]))
+        else:
+            kinds[kind] = "integers" if vertex_map.labels is None else "strings"
+    return kinds
 
 
 def commit(draft: Draft, records: Sequence[Record], *, num_hops: int | None = None) -> None:
@@ -156,8 +174,10 @@ def _describe(
         raise RenumberError("The parts were renumbered with different options or schemas.")
     if len({repr([c["name"] for c in record.layout["columns"]]) for record in records}) > 1:
         raise RenumberError("The parts have different columns. Give them all the same ones.")
-    if len({record.text_ids for record in records if record.num_vertices}) > 1:
-        raise RenumberError("Vertex IDs are strings in one part and integers in another.")
+    kinds: dict[int, str | None] = {}
+    for vertex_type, kind in (each for record in records for each in record.id_kinds.items()):
+        if (known := kinds.setdefault(vertex_type, kind)) != kind:
+            raise RenumberError(f"Vertex IDs are {known} in one part and {kind} in another.")
     moves: list[tuple[File, str]] = []
 
     def placed(file: File, table: str, number: int) -> File:
@@ -172,8 +192,8 @@ def _describe(
         files = {table: placed(file, table, record.number) for table, file in record.files.items()}
         parts.append(Part(layouts.index(record.layout), record.index_range, files))
     table = _all_batches(records, hops).to_arrow()
-    staged = write_file(draft.folder, draft.fresh_path("batches"), table.schema, [table])
-    batches = placed(staged, "batches", 0)
+    name, final = draft.fresh_path("batches"), draft.final_path("batches", 0)
+    batches = placed(write_file(draft.folder, name, final, table.schema, [table]), "batches", 0)
     manifest = Manifest(
         write_id=draft.write_id,
         written_by=f"cugraph-renumber {__version__}",
@@ -185,6 +205,7 @@ def _describe(
         batches=batches,
         layouts=layouts,
         parts=parts,
+        version=max(record.version for record in records),
     )
     return manifest, moves
 

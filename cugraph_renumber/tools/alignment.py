@@ -65,7 +65,8 @@ def align(
     if isinstance(data, Schema):
         return aligned
     if isinstance(data, StoredResult):
-        return data._transformed(partial(align_tables, target=aligned), aligned)
+        made_by = partial(align, allow_missing=allow_missing), (data, target)
+        return data._transformed(partial(align_tables, target=aligned), aligned, made_by)
     if isinstance(data, RenumberResult):
         return RenumberResult(align_tables(data._tables, aligned))
     if isinstance(data, LinkSeeds):

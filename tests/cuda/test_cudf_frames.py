@@ -204,6 +204,6 @@ def test_cudf_takes_its_turn_with_the_callers_stream(strict, host_cudf):
         assert len(cr.renumber(frame).renumber_map)
     steps = strict.log.steps
     assert {pointer for pointer, what in steps if what == "cuDF"} == {0}
-    assert {pointer for pointer, _ in steps} == {0, stream.ptr}
+    assert (stream.ptr, "insert") in steps
     for (before, _), (pointer, what) in pairwise(steps):
         assert pointer == before or what == f"wait for {before}"

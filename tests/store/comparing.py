@@ -44,6 +44,7 @@ def assert_same_result(got, expected):
     assert_same(got.restore(), expected.restore())
     if (label := expected._tables.seeds.label) is not None:
         assert_same(got._tables.seeds.label, label)
+    assert_same(got._tables.seeds.columns, expected._tables.seeds.columns)
 
 
 def round_trip(result, path):

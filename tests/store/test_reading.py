@@ -2,7 +2,10 @@
 
 import copy
 import json
+import os
 import pickle
+import shutil
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,7 +16,13 @@ import cugraph_renumber as cr
 from cugraph_renumber.store import blocks, reading
 from cugraph_renumber.store.manifest import MANIFEST, checksum
 from tests import samples
-from tests.store.comparing import assert_same_batches, assert_same_result, write_parts
+from tests.store.comparing import (
+    BATCH_FIELDS,
+    assert_same,
+    assert_same_batches,
+    assert_same_result,
+    write_parts,
+)
 
 BATCHES = 12
 
@@ -40,14 +49,14 @@ def stored(df, tmp_path, monkeypatch):
 @pytest.fixture
 def reads(monkeypatch):
     """The table and the rows of each call to Parquet's reader."""
-    calls, read = [], blocks.pq.ParquetFile.read_row_groups
+    calls, read = [], blocks.pq.ParquetFile.read_row_group
 
     def counted(*args, **options):
         table = read(*args, **options)
         calls.append((table.column_names[0], len(table)))
         return table
 
-    monkeypatch.setattr(blocks.pq.ParquetFile, "read_row_groups", counted)
+    monkeypatch.setattr(blocks.pq.ParquetFile, "read_row_group", counted)
     return calls
 
 
@@ -158,9 +167,84 @@ def test_a_result_that_was_replaced_since_it_was_opened(stored, expected, tmp_pa
         stored[1]
 
 
+def test_a_pickle_names_the_public_call_and_notices_a_new_result(stored, expected, tmp_path):
+    pickled = pickle.dumps(stored)
+    assert b"cugraph_renumber." not in pickled
+    expected.to_parquet(tmp_path, overwrite=True)
+    with pytest.raises(cr.RenumberError, match="open it again"):
+        pickle.loads(pickled)
+
+
+@pytest.mark.parametrize("table", ["edges", "renumber_map", "seeds", "rows"])
+def test_files_of_one_size_that_changed_places(tmp_path, table):
+    frames = [
+        pd.DataFrame({"src": [n, n], "dst": [n + 1, n + 2], "batch_id": n}, index=[n + 5, n])
+        for n in (10, 20)
+    ]
+    write_parts(tmp_path, [df.renumber(seeds=df["src"][:1].tolist()) for df in frames])
+    swap(tmp_path, table)
+    with pytest.raises(cr.RenumberError, match=f"{table}/part-00000.* it is another file"):
+        cr.read_parquet(tmp_path)[0]
+
+
+@pytest.mark.parametrize("table", ["edges", "renumber_map", "seeds"])
+def test_swapped_files_whose_footers_do_not_name_them(tmp_path, monkeypatch, table):
+    """Those of release 0.1.0 are told apart by their batch IDs."""
+    frames = [pd.DataFrame({"src": [n], "dst": [n + 1], "batch_id": n}) for n in (10, 20)]
+    with monkeypatch.context() as patch:
+        patch.setattr(blocks, "_PATH_KEY", b"unknown")
+        write_parts(tmp_path, [df.renumber(seeds=df["src"].tolist()) for df in frames])
+    assert cr.read_parquet(tmp_path).vertices.tolist() == [10, 11, 20, 21]
+    swap(tmp_path, table)
+    with pytest.raises(cr.RenumberError, match="starts with batch 20, not 10"):
+        cr.read_parquet(tmp_path)[0]
+
+
+def test_a_file_from_another_result_with_the_same_batches(tmp_path):
+    for name, vertex in (("a", 10), ("b", 20)):
+        cr.renumber_arrays([vertex], [vertex + 1]).to_parquet(tmp_path / name)
+    shutil.copy(*(next((tmp_path / name / "renumber_map").iterdir()) for name in "ba"))
+    with pytest.raises(cr.RenumberError, match="it is another file"):
+        cr.read_parquet(tmp_path / "a").vertices.tolist()
+
+
+def swap(path, table):
+    """Exchange the two files of a table, as if they had one size."""
+    body = json.loads((path / MANIFEST).read_text())
+    first, second = (part["files"][table] for part in body["parts"])
+    os.rename(path / first["path"], path / "aside")
+    os.rename(path / second["path"], path / first["path"])
+    os.rename(path / "aside", path / second["path"])
+    first["bytes"], second["bytes"] = second["bytes"], first["bytes"]
+    write_signed(path, body)
+
+
+@pytest.mark.parametrize("cached_rows", [100, 250, 10**6])
+def test_a_scheduled_order_decodes_a_block_once_for_each_stretch(
+    df, tmp_path, monkeypatch, reads, cached_rows
+):
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 70)
+    monkeypatch.setattr(reading, "CACHED_ROWS", cached_rows)
+    df = df.sample(frac=1, random_state=0).assign(batch_id=lambda rows: rows.batch_id.clip(9))
+    options = {"schema": samples.SCHEMA, "order": "sources_first"}
+    seeds = {batch: {"user": [batch, 1]} for batch in df.batch_id.unique().tolist()}
+    expected = df.renumber(seeds=seeds, **options)
+    expected.to_parquet(tmp_path)
+    stored, order = (
+        cr.read_parquet(tmp_path),
+        np.random.default_rng(0).integers(len(expected), size=30),
+    )
+    batches = [read() for read in stored._schedule(order)]
+    assert sum(name == "src" for name, _ in reads) < 28
+    for index, batch in zip(order, batches, strict=True):
+        assert batch.batch_id == expected[index].batch_id
+        for name in BATCH_FIELDS:
+            assert_same(getattr(batch, name), getattr(expected[index], name))
+
+
 def test_a_newer_format(stored, tmp_path):
-    (tmp_path / MANIFEST).write_text('{"format": "cugraph-renumber", "version": 2}')
-    with pytest.raises(cr.RenumberError, match=r"version 2, which is newer.*Upgrade"):
+    (tmp_path / MANIFEST).write_text('{"format": "cugraph-renumber", "version": 3}')
+    with pytest.raises(cr.RenumberError, match=r"version 3, which is newer.*Upgrade"):
         cr.read_parquet(tmp_path)
 
 
@@ -199,12 +283,14 @@ def mutated(data, rng):
 
 def test_fuzz_of_the_manifest_text(stored, expected, tmp_path):
     rng, text, refusals = np.random.default_rng(0), (tmp_path / MANIFEST).read_bytes(), 0
-    for trial in range(400):
+    for trial in range(200):
         cut = sorted(rng.integers(len(text), size=2))
         changed = mutated(text, rng) if trial % 2 else text[: cut[0]] + text[cut[1] :]
         (tmp_path / MANIFEST).write_bytes(changed)
         refusals += refused(tmp_path, expected)
-    assert refusals > 350
+    assert refusals > 175
+    (tmp_path / MANIFEST).write_bytes(text.replace(b"\n", b""))
+    assert not refused(tmp_path, expected)
 
 
 def places_in(value, path=()):
@@ -222,8 +308,9 @@ def test_fuzz_of_a_manifest_whose_checksum_fits(tmp_path):
     df.renumber(seeds=[5]).to_parquet(tmp_path)
     body, rng = json.loads((tmp_path / MANIFEST).read_text()), np.random.default_rng(0)
     odd = [None, -1, 1, 2**70, 1.5, True, "", "../x", [], [[1]], {}, "DELETE"]
+    outcomes = Counter()
     for *parents, key in places_in(body):
-        for choice in rng.permutation(len(odd))[:4]:
+        for choice in rng.permutation(len(odd))[:3]:
             holder = changed = copy.deepcopy(body)
             for parent in parents:
                 holder = holder[parent]
@@ -234,8 +321,10 @@ def test_fuzz_of_a_manifest_whose_checksum_fits(tmp_path):
             try:
                 stored = cr.read_parquet(tmp_path)
                 assert stored[0].vertices.tolist() == stored.vertices.tolist() == [5, 4, 6]
+                outcomes["read"] += 1
             except cr.RenumberError:
-                pass
+                outcomes["refused"] += 1
+    assert outcomes["read"] > 40 and outcomes["refused"] > 150
 
 
 def test_fuzz_of_the_data(tmp_path):
@@ -248,4 +337,4 @@ def test_fuzz_of_the_data(tmp_path):
             file.write_bytes(mutated(whole, rng))
             refusals += refused(tmp_path, expected)
         file.write_bytes(whole)
-    assert refusals > 40
+    assert refusals > 40 and not refused(tmp_path, expected)

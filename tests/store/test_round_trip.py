@@ -2,15 +2,22 @@
 
 import datetime
 import decimal
+import json
+import uuid
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import cugraph_renumber as cr
 from cugraph_renumber.store import blocks
+from cugraph_renumber.store.manifest import MANIFEST
 from tests import samples
+from tests.inputs.test_keys import KEYS, arrow_column
+from tests.store.arrow_types import MAKERS
 from tests.store.comparing import assert_same, assert_same_result, round_trip, write_parts
 
 EDGES = {"src": [5, 7, 5, 9], "dst": [7, 8, 6, 5], "hop": [0, 1, 0, 0], "batch_id": [3, 3, 1, 3]}
@@ -21,15 +28,47 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_SIZE", 4)
 
 
-@pytest.mark.parametrize("typed", [False, True])
-@pytest.mark.parametrize("order", samples.ORDERS)
-@pytest.mark.parametrize("layout", samples.LAYOUTS)
-def test_random_samples(tmp_path, layout, order, typed):
-    rng = np.random.default_rng([samples.LAYOUTS.index(layout), len(order), typed])
-    make = samples.random_typed_sample if typed else samples.random_sample
-    df, seeds = make(rng, layout=layout, batches=(-4, 0, 7, 10**18))
-    options = {"schema": samples.SCHEMA if typed else None, "major": rng.choice(["src", "dst"])}
-    round_trip(df.renumber(seeds=seeds, order=order, num_hops=5, **options), tmp_path)
+IDS = st.sampled_from([st.integers(0, 9), st.integers(-(2**63), 2**63 - 1), st.text(max_size=2)])
+
+
+@st.composite
+def stored_samples(draw):
+    """Return rows, seeds and options, and the part of each batch."""
+    vertex, batches = draw(IDS), draw(st.lists(draw(IDS), min_size=1, max_size=5, unique=True))
+    row = st.tuples(vertex, vertex, st.integers(0, 3), st.sampled_from(batches), st.integers(0, 2))
+    rows = draw(st.lists(row, min_size=1, max_size=25))
+    df = pd.DataFrame(rows, columns=["src", "dst", "hop", "batch_id", "edge_type"])
+    seeds = draw(st.dictionaries(st.sampled_from(batches), st.lists(vertex, max_size=3)))
+    options = {
+        "order": draw(st.sampled_from(samples.ORDERS)),
+        "major": draw(st.sampled_from(["src", "dst"])),
+        "num_hops": 5,
+    }
+    if draw(st.booleans()):
+        options["schema"] = samples.SCHEMA
+        seeds = {batch: {"item": ids[:1], "user": ids[1:]} for batch, ids in seeds.items()}
+    return df, seeds, options, {batch: draw(st.integers(0, 2)) for batch in batches}
+
+
+@pytest.mark.filterwarnings("ignore::cugraph_renumber.RenumberWarning")
+@settings(
+    max_examples=25,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(stored_samples())
+def test_any_sample_in_any_parts(tmp_path_factory, case):
+    df, seeds, options, part_of = case
+    expected, path = df.renumber(seeds=seeds, **options), tmp_path_factory.mktemp("sample")
+    round_trip(expected, path / "whole")
+    rows = [np.flatnonzero([part_of[batch] == n for batch in df["batch_id"]]) for n in range(3)]
+    results = [
+        df.iloc[keys].renumber(seeds={b: s for b, s in seeds.items() if part_of[b] == n}, **options)
+        for n, keys in enumerate(rows)
+    ]
+    assert_same_result(write_parts(path / "parts", results, rows), expected)
 
 
 @pytest.mark.parametrize("dtype", samples.INTEGER_DTYPES)
@@ -96,6 +135,9 @@ COLUMNS = {
     "no_categories": pd.Categorical([None] * 4),
     "sparse": pd.arrays.SparseArray([0, 0, 1, 0]),
     "arrow_lists": pd.array([[1], None, [], [2]], pd.ArrowDtype(pa.list_(pa.int8()))),
+    "uuids": [uuid.UUID(int=5), None, uuid.UUID(int=2**127), uuid.UUID(int=5)],
+    "wide_ints": [2**100, None, -1, 2],
+    "nan_and_null": pd.arrays.FloatingArray(np.array([np.nan, 0, 1, 2]), np.arange(4) == 1),
     "with.dot": [1, 2, 3, 4],
 }
 
@@ -249,3 +291,110 @@ def test_a_part_without_seeds_among_parts_with_pairs(tmp_path):
     options = {"schema": samples.SCHEMA}
     results = [df[:1].renumber(**options), df[1:].renumber(seeds=pairs, **options)]
     assert_same_result(write_parts(tmp_path, results), df.renumber(seeds=pairs, **options))
+
+
+def version_of(path):
+    return json.loads((path / MANIFEST).read_text())["version"]
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_every_arrow_type_rides_along(tmp_path, name):
+    if name == "decimal32" and not hasattr(pa, name):
+        pytest.skip("this pyarrow has no decimal32")
+    column = MAKERS[name]()
+    table = pa.table({**EDGES, "extra": column})
+    round_trip(cr.renumber(table), tmp_path / "arrow")
+    frame = pd.DataFrame({**EDGES, "extra": pd.arrays.ArrowExtensionArray(column)})
+    frame.renumber().to_parquet(tmp_path / "pandas")
+    back = pa.array(cr.read_parquet(tmp_path / "pandas").edges["extra"].array)
+    assert (back.type, back.to_pylist()) == (column.type, column.to_pylist())
+    if name in ("list", "struct", "map", "dictionary", "uuid", "string_view", "tensor"):
+        assert version_of(tmp_path / "arrow") == 1
+
+
+@pytest.mark.parametrize("as_pandas", [False, True])
+@pytest.mark.parametrize(("spell", "dtype"), KEYS, ids=lambda p: str(p)[:22].split(" at")[0])
+def test_other_kinds_of_id(tmp_path, spell, dtype, as_pandas):
+    ids = {name: [spell(value) for value in EDGES[name]] for name in ("src", "dst", "batch_id")}
+    table = pa.table({**EDGES, **{name: arrow_column(v, dtype) for name, v in ids.items()}})
+    frame = pd.DataFrame({**EDGES, **ids}) if as_pandas else table
+    stored = round_trip(cr.renumber(frame, seeds={spell(8): [spell(2)]}), tmp_path)
+    assert stored.batch(spell(1)).vertices.tolist() == [spell(5), spell(6)]
+    assert version_of(tmp_path) == (1 if spell is int else 2)
+
+
+def test_polars_integers_of_128_bits(tmp_path):
+    pl = pytest.importorskip("polars")
+    wide = {
+        name: pl.Series([2**126 + v for v in EDGES[name]], dtype=pl.Int128)
+        for name in ("src", "dst")
+    }
+    df = pl.DataFrame({**EDGES, **wide, "extra": wide["src"]})
+    assert round_trip(cr.renumber(df), tmp_path).restore().equals(df)
+    assert version_of(tmp_path) == 2
+
+
+BUYS = cr.Schema(["user", "item"], ["user:buys:item", "user:knows:user"])
+
+
+def test_text_for_one_vertex_type_and_integers_for_another(tmp_path):
+    df = pd.DataFrame(
+        {"src": list("abc"), "dst": [7, 2**62, "a"], "edge_type": [0, 0, 1], "batch_id": [0, 0, 1]}
+    )
+    expected = df.renumber(schema=BUYS)
+    round_trip(expected, tmp_path / "whole")
+    stored = write_parts(
+        tmp_path / "parts", [df[:2].renumber(schema=BUYS), df[2:].renumber(schema=BUYS)]
+    )
+    assert stored.restore().equals(df)
+    assert stored[0].vertices["item"].dtype == np.int64
+    with pytest.raises(cr.RenumberError, match="strings in one part and integers in another"):
+        numbered = df[2:].assign(src=1, dst=2).renumber(schema=BUYS)
+        write_parts(tmp_path / "clash", [df[:2].renumber(schema=BUYS), numbered])
+
+
+@pytest.mark.parametrize("links", [False, True])
+def test_the_seeds_own_columns(tmp_path, links):
+    ends = {"src": [5, 5, 9], "dst": [7, 6, 5]} if links else {"vertex": [5, 5, 9]}
+    seeds = pd.DataFrame(
+        {**ends, "batch_id": [3, 1, 3], "local_id": [4, 5, 6], "note": list("abc")}
+    )
+    seeds["seed_time"] = pd.to_datetime(["2020", "2021", "2022"])
+    wrap = cr.LinkSeeds if links else lambda frame: frame
+    stored = round_trip(pd.DataFrame(EDGES).renumber(seeds=wrap(seeds)), tmp_path / "out")
+    assert stored._tables.seeds.columns["local_id"].tolist()[: 1 + links] == [5] * (1 + links)
+    assert "note" in pd.read_parquet(tmp_path / "out/seeds")
+    assert version_of(tmp_path / "out") == 1
+    odd = pd.DataFrame(EDGES).renumber(seeds=wrap(seeds.assign(odd=[1, "a", object()])))
+    with pytest.warns(cr.RenumberWarning, match="left out. Column 'odd'"):
+        odd.to_parquet(tmp_path / "odd")
+
+
+@pytest.mark.parametrize(("hops", "version"), [([0, 1], 1), ([1, 2], 2), ([1, 0], 2)])
+def test_hops_as_the_sampler_counted_them(tmp_path, hops, version):
+    df = pd.DataFrame({**EDGES, "hop": [hops[hop] for hop in EDGES["hop"]]})
+    stored = round_trip(df.renumber(hops=hops), tmp_path / "first")
+    assert stored.batch(3).edges_per_hop.tolist() == [2, 1]
+    round_trip(stored, tmp_path / "copy")
+    assert version_of(tmp_path / "copy") == version
+
+
+@pytest.mark.parametrize("epochs", [[0, 0, 1, 1], ["b", "b", "a", "a"]])
+def test_a_batch_key_of_several_columns(tmp_path, epochs):
+    df = pd.DataFrame({**EDGES, "epoch": epochs})
+    options = {"columns": {"batch_id": ["epoch", "batch_id"]}}
+    expected = df.renumber(seeds={(epochs[0], 3): [5]}, **options)
+    stored = round_trip(expected, tmp_path / "whole")
+    assert stored.batch((epochs[3], 3)).vertices.tolist() == [9, 5]
+    plain = pd.read_parquet(tmp_path / "whole/renumber_map")
+    assert list(plain) == ["epoch", "batch_id", "local_id", "vertex", "hop"]
+    halves = [df[:2].renumber(seeds={(epochs[0], 3): [5]}, **options), df[2:].renumber(**options)]
+    assert_same_result(write_parts(tmp_path / "parts", halves), expected)
+    assert version_of(tmp_path / "parts") == 2
+
+
+def test_endpoint_types_in_columns_of_their_own(tmp_path):
+    df = pd.DataFrame({**EDGES, "src_type": "user", "dst_type": ["item", "user", "item", "user"]})
+    stored = round_trip(df.renumber(schema=BUYS), tmp_path)
+    assert stored.batch(1).vertices["item"].tolist() == [6]
+    assert version_of(tmp_path) == 2
