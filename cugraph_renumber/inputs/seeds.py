@@ -50,8 +50,8 @@ class LinkSeeds:
     or one batch's 2 x n array; or a mapping of batch ID to such arrays. `edge_type` is the type
     of every pair, where there is no such column. Other columns of a frame reach the exports.
 
-    With `order="given"`, a batch's seeds are its sources and then its destinations, as in DGL.
-    With `"sorted"` they ascend, as in PyG's `LinkNeighborLoader`.
+    With `order="given"`, a batch's seeds are its sources and then its destinations. With `"sorted"`
+    they ascend, as in PyG's `LinkNeighborLoader`.
     """
 
     __module__ = "cugraph_renumber"
