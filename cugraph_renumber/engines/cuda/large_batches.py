@@ -26,8 +26,8 @@ from cugraph_renumber.engines.cuda.primitives import (
     Columns,
     Layout,
     atomic_add,
-    atomic_cas,
     atomic_min,
+    claim_zero,
     device_function,
     home_slot,
     is_set,
@@ -136,7 +136,7 @@ def insert(wave: Wave, tiles: Tiles, keys: Columns, ids: Columns, firsts: Bitmap
                 while True:
                     held = table[low + slot]
                     if held == EMPTY:
-                        held = atomic_cas(table, low + slot, EMPTY, mine)
+                        held = claim_zero(table, low + slot, mine)
                     if held == EMPTY or key_at(zero + held, tiles, keys) == key:
                         break
                     slot = slot + 1 if slot + 1 < size else 0

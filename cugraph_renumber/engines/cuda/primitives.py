@@ -11,8 +11,9 @@ computes what a GPU does.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 from numba import cuda
 
@@ -28,17 +29,33 @@ LOW_HALF = 2**32 - 1
 
 device_function = cuda.jit(device=True)
 
-# Atomics want an array rather than a pointer. Its length is never read.
-if SIMULATED:
 
-    def as_array(array: Array, length: int) -> Array:
-        return array
+def _atomic(operation: str) -> Any:
+    """Return `cuda.atomic`'s operation for a bare pointer: (array, index, value) -> old value.
 
-else:
-    try:
-        from numba.cuda.np.numpy_support import carray as as_array  # type: ignore[no-redef]
-    except ImportError:  # older releases of numba-cuda compile Numba's own
-        from numba import carray as as_array  # type: ignore[no-redef]
+    For "cas", the value replaces only a zero.
+    """
+    if SIMULATED:
+        expected = (0,) if operation == "cas" else ()
+        return device_function(
+            lambda array, at, value: getattr(cuda.atomic, operation)(array, at, *expected, value)
+        )
+    from numba.cuda.extending import intrinsic
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, value = builder.gep(args[0], [args[1]]), args[2]
+        if operation != "cas":
+            return builder.atomic_rmw(operation, address, value, "monotonic")
+        return builder.extract_value(builder.cmpxchg(address, value.type(0), value, "monotonic"), 0)
+
+    @intrinsic
+    def atomic(_: Any, array: Any, at: Any, value: Any) -> Any:
+        return array.dtype(array, numba.int64, array.dtype), lower
+
+    return atomic
+
+
+atomic_add, atomic_min, atomic_xor, claim_zero = map(_atomic, ("add", "min", "xor", "cas"))
 
 
 class Layout(NamedTuple):
@@ -61,21 +78,6 @@ class Columns(NamedTuple):
 class Bitmap(NamedTuple):
     words: Array
     ends: Array
-
-
-@device_function
-def atomic_add(array: Array, index: int, value: int) -> int:
-    return cuda.atomic.add(as_array(array, 0), index, value)
-
-
-@device_function
-def atomic_min(array: Array, index: int, value: int) -> int:
-    return cuda.atomic.min(as_array(array, 0), index, value)
-
-
-@device_function
-def atomic_cas(array: Array, index: int, expected: int, value: int) -> int:
-    return cuda.atomic.cas(as_array(array, 0), index, expected, value)
 
 
 @device_function
@@ -119,7 +121,7 @@ def is_set(bitmap: Bitmap, item: int) -> bool:
 
 @device_function
 def toggle(bitmap: Bitmap, word: int, bits: int) -> None:
-    cuda.atomic.xor(as_array(bitmap.words, 0), word, bits)
+    atomic_xor(bitmap.words, word, bits)
 
 
 @device_function
