@@ -14,6 +14,7 @@ from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.distributed.lazy import LazyResult
 from cugraph_renumber.inputs.seeds import LinkSeeds
 from cugraph_renumber.results.batch import Batch
+from cugraph_renumber.results.block import Block
 from cugraph_renumber.results.csr import CSR
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.tools.description import Description
@@ -23,7 +24,6 @@ if _typing.TYPE_CHECKING:
     from cugraph_renumber.interop.cugraph.bulk_sampler import read_bulk_sampler
     from cugraph_renumber.interop.cugraph.reading import from_cugraph
     from cugraph_renumber.interop.dgl_blocks import clone_block
-    from cugraph_renumber.results.block import Block
     from cugraph_renumber.sampling.graph import Graph
     from cugraph_renumber.sampling.neighbors import NeighborSample, sample_neighbors
     from cugraph_renumber.store.reading import read_parquet
@@ -59,7 +59,8 @@ __all__ = [
 
 # Loaded on first use, so that a program that only renumbers does not pay for them.
 _LAZY = {
-    "Block": "results.block",
+    "ClonableBlock": "interop.dgl_blocks",  # what pickles call the blocks of `to_dgl`
+    "LazyResult": "distributed.lazy",
     "Graph": "sampling.graph",
     "NeighborSample": "sampling.neighbors",
     "align": "tools.alignment",

@@ -42,6 +42,26 @@ def move(array: Array, xp: Any) -> Array:
     return xp.asarray(array)
 
 
+def is_numeric(array: Any) -> bool:
+    """Say whether a tensor can hold the array: it cannot hold strings or dates."""
+    return isinstance(array.dtype, np.dtype) and array.dtype.kind in "biufc"
+
+
+def as_tensor(array: Array, subject: str = "An array", dtype: Any = None, copy: bool = True) -> Any:
+    """Return a tensor that a model may write to, so skip the `copy` only for a fresh array."""
+    import torch
+
+    if array.dtype.kind == "u" and array.dtype.itemsize > 1:  # torch can do little with these
+        if array.dtype.itemsize == 8 and array.size and int(array.max()) >= 2**63:
+            raise RenumberError(
+                f"{subject} has the value {int(array.max())}, which does not fit torch's int64. "
+                "View the column as int64 before renumbering."
+            )
+        dtype = np.int64
+    array = array.astype(dtype or array.dtype.newbyteorder("="), order="C", copy=copy)
+    return device_tensor(array) if on_device(array) else torch.from_numpy(array)
+
+
 def device_tensor(array: Array) -> Any:
     """Return a torch tensor over a device array's memory."""
     import torch

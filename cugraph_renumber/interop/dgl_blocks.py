@@ -2,70 +2,180 @@
 
 from __future__ import annotations
 
+import copy
 import sys
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, TypeVar
 
 import numpy as np
 
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.arrays import as_tensor
+from cugraph_renumber.core.errors import RenumberError, warn
+from cugraph_renumber.core.schema import EdgeType
 from cugraph_renumber.frames import is_torch
-from cugraph_renumber.interop.tensors import as_tensor, edge_attributes, framework_ids
-from cugraph_renumber.results.block import Block, make_blocks
+from cugraph_renumber.interop.attributes import (
+    Attributes,
+    edge_attributes,
+    framework_ids,
+    seed_attribute,
+)
+from cugraph_renumber.results.block import Block, Layers, make_blocks
+from cugraph_renumber.results.rows import Targets, message_types
 from cugraph_renumber.results.tables import Tables
 
-UNTYPED_VERTEX, UNTYPED_EDGE = "_N", ("_N", "_E", "_N")  # DGL's names
+AnyBlock = TypeVar("AnyBlock")
+Side = dict[str, tuple[int, Attributes]]  # by vertex type: the count, and tensors by name
+Relations = dict[EdgeType, tuple[Any, Any, Attributes]]  # src, dst, and tensors by name
 
 
-def clone_block(block: Any) -> Any:
+def clone_block(block: AnyBlock) -> AnyBlock:
     """Return a copy of any DGL block, features included, that shares no memory with it.
 
     DGL's own `clone()` merges the source and destination types, and so breaks a block. The copy's
     `clone()` works. Gradients flow back through cloned features, as with `Tensor.clone`.
     """
-    if isinstance(block, Block):
-        return block.clone()
+    given: Any = block
     dgl = sys.modules.get("dgl")
-    if dgl is None or not isinstance(block, dgl.DGLGraph) or not block.is_block:
+    is_dgl = dgl is not None and isinstance(given, dgl.DGLGraph) and given.is_block
+    if not is_dgl and not isinstance(given, Block):
         raise RenumberError(
             f"clone_block takes one block, not {type(block).__name__}. Clone a list of blocks one "
             "by one, and a whole graph with its own clone()."
         )
-    from cugraph_renumber.interop.dgl_graphs import ClonableBlock
-
-    return ClonableBlock.clone(block)
+    return _clone(given) if is_dgl else given.clone()
 
 
-def to_dgl(tables: Tables, batch: int, layers: str | None) -> list[Any]:
-    blocks = make_blocks(tables, batch, layers, "to_dgl()", lambda array: array)
-    return [_convert(tables, block) for block in blocks]
+def _clone(block: Any) -> Any:
+    """Return a copy, features included, that shares no memory with this block."""
+    bare = block.local_var()  # a deep copy would cut the features off from their gradients
+    for features in _features(bare):
+        for key in list(features):
+            del features[key]
+    clone = copy.deepcopy(bare)
+    if type(clone) in _block_class().__bases__:
+        clone.__class__ = _block_class()
+    for old, new in zip(_features(block), _features(clone), strict=True):
+        for key, value in old.items():  # tensors, or marks for those that a loader is to fetch
+            new[key] = value.clone() if is_torch(value) else value
+    return clone
 
 
-def _convert(tables: Tables, block: Block) -> Any:
-    from cugraph_renumber.interop.dgl_graphs import EID, NID, create_block
+def _features(block: Any) -> list[Any]:
+    return [
+        *(block.srcnodes[name].data for name in block.srctypes),
+        *(block.dstnodes[name].data for name in block.dsttypes),
+        *(block.edges[triple].data for triple in block.canonical_etypes),
+    ]
 
-    def by_type(key: Any, *fields: Any) -> list[tuple[Any, ...]]:
-        if tables.schema is None:
-            return [(key, *fields)]
-        return [(own, *(field[own] for field in fields)) for own in fields[0]]
 
-    sources, destinations = (
-        {
-            name: (count, _tensors({NID: framework_ids(tables, vertices)}))
-            for name, count, vertices in by_type(UNTYPED_VERTEX, *side)
+@cache
+def _block_class() -> type:
+    """DGL keeps an object's class through `to()`, pickling and copying, so its `clone` travels."""
+    from dgl.heterograph import DGLBlock
+
+    return type("ClonableBlock", (DGLBlock,), {"clone": _clone, "__module__": "cugraph_renumber"})
+
+
+def __getattr__(name: str) -> type:
+    """Pickles name the class, which can only be made once DGL is imported."""
+    if name != "ClonableBlock":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _block_class()
+
+
+def to_dgl(tables: Tables, batch: int, layers: Layers | None, exclude: Targets) -> list[Any]:
+    blocks = make_blocks(tables, batch, layers, exclude, "to_dgl()", lambda array: array)
+    from dgl import EID, NID
+
+    names, triples, left_out = tables.types.vertex_names, message_types(tables), set()
+
+    def tensors(attributes: Attributes) -> Attributes:
+        left_out.update(key for key, value in attributes.items() if not is_torch(value))
+        return {key: value for key, value in attributes.items() if is_torch(value)}
+
+    def side(counts: Any, vertices: Any) -> Side:
+        return {
+            name: (count, tensors({NID: framework_ids(tables, ids)}))
+            for name, count, ids in zip(names, _each(counts), _each(vertices), strict=True)
         }
-        for side in ((block.num_src, block.src_vertices), (block.num_dst, block.dst_vertices))
-    )
-    edges = {
-        triple: (
-            as_tensor(src, dtype=np.int64),
-            as_tensor(dst, dtype=np.int64),
-            _tensors(edge_attributes(tables, own, EID)),
+
+    converted = []
+    for block in blocks:
+        columns = _each(block.edge_columns) if tables.schema else [block.edge_columns]
+        by_type = zip(triples, _each(block.src), _each(block.dst), columns, strict=True)
+        relations = {
+            triple: (
+                as_tensor(src, dtype=np.int64),
+                as_tensor(dst, dtype=np.int64),
+                tensors(edge_attributes(tables, kind, own, EID)),
+            )
+            for kind, (triple, src, dst, own) in enumerate(by_type)
+        }
+        destinations = side(block.num_dst, block.dst_vertices)
+        if block.hop == 0 and tables.seeds.columns:
+            _add_seed_columns(destinations, tables, batch)
+        converted.append(_create(side(block.num_src, block.src_vertices), destinations, relations))
+    if left_out:
+        listed = ", ".join("the IDs" if key == NID else repr(key) for key in sorted(left_out))
+        warn(
+            f"DGL holds only tensors, so these are not in its blocks: {listed}. Convert or drop "
+            "them, or read them from batch.blocks()."
         )
-        for triple, src, dst, own in by_type(UNTYPED_EDGE, block.src, block.dst, block.edge_columns)
-    }
-    return create_block(sources, destinations, edges)
+    return converted
 
 
-def _tensors(features: dict[str, Any]) -> dict[str, Any]:
-    """Leave out what DGL cannot hold, such as strings."""
-    return {key: value for key, value in features.items() if is_torch(value)}
+def _each(field: Any) -> list[Any]:
+    """Return a block's field as a list by type."""
+    return list(field.values()) if isinstance(field, dict) else [field]
+
+
+def _add_seed_columns(destinations: Side, tables: Tables, batch: int) -> None:
+    """Give the innermost block's destinations the seeds' columns, if each is exactly one seed."""
+    seeds, left_out = tables.seeds, set()
+    by_type = seeds.by_vertex_type(batch, len(destinations))
+    for (count, features), places in zip(destinations.values(), by_type, strict=True):
+        order = np.argsort(seeds.host_index[places])
+        fit = not seeds.links and np.array_equal(seeds.host_index[places][order], np.arange(count))
+        for name, values in seeds.columns.items():
+            column = seed_attribute(tables, name, values[places][order])
+            if fit and is_torch(column) and str(name) not in features:
+                features[str(name)] = column
+            else:
+                left_out.add(repr(name))
+    if left_out:
+        warn(
+            "A DGL block holds numbers with one row a vertex, so these columns of the seeds are "
+            f"not in it: {', '.join(sorted(left_out))}. Read them from batch.seed_columns."
+        )
+
+
+def _create(sources: Side, destinations: Side, edges: Relations) -> Any:
+    """Like `dgl.create_block` with its features set, without its passes over IDs known to fit."""
+    from dgl import heterograph_index, utils
+    from dgl.frame import Frame
+
+    names, triples = sorted(sources), sorted(edges)  # DGL's order
+    relations, edge_frames = [], []
+    for triple in triples:
+        (src, dst, features), formats = edges[triple], ["coo", "csr", "csc"]
+        sizes = sources[triple[0]][0], destinations[triple[2]][0]
+        relations.append(heterograph_index.create_unitgraph_from_coo(2, *sizes, src, dst, formats))
+        edge_frames.append(Frame(features, len(src)))
+    sides = [side[name] for side in (sources, destinations) for name in names]
+    graph = relations[0]
+    if len(names) > 1 or len(triples) > 1:
+        counts = utils.toindex([count for count, _ in sides], "int64")
+        metagraph = _metagraph(tuple(names), tuple(triples))
+        graph = heterograph_index.create_heterograph_from_relations(metagraph, relations, counts)
+    node_frames = [Frame(features, count) for count, features in sides]
+    return _block_class()(graph, (names, names), [t[1] for t in triples], node_frames, edge_frames)
+
+
+@lru_cache(maxsize=64)
+def _metagraph(names: tuple[str, ...], triples: tuple[EdgeType, ...]) -> Any:
+    """Each vertex type is there twice: as a source, and then as a destination."""
+    from dgl import graph_index
+
+    src = [names.index(triple[0]) for triple in triples]
+    dst = [names.index(triple[2]) + len(names) for triple in triples]
+    return graph_index.from_coo(2 * len(names), src, dst, True)

@@ -1,67 +1,253 @@
-"""The rows of a feature table that a batch's vertices pick."""
+"""The rows of the whole graph's features or labels that a batch's vertices pick."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import weakref
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from cugraph_renumber.core.arrays import module_of, move
-from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.core.schema import Schema
-from cugraph_renumber.frames import index_names, is_torch
-from cugraph_renumber.interop.tensors import as_array, as_tensor
-from cugraph_renumber.results.edge_columns import is_numeric
+from cugraph_renumber.core.arrays import (
+    Array,
+    HostArray,
+    as_tensor,
+    device_module,
+    first_true,
+    is_numeric,
+    module_of,
+    move,
+    to_host,
+)
+from cugraph_renumber.core.errors import RenumberError, warn
+from cugraph_renumber.core.schema import Schema, graph_types
+from cugraph_renumber.frames import (
+    Coded,
+    Frames,
+    find_frame,
+    index_names,
+    is_torch,
+    read_host,
+    read_numbers,
+)
+from cugraph_renumber.inputs.columns import normalize_name
+from cugraph_renumber.results.edge_columns import Column, Form, merge_forms, read_cells
+
+Gather = Callable[[Any], Any]  # from original IDs to a tensor of their rows
+KEY_NAMES = ("vertex", "vertexid", "node", "nodeid", "nid", "id")
+_HUGE_PAGES = 2**22  # the bytes from which NumPy, unlike torch, asks for them
 
 
-def gather_by_type(table: Any, name: str, vertices: list[Any], schema: Schema | None) -> list[Any]:
-    """Gather for each vertex type, with None for a type that has no table.
+class Features:
+    """`x` or `y`: a table for each vertex type, or one for all. Frames are indexed here, once.
 
-    A dict has a table for each type, indexed by per-type ID. One table is indexed by original ID.
+    They are also converted, unless `live`: then each batch reads its rows, and so sees changes.
     """
-    if table is None:
-        return [None] * len(vertices)
-    if not isinstance(table, Mapping):
-        if schema is not None and schema.node_ranges is None and len(vertices) > 1:
-            raise RenumberError(
-                f"Vertex IDs are per type, so {name} must be a dict keyed by vertex type, with "
-                f"some of {list(schema.node_types)}."
-            )
-        return [_gather(table, name, ids) for ids in vertices]
-    if schema is None:
-        raise RenumberError(f"{name} is a dict, but the graph has no schema; pass one tensor.")
-    gathered = [None] * len(vertices)
-    for type_name, own in table.items():
-        kind = schema.node_type_id(type_name)
-        ids = vertices[kind] if schema.node_ranges is None else schema.resolve(vertices[kind])[1]
-        if own is not None:
-            gathered[kind] = _gather(own, f"{name}[{type_name!r}]", ids)
-    return gathered
 
-
-def _gather(table: Any, subject: str, ids: Any) -> Any:
-    """Gather where the table lives, so that only the IDs ever cross between host and device."""
-    if index_names(table) or not getattr(table, "shape", None):
-        raise RenumberError(
-            f"{subject} must be a tensor or an array in which row i belongs to vertex i, not "
-            f"{type(table).__name__}. Order it by vertex ID and convert it."
-        )
-    if not len(ids):
-        ids = np.empty(0, np.int64)
-    elif not is_numeric(ids):
-        raise RenumberError(
-            f"Vertex IDs are strings, which cannot index {subject}. Leave it out, and look the "
-            "features up by data.n_id."
-        )
-    else:
-        for extreme in (int(ids.min()), int(ids.max())):
-            if not 0 <= extreme < table.shape[0]:
+    def __init__(self, table: Any, name: str, schema: Schema | None, *, live: bool = False) -> None:
+        self._name, self._live, count = name, live, graph_types(schema).num_vertex_types
+        self._tables: list[Gather | None] = [None] * count
+        ranged = schema if graph_types(schema).has_ranges else None
+        if not isinstance(table, Mapping):
+            if schema is not None and ranged is None and count > 1:
                 raise RenumberError(
-                    f"{subject} has {table.shape[0]:,} rows, but the batch needs row {extreme:,}. "
-                    "Pass the whole graph's table, with a row for each vertex ID."
+                    f"Vertex IDs are per type, so {name} must be a dict keyed by vertex type, with "
+                    f"some of {list(schema.node_types)}."
                 )
-    if is_torch(table):
-        return table.index_select(0, as_tensor(ids, dtype=np.int64).to(table.device))
-    table = as_array(table, subject)
-    return as_tensor(table[move(ids, module_of(table))], subject, copy=False)
+            self._tables = [self._open(table, name, KEY_NAMES, None)] * count
+            return
+        if schema is None:
+            raise RenumberError(f"{name} is a dict, but the graph has no schema; pass one table.")
+        for type_name, own in table.items():
+            kind = schema.node_type_id(type_name)
+            keys = (*KEY_NAMES, normalize_name(type_name), normalize_name(f"{type_name}_id"))
+            if own is not None:
+                self._tables[kind] = self._open(own, f"{name}[{type_name!r}]", keys, ranged)
+
+    def gather(self, vertices: Sequence[Any]) -> list[Any]:
+        """Return a tensor for each type's original IDs, or None for a type that has no table."""
+        by_type = zip(self._tables, vertices, strict=True)
+        return [None if table is None else table(ids) for table, ids in by_type]
+
+    def _open(
+        self, table: Any, subject: str, key_names: Sequence[str], ranged: Schema | None
+    ) -> Gather:
+        if not is_torch(table) and not isinstance(table, np.ndarray):
+            indexed = bool(index_names(table))
+            series = indexed and table.ndim == 1
+            if found := find_frame(table.to_frame() if series else table):
+                flat = series or self._name == "y"
+                frame = _KeyedFrame(*found, subject, () if series else key_names, flat)
+                if frame.is_keyed:
+                    live = self._live and (indexed or found[1] is table)  # a stream is read anew
+                    return partial(frame.gather_live, table) if live else frame.prepare()
+            if indexed or not getattr(table, "shape", None) or (found and found[1] is not table):
+                raise RenumberError(
+                    f"{subject} must be a tensor or an array in which row i belongs to vertex i, "
+                    f"not {type(table).__name__}, unless that is keyed by vertex ID. Make the IDs "
+                    "a frame's column 'vertex', or its index."
+                )
+            if found:
+                warn(
+                    f"{subject} has no column of vertex IDs, so row i is taken for vertex i. Call "
+                    "that column 'vertex', or pass an array."
+                )
+        if not is_torch(table) and (table := read_numbers(table)) is None:
+            raise RenumberError(f"{subject} must hold numbers; convert it to an array or a tensor.")
+        return partial(_gather_positions, table, subject, ranged)
+
+
+def _gather_positions(table: Any, subject: str, ranged: Schema | None, ids: Any) -> Any:
+    size = table.shape[0] if table.shape else 0
+    if not len(ids):
+        return _take(table, np.empty(0, np.int64), subject)
+    if not is_numeric(ids):
+        raise RenumberError(
+            f"Vertex IDs are strings, which cannot index {subject}. Pass a frame that has the IDs "
+            "as its index, or in a column 'vertex'."
+        )
+    ids = ids if ranged is None else ranged.resolve(ids)[1]
+    for extreme in (int(ids.min()), int(ids.max())):
+        if not 0 <= extreme < size:
+            raise RenumberError(
+                f"{subject} has {size:,} rows, but the batch needs row {extreme:,}. Pass the whole "
+                "graph's table, with a row for each vertex ID."
+            )
+    return _take(table, ids, subject)
+
+
+def _take(table: Any, rows: Array, subject: str) -> Any:
+    """Write each row once, where the table lives: only `rows` cross between host and device."""
+    if not is_torch(table):
+        rows = move(rows, module_of(table))
+        # `take` is twice as fast as indexing, but first copies a table that is not contiguous.
+        fast = isinstance(table, np.ndarray) and table.flags.c_contiguous and table.flags.aligned
+        taken = table.take(rows.astype(np.intp, copy=False), axis=0) if fast else table[rows]
+        return as_tensor(taken, subject, copy=False)
+    import torch
+
+    index, shape = as_tensor(rows, dtype=np.int64).to(table.device), (len(rows), *table.shape[1:])
+    size = table.element_size() * int(np.prod(shape))
+    if (
+        size < _HUGE_PAGES
+        or not table.is_cpu
+        or table.requires_grad
+        or table.layout != torch.strided
+    ):
+        return table.index_select(0, index)
+    out = torch.from_numpy(np.empty(size, np.uint8)).view(table.dtype).view(shape)
+    return torch.index_select(table, 0, index, out=out)
+
+
+class _Keys:
+    """A column of vertex IDs, indexed."""
+
+    def __init__(self, column: Any, subject: str) -> None:
+        self._subject, ids = subject, _host_ids(column, f"The key of {subject}")
+        wide = ids.dtype if ids.dtype in (object, np.uint64) else np.dtype(np.int64)
+        self._index = pd.Index(ids.astype(wide), dtype=wide, tupleize_cols=False)
+        if not self._index.is_unique:  # which also builds its hash table
+            twice = ids.item(first_true(self._index.duplicated()))
+            raise RenumberError(f"{subject} has vertex {twice!r} more than once. Keep one row.")
+
+    def find(self, ids: HostArray) -> HostArray:
+        """Return the row of each ID."""
+        index, dtype = self._index, self._index.dtype
+        wanted = ids if ids.dtype == object else ids.astype(dtype, copy=False)
+        rows = index.get_indexer(pd.Index(wanted, dtype=wanted.dtype, copy=False))
+        missing = rows < 0
+        if wanted.dtype.kind != ids.dtype.kind:  # the cast may have wrapped around
+            missing |= wanted != ids
+        if missing.any():
+            like = f"Its keys are like {index[:1].tolist()[0]!r}." if len(index) else "It is empty."
+            raise RenumberError(
+                f"{self._subject} has no row for vertex {ids.item(first_true(missing))!r}, and "
+                f"lacks {int(missing.sum()):,} of the batch's {len(ids):,} in all. {like}"
+            )
+        return rows
+
+
+def _host_ids(column: Any, subject: str) -> HostArray:
+    values = read_host(column, subject)
+    return values.decode() if isinstance(values, Coded) else values
+
+
+def _batch_ids(ids: Any) -> HostArray:
+    return to_host(ids) if is_numeric(ids) or isinstance(ids, np.ndarray) else _host_ids(ids, "IDs")
+
+
+def _gather_keys(keys: _Keys, values: Array, subject: str, ids: Any) -> Any:
+    return _take(values, keys.find(_batch_ids(ids)), subject)
+
+
+_indexed: dict[int, tuple[_Keys, list[Form]]] = {}  # by the id() of the frames that are alive
+
+
+class _KeyedFrame:
+    """A frame whose key is its named index, a column with a known name, or an index of IDs."""
+
+    def __init__(
+        self, library: Frames, frame: Any, subject: str, key_names: Sequence[str], flat: bool
+    ) -> None:
+        """With `flat`, a lone column of numbers gives a vector, and not a matrix."""
+        self._library, self._frame, self._subject, self._flat = library, frame, subject, flat
+        names, levels = list(library.names(frame)), library.index_names(frame)
+        named = [level for level in levels if level is not None]
+        self._keys = [name for name in names if normalize_name(name) in key_names]
+        if len(found := [*named, *self._keys]) > 1 and (len(set(found)) > 1 or not self._keys):
+            raise RenumberError(f"Any of {found} may hold the vertex IDs of {subject}. Keep one.")
+        counted = not levels or type(frame.index).__name__ == "RangeIndex"
+        self.is_keyed = bool(found) or not counted
+        self._names: list[Hashable] = [name for name in names if name not in self._keys]
+
+    def prepare(self) -> Gather:
+        keys, values = self._index(self._frame), self._values(self._frame, None)[0]
+        return partial(_gather_keys, keys, values, self._subject)
+
+    def gather_live(self, owner: Any, ids: Any) -> Any:
+        """Read just these rows, by an index that is kept for as long as it fits `owner`."""
+        ids = _batch_ids(ids)
+        if known := _indexed.get(id(owner)):
+            with suppress(RenumberError, LookupError):
+                return self._read_rows(*known, ids)
+        else:
+            weakref.finalize(owner, _indexed.pop, id(owner), None)
+        known = _indexed[id(owner)] = self._index(self._frame), self._values(self._frame, None)[1]
+        return self._read_rows(*known, ids)
+
+    def _read_rows(self, keys: _Keys, forms: list[Form], ids: HostArray) -> Any:
+        library, rows = self._library, keys.find(ids)
+        if len(forms) != len(self._names) or rows.max(initial=-1) >= library.length(self._frame):
+            raise LookupError("The frame has changed.")
+        part = library.take(self._frame, move(rows, device_module() if library.on_device else np))
+        if not np.array_equal(_host_ids(self._key_column(part), "The key"), ids):
+            raise LookupError("The frame has changed.")
+        return as_tensor(self._values(part, forms)[0], self._subject)
+
+    def _key_column(self, frame: Any) -> Any:
+        return self._library.column(frame, self._keys[0]) if self._keys else frame.index
+
+    def _index(self, frame: Any) -> _Keys:
+        return _Keys(self._key_column(frame), self._subject)
+
+    def _values(self, frame: Any, whole: list[Form] | None) -> tuple[Array, list[Form]]:
+        """Return the other columns side by side, and their forms."""
+        library, names = self._library, self._names
+        if not names or len(set(names)) < len(names):
+            raise RenumberError(f"{self._subject} needs columns of values, each with its own name.")
+        xp, cells = device_module() if library.on_device else np, read_cells(library, frame, names)
+        forms = [each.form({"": 0} if library.length(frame) else {}) for each in cells]
+        forms = merge_forms([whole, forms]) if whole else forms
+        columns = [Column(*each, xp).take(slice(None)) for each in zip(cells, forms, strict=True)]
+        for name, column in zip(names, columns, strict=True):
+            if not is_numeric(column):
+                raise RenumberError(
+                    f"Column {name!r} of {self._subject} must hold numbers, or equally long lists "
+                    "of numbers. Convert or drop it."
+                )
+        if len(columns) == 1 and (self._flat or columns[0].ndim > 1):
+            return xp.ascontiguousarray(columns[0]), forms
+        return xp.concatenate([c[:, None] if c.ndim == 1 else c for c in columns], axis=1), forms

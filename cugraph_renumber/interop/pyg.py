@@ -6,115 +6,140 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.core.arrays import Array, HostArray
-from cugraph_renumber.interop.features import gather_by_type
-from cugraph_renumber.interop.tensors import (
-    as_tensor,
+from cugraph_renumber.core.arrays import HostArray, as_tensor
+from cugraph_renumber.core.errors import Option, warn
+from cugraph_renumber.interop.attributes import (
+    Attributes,
     edge_attributes,
     framework_ids,
     name_taken,
+    seed_attribute,
 )
-from cugraph_renumber.results.batch import Batch
+from cugraph_renumber.interop.features import Features
 from cugraph_renumber.results.direction import check_exportable
-from cugraph_renumber.results.edge_columns import edge_columns, is_numeric
-from cugraph_renumber.results.rows import majors_and_minors, message_types, split_rows
+from cugraph_renumber.results.rows import (
+    Rows,
+    Targets,
+    majors_and_minors,
+    message_rows,
+    message_types,
+)
 from cugraph_renumber.results.tables import Tables
 
-Attributes = dict[str, Any]
+_COUNTS = ("num_nodes", "num_edges")  # which PyG works out, unless an attribute has the name
 
 
-def to_pyg(batch: Batch, x: Any, y: Any) -> Any:
-    tables, index = batch._tables, batch._index
+def to_pyg(tables: Tables, batch: int, x: Any, y: Any, exclude: Targets) -> Any:
     check_exportable(tables, "to_pyg()")
+    messages = message_rows(tables, batch, exclude)
     from torch_geometric.data import Data, HeteroData
 
-    nodes, pairs = _vertices(batch, {"x": x, "y": y}), _pairs(batch)
-    rows_by_type, counts = split_rows(tables, index, index + 1)
-    edges = list(zip(rows_by_type, counts[:, 0], strict=True))
-    if tables.schema is None:
-        data = Data()
-        _fill(data, {**nodes[0], **pairs[0]}, _edges(tables, *edges[0]))
-        return data
-    data = HeteroData()
-    for name, attributes in zip(tables.schema.node_types, nodes, strict=True):
-        _fill(data[name], attributes)
-    by_triple = dict(zip(message_types(tables), edges, strict=True))
-    # Pairs are questions, not messages, so they keep their triple even where the edges' is turned.
-    asked = {t: own for t, own in zip(tables.schema.edge_types, pairs, strict=True) if own}
-    no_edges = slice(0, 0), np.zeros(tables.num_hops, np.int64)
-    for triple in {**by_triple, **asked}:
-        own = _edges(tables, *by_triple.get(triple, no_edges))
-        _fill(data[triple], asked.get(triple, {}), own)
+    types, seeds = tables.types, tables.seeds
+    data = HeteroData() if types.schema else Data()
+
+    def store_of(key: Any) -> Any:
+        return data[key] if types.schema else data.stores[0]
+
+    seeds_by_type = seeds.by_vertex_type(batch, types.num_vertex_types)
+    features = {name: table for name, table in (("x", x), ("y", y)) if table is not None}
+    nodes = _vertices(tables, batch, seeds_by_type, features)
+    for name, attributes in zip(types.vertex_names, nodes, strict=True):
+        _fill(store_of(name), attributes)
+    triples = message_types(tables)
+    pairs = seeds.by_edge_type(batch, types.num_edge_types) if seeds.links else []
+    asked = [kind for kind, ends in enumerate(pairs) if ends.size or len(pairs) == 1]
+    for kind, triple in enumerate(triples):
+        _fill(store_of(triple), _edges(tables, kind, *messages[kind]))
+    for kind in asked:
+        # Pairs are questions, not messages, so they keep their triple where the edges' is turned.
+        store = store_of(types.edge_names[kind])
+        if "edge_index" not in store:
+            _fill(store, _edges(tables, kind, slice(0, 0), [0] * tables.num_hops))
+        _fill(store, _pairs(tables, pairs[kind]))
+        _add_seed_columns(store, tables, pairs[kind][0])
+    if seeds.columns and not seeds.links:
+        for name, places in zip(types.vertex_names, seeds_by_type, strict=True):
+            _add_seed_columns(store_of(name), tables, places)
     return data
 
 
-def _fill(store: Any, *groups: Attributes) -> None:
-    seen = set()
-    for attributes in groups:
-        for key, value in attributes.items():
-            if key in seen:
-                raise name_taken(key)
-            seen.add(key)
-            store[key] = value
+def _fill(store: Any, attributes: Attributes) -> None:
+    for key, value in attributes.items():
+        if key in store:
+            raise name_taken(key)
+        store[key] = value
 
 
-def _vertices(batch: Batch, features: Attributes) -> list[Attributes]:
+def _vertices(
+    tables: Tables, batch: int, seeds_by_type: list[slice | HostArray], features: Attributes
+) -> list[Attributes]:
     """Return the attributes of each vertex type."""
-    tables, seeds = batch._tables, batch._tables.seeds
-    owned = [batch._owned(kind) for kind in range(tables.map.types)]
-    vertices = [tables.map.decode(tables.map.vertices[part]) for part in owned]
-    gathered = {
-        name: gather_by_type(table, name, vertices, tables.schema)
-        for name, table in features.items()
-    }
-    seed_index = batch._split_seeds(seeds.vertex_type, tables.map.types)
-    seed_count = sum(map(len, seed_index))
+    vertex_map, seeds, ids = tables.map, tables.seeds, tables.map.ids(batch)
+    gathered = {}
+    for name, table in features.items():
+        if not isinstance(table, Features):
+            table = Features(table, name, tables.schema, live=True)
+        gathered[name] = table.gather(ids)
     by_type = []
-    for kind, counts in enumerate(tables.map.nodes_per_hop[batch._index].tolist()):
+    for kind, counts in enumerate(vertex_map.nodes_per_hop[batch].tolist()):
         own = {name: rows[kind] for name, rows in gathered.items() if rows[kind] is not None}
-        own["n_id"] = framework_ids(tables, vertices[kind])
-        own |= {"num_nodes": sum(counts), "batch_size": counts[0], "num_sampled_nodes": counts}
-        if seed_count and not seeds.links:
-            own["seed_index"] = as_tensor(seed_index[kind], dtype=np.int64)
-        if tables.map.subgraph is not None:
-            subgraph = tables.map.subgraph[owned[kind]]
-            if seeds.links and seed_count:  # both ends of a pair share one subgraph
-                subgraph = subgraph % (seed_count // 2)
+        own["n_id"] = framework_ids(tables, ids[kind])
+        size = _count_seeds(tables, seeds_by_type[kind]) if seeds.given else counts[0]
+        own |= {"num_nodes": sum(counts), "batch_size": size, "num_sampled_nodes": counts}
+        if seeds.given and not seeds.links:
+            own["seed_index"] = as_tensor(seeds.local_ids(seeds_by_type[kind]), dtype=np.int64)
+        if vertex_map.subgraph is not None:
+            subgraph = vertex_map.subgraph[vertex_map.owned(batch, kind)]
+            if seeds.links and (pairs := int(seeds.offsets[batch + 1] - seeds.offsets[batch]) // 2):
+                subgraph = subgraph % pairs  # both ends of a pair share one subgraph
             own["batch"] = as_tensor(subgraph, dtype=np.int64)
         by_type.append(own)
     return by_type
 
 
-def _edges(tables: Tables, rows: slice | Array, counts: HostArray) -> Attributes:
+def _count_seeds(tables: Tables, places: slice | HostArray) -> int:
+    """Count the distinct seeds. Hop 0 also has the majors of its rows that are no seeds."""
+    index = tables.seeds.host_index[places]
+    end = int(index.max()) + 1 if len(index) else 0
+    if tables.order != "sorted":
+        return end
+    if (count := len(np.unique(index))) < end:
+        warn(
+            "Other vertices of hop 0 are sorted in among the seeds, so out[:batch_size] is not the "
+            "seeds' output. Use out[data.seed_index], or renumber with ",
+            Option("order", "stable"),
+            ".",
+        )
+    return count
+
+
+def _edges(tables: Tables, kind: int, rows: Rows, counts: list[int]) -> Attributes:
     """Return the attributes of one edge type."""
     majors, minors = majors_and_minors(tables)
-    edge_index = tables.xp.empty((2, int(counts.sum())), dtype=np.int64)
+    edge_index = tables.xp.empty((2, sum(counts)), dtype=np.int64)
     edge_index[0], edge_index[1] = minors[rows], majors[rows]
-    own = {"edge_index": as_tensor(edge_index, copy=False), "num_sampled_edges": counts.tolist()}
-    columns = edge_attributes(tables, edge_columns(tables, rows), "e_id")
-    for key in columns.keys() & {*own, "num_edges"}:
+    own = {"edge_index": as_tensor(edge_index, copy=False), "num_sampled_edges": counts}
+    columns = edge_attributes(tables, kind, tables.take_columns(rows, kind), "e_id")
+    for key in columns.keys() & {*own, *_COUNTS}:
         raise name_taken(key)
     return own | columns
 
 
-def _pairs(batch: Batch) -> list[Attributes]:
-    """Return what is said of each edge type's seed pairs; nothing, for a type without any."""
-    tables, seeds = batch._tables, batch._tables.seeds
-    types = len(tables.schema.edge_types) if tables.schema else 1
-    by_type: list[Attributes] = [{} for _ in range(types)]
-    if not seeds.links:
-        return by_type
-    start, stop = seeds.offsets[batch._index : batch._index + 2].tolist()
-    sources = slice(start, (start + stop) // 2)
-    for kind, ends in enumerate(batch._split_seeds(seeds.edge_type, types)):
-        if not len(ends) and types > 1:
-            continue
-        by_type[kind]["edge_label_index"] = as_tensor(ends.reshape(2, -1), dtype=np.int64)
-        if seeds.label is not None:
-            label = seeds.label[sources]
-            if seeds.edge_type is not None:
-                label = label[seeds.edge_type[sources] == kind]
-            if is_numeric(label):
-                label = as_tensor(tables.xp.asarray(label), "The label of the seeds")
-            by_type[kind]["edge_label"] = label
-    return by_type
+def _pairs(tables: Tables, ends: HostArray) -> Attributes:
+    """Return the attributes of one edge type's seed pairs."""
+    seeds = tables.seeds
+    own = {"edge_label_index": as_tensor(seeds.local_ids(ends), dtype=np.int64, copy=False)}
+    if seeds.label is not None:
+        own["edge_label"] = seed_attribute(tables, "label", seeds.label[ends[0]])
+    return own
+
+
+def _add_seed_columns(store: Any, tables: Tables, places: slice | HostArray) -> None:
+    for name, values in tables.seeds.columns.items():
+        if str(name) in store or name in _COUNTS:
+            warn(
+                f"Column {name!r} of the seeds is not in the export, which has an attribute of "
+                "that name. Rename it, or read it from batch.seed_columns."
+            )
+        else:
+            store[str(name)] = seed_attribute(tables, name, values[places])

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cugraph_renumber.core.arrays import Array, HostArray
-from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.results.block import Block, make_blocks
-from cugraph_renumber.results.csr import compress
-from cugraph_renumber.results.rows import count_rows, split_rows
+from cugraph_renumber.core.arrays import Array, HostArray, is_numeric, move
+from cugraph_renumber.core.errors import NAME, Option, RenumberError, public_call
+from cugraph_renumber.core.schema import EdgeType
+from cugraph_renumber.results.block import Block, Layers, make_blocks
+from cugraph_renumber.results.csr import CSR, compress
+from cugraph_renumber.results.rows import Targets, check_links, count_rows, split_rows
 from cugraph_renumber.results.tables import Tables
+
+if TYPE_CHECKING:
+    from dgl.heterograph import DGLBlock
+    from matplotlib.axes import Axes
+    from torch_geometric.data import Data, HeteroData
 
 
 class Batch:
@@ -22,6 +28,7 @@ class Batch:
     of edges is a dict keyed by `(src type, relation, dst type)`. Both have every type, in ID order.
     """
 
+    __module__ = "cugraph_renumber"
     __slots__ = ("_index", "_tables")
 
     def __init__(self, tables: Tables, index: int) -> None:
@@ -34,72 +41,87 @@ class Batch:
     @property
     def vertices(self) -> Any:
         """`vertices[i]` is the original ID of local vertex i."""
-        tables = self._tables
-        if tables.schema is None:
-            return self._ids(0)
-        return {name: self._ids(kind) for kind, name in enumerate(tables.schema.node_types)}
+        return self._by_vertex_type(self._tables.map.ids(self._index))
 
     @property
     def src(self) -> Any:
         """The local IDs of the rows' sources: by hop, and otherwise in input order."""
-        return self._edge_array(self._tables.rows.grouped_src)
+        return self._by_edge_type([self._tables.rows.grouped_src[rows] for rows in self._rows()])
 
     @property
     def dst(self) -> Any:
         """The local IDs of the rows' destinations, in the order of `src`."""
-        return self._edge_array(self._tables.rows.grouped_dst)
+        return self._by_edge_type([self._tables.rows.grouped_dst[rows] for rows in self._rows()])
 
     @property
     def edges(self) -> Any:
         """The batch's rows of `result.edges`, in the order of `src`."""
-        tables = self._tables
-        frames = [
-            tables.edges.library.public_frame(
-                tables.edges.library.take(tables.edges.frame, tables.rows.input_rows(rows))
-            )
-            for rows in self._rows_by_type()
-        ]
-        return self._by_edge_type(frames)
+        tables, library = self._tables, self._tables.edges.library
+        frames = (library.take(tables.edges.frame, tables.rows.input_rows(r)) for r in self._rows())
+        return tables.types.by_edge_type(list(map(library.public_frame, frames)))
 
     @property
-    def nodes_per_hop(self) -> Any:
+    def nodes_per_hop(self) -> HostArray | dict[str, HostArray]:
         """How many vertices have hop 0, 1, ... `num_hops`."""
-        return self._by_vertex_type(list(self._tables.map.nodes_per_hop[self._index].copy()))
+        counts = self._tables.map.nodes_per_hop[self._index].copy()
+        return self._tables.types.by_vertex_type(list(counts))
 
     @property
-    def edges_per_hop(self) -> Any:
+    def edges_per_hop(self) -> HostArray | dict[EdgeType, HostArray]:
         """How many rows have hop 0, 1, ... `num_hops - 1`."""
-        return self._by_edge_type(list(self._edge_counts()))
+        counts = count_rows(self._tables, self._index, self._index + 1)
+        return self._tables.types.by_edge_type(list(counts[:, 0]))
 
     @property
     def seed_index(self) -> Any:
         """The local ID of each seed as given, repeats included."""
-        tables = self._tables
-        index = self._split_seeds(tables.seeds.vertex_type, tables.map.types)
-        return self._by_vertex_type([tables.edges.library.public_array(part) for part in index])
+        seeds = self._tables.seeds
+        places = seeds.by_vertex_type(self._index, self._tables.map.types)
+        return self._by_vertex_type(list(map(seeds.local_ids, places)))
 
     @property
     def edge_label_index(self) -> Any:
         """The 2 x n local IDs of the seed pairs: sources, then destinations."""
-        tables = self._tables
-        if not tables.seeds.links:
-            raise RenumberError("The seeds are not pairs. Pass seeds=cr.LinkSeeds(pairs).")
-        types = len(tables.schema.edge_types) if tables.schema else 1
-        pairs = [part.reshape(2, -1) for part in self._split_seeds(tables.seeds.edge_type, types)]
-        return self._by_edge_type([tables.edges.library.public_array(part) for part in pairs])
+        check_links(self._tables)
+        seeds = self._tables.seeds
+        places = seeds.by_edge_type(self._index, self._tables.types.num_edge_types)
+        return self._by_edge_type(list(map(seeds.local_ids, places)))
+
+    @property
+    def seed_columns(self) -> dict[Any, Any]:
+        """The seeds' other columns by name, in the order of `seed_index` or `edge_label_index`.
+
+        The pairs' label is under "label".
+        """
+        tables, types, seeds = self._tables, self._tables.types, self._tables.seeds
+        columns = seeds.columns if seeds.label is None else {"label": seeds.label, **seeds.columns}
+
+        def take(places: slice | HostArray) -> dict[Hashable, Any]:
+            taken = {name: values[places] for name, values in columns.items()}
+            public = tables.edges.library.public_array
+            return {n: public(move(a, tables.xp)) if is_numeric(a) else a for n, a in taken.items()}
+
+        if seeds.links:
+            pairs = seeds.by_edge_type(self._index, types.num_edge_types)
+            return types.by_edge_type([take(ends[0]) for ends in pairs])
+        places = seeds.by_vertex_type(self._index, types.num_vertex_types)
+        return types.by_vertex_type(list(map(take, places)))
 
     @property
     def subgraph(self) -> Any:
         """With `disjoint`: the position of each vertex's seed among the batch's seeds."""
-        tables = self._tables
-        if tables.map.subgraph is None:
-            raise RenumberError("The subgraphs are not disjoint. Pass disjoint=<column name>.")
-        parts = [tables.map.subgraph[self._owned(kind)] for kind in range(tables.map.types)]
-        return self._by_vertex_type([tables.edges.library.public_array(part) for part in parts])
+        vertex_map = self._tables.map
+        if vertex_map.subgraph is None:
+            raise RenumberError(
+                "The subgraphs are not disjoint. Pass ", Option("disjoint", NAME), "."
+            )
+        owned = (vertex_map.owned(self._index, kind) for kind in range(vertex_map.types))
+        return self._by_vertex_type([vertex_map.subgraph[part] for part in owned])
 
+    @public_call
     def csr(
-        self, *, per_hop: bool = False, doubly: bool = False, sort: bool = False, **unknown: Any
-    ) -> Any:
+        self, *, per_hop: bool = False, doubly: bool = False, sort: bool = False
+    ) -> CSR | dict[EdgeType, CSR]:
         """Compress the edges by major. Return a `CSR`, or a dict of them by edge type.
 
         Args:
@@ -114,44 +136,56 @@ class Batch:
         >>> csr.indptr.tolist(), csr.indices.tolist()
         ([0, 2, 3, 3, 3], [1, 2, 3])
         """
-        options = {"per_hop": per_hop, "doubly": doubly, "sort": sort, **unknown}
-        return compress(self._tables, self._index, **options)
+        return compress(self._tables, self._index, per_hop, doubly, sort)
 
-    def blocks(self, layers: str | None = None) -> list[Block]:
+    def blocks(
+        self, layers: Layers | None = None, *, exclude_targets: Targets = False
+    ) -> list[Block]:
         """Return a `Block` for each hop, the outermost first: the order that a model needs.
 
         Args:
             layers: Required. "cumulative" gives hop k's block the rows of hops 0..k, for samplers
                 that expand a vertex once (PyG). "per_hop" gives it those of hop k alone, for
                 samplers that expand all earlier vertices again (DGL).
+            exclude_targets: With link seeds, leave out the edges that join the two ends of a
+                pair, in either direction: of every edge type, or of those in a list.
 
         >>> from cugraph_renumber import renumber_arrays
         >>> renumber_arrays([1, 1, 2], [2, 3, 4], hop=[0, 0, 1])[0].blocks(layers="cumulative")[0]
         Block(hop=1, num_src=4, num_dst=3, num_edges=3)
         """
-        tables = self._tables
-        return make_blocks(
-            tables, self._index, layers, "blocks()", tables.edges.library.public_array
-        )
+        tables, public = self._tables, self._tables.edges.library.public_array
+        return make_blocks(tables, self._index, layers, exclude_targets, "blocks()", public)
 
-    def to_pyg(self, x: Any = None, y: Any = None) -> Any:
+    @public_call
+    def to_pyg(
+        self, x: Any = None, y: Any = None, *, exclude_targets: Targets = False
+    ) -> Data | HeteroData:
         """Return a `Data` like `NeighborLoader`'s or, given a schema, a `HeteroData`.
 
-        `x` and `y` are tensors or arrays of the whole graph, with a row for each vertex ID, or
-        dicts of them by vertex type. `edge_index[0]` holds the minors, so where `src` is major
-        the edges and their triples are reversed.
+        `edge_index[0]` holds the minors, so where `src` is major the edges and their triples are
+        reversed.
+
+        Args:
+            x: The whole graph's features: a frame keyed by vertex ID, a tensor or array in which
+                row i belongs to vertex i, or a dict of them by vertex type.
+            y: Its labels, in any of those forms.
+            exclude_targets: As in `blocks`.
         """
         from cugraph_renumber.interop.pyg import to_pyg
 
-        return to_pyg(self, x, y)
+        return to_pyg(self._tables, self._index, x, y, exclude_targets)
 
-    def to_dgl(self, layers: str | None = None) -> list[Any]:
-        """Return `blocks(layers)` as DGL blocks, with NID, EID and a `clone()` that works."""
+    @public_call
+    def to_dgl(
+        self, layers: Layers | None = None, *, exclude_targets: Targets = False
+    ) -> list[DGLBlock]:
+        """Return `blocks` as DGL blocks, with NID, EID and a `clone()` that works."""
         from cugraph_renumber.interop.dgl_blocks import to_dgl
 
-        return to_dgl(self._tables, self._index, layers)
+        return to_dgl(self._tables, self._index, layers, exclude_targets)
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a small batch by hop, with its original and local IDs. Needs matplotlib."""
         from cugraph_renumber.tools.plotting import plot_batch
 
@@ -160,65 +194,35 @@ class Batch:
     def __repr__(self) -> str:
         tables = self._tables
         nodes = tables.map.nodes_per_hop[self._index].sum(axis=0).tolist()
-        edges = tables.rows.per_hop[self._index].tolist()
+        edges = count_rows(tables, self._index, self._index + 1).sum(axis=(0, 1)).tolist()
         return f"Batch(batch_id={self.batch_id!r}, nodes_per_hop={nodes}, edges_per_hop={edges})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> dict[str, Any]:
         """Pickle this batch's rows alone, not the whole result."""
         alone = self._tables.select(self._index, self._index + 1)
         xp, edges, vertex_map = alone.xp, alone.edges, alone.map
         if edges.library.name == "pyarrow":  # a slice would bring its parent's buffers
             edges.frame = edges.library.take(edges.frame, xp.arange(len(alone.rows.src)))
         edges.dtypes = {}  # categorical dtypes hold every ID
+        edges.forms = self._tables.columns.forms
         if vertex_map.labels is not None:
             vertex_map.labels = vertex_map.decode(vertex_map.vertices)
             vertex_map.vertices = xp.arange(len(vertex_map.vertices), dtype=np.int32)
-        return Batch, (alone, 0)
+        return alone.__getstate__()
 
-    # What follows is shared with the exports. An untyped batch has one type of each kind.
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._tables, self._index = Tables.from_state(state), 0
 
-    def _rows(self) -> slice:
-        """The batch's rows, in grouped order."""
-        bounds = self._tables.rows.bounds
-        return slice(bounds[self._index], bounds[self._index + 1])
-
-    def _owned(self, kind: int) -> slice:
-        """The part of `Tables.vertices` that has the batch's vertices of one type."""
-        bounds, at = self._tables.map.bounds, self._index * self._tables.map.types + kind
-        return slice(bounds[at], bounds[at + 1])
-
-    def _rows_by_type(self) -> list[slice | Array]:
+    def _rows(self) -> list[slice | Array]:
         """For each edge type, its rows in grouped order."""
+        if self._tables.schema is None:  # which spares counting them
+            return [slice(*self._tables.rows.bounds[self._index : self._index + 2])]
         return split_rows(self._tables, self._index, self._index + 1)[0]
 
-    def _edge_counts(self) -> HostArray:
-        """The rows of each edge type and hop."""
-        return count_rows(self._tables, self._index, self._index + 1)[:, 0].copy()
-
-    def _by_vertex_type(self, parts: list[Any]) -> Any:
-        schema = self._tables.schema
-        return parts[0] if schema is None else dict(zip(schema.node_types, parts, strict=True))
-
-    def _by_edge_type(self, parts: list[Any]) -> Any:
-        schema = self._tables.schema
-        return parts[0] if schema is None else dict(zip(schema.edge_types, parts, strict=True))
-
-    def _ids(self, kind: int) -> Any:
-        tables = self._tables
-        return tables.edges.library.public_array(
-            tables.map.decode(tables.map.vertices[self._owned(kind)])
-        )
-
-    def _edge_array(self, grouped: Array) -> Any:
+    def _by_vertex_type(self, arrays: list[Array]) -> Any:
         public = self._tables.edges.library.public_array
-        if self._tables.schema is None:
-            return public(grouped[self._rows()])
-        return self._by_edge_type([public(grouped[rows]) for rows in self._rows_by_type()])
+        return self._tables.types.by_vertex_type(list(map(public, arrays)))
 
-    def _split_seeds(self, kinds: HostArray | None, count: int) -> list[Array]:
-        seeds, xp = self._tables.seeds, self._tables.xp
-        part = slice(*seeds.offsets[self._index : self._index + 2].tolist())
-        if kinds is None:
-            return [seeds.index[part]]
-        places = (np.flatnonzero(kinds[part] == kind) for kind in range(count))
-        return [seeds.index[part][xp.asarray(place)] for place in places]
+    def _by_edge_type(self, arrays: list[Array]) -> Any:
+        public = self._tables.edges.library.public_array
+        return self._tables.types.by_edge_type(list(map(public, arrays)))

@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
-from cugraph_renumber.core.arrays import Array, device_module, to_host
+from cugraph_renumber.core.arrays import as_tensor, device_module, is_numeric, to_host
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.frames import is_torch
 from cugraph_renumber.results.direction import check_exportable
-from cugraph_renumber.results.edge_columns import edge_columns, is_numeric
-from cugraph_renumber.results.rows import majors_and_minors, message_types, split_rows
+from cugraph_renumber.results.rows import (
+    Rows,
+    Targets,
+    majors_and_minors,
+    message_rows,
+    message_types,
+)
 from cugraph_renumber.results.tables import Tables
 
+Layers: TypeAlias = Literal["cumulative", "per_hop"]
 Wrap = Callable[[Any], Any]
 ByHop = list[tuple[Any, ...]]
 
@@ -39,6 +45,8 @@ class Block:
     edges is a dict keyed by `(source type, relation, destination type)`. Where `src` was major,
     that is the schema's triple reversed.
     """
+
+    __module__ = "cugraph_renumber"
 
     hop: int
     num_src: Any
@@ -90,8 +98,6 @@ def _moved(array: Any, device: Any) -> Any:
     if not is_numeric(array):
         return array
     if named is None:
-        from cugraph_renumber.interop.tensors import as_tensor
-
         return as_tensor(array).to(device)
     if device == "cpu":
         return to_host(array)
@@ -103,22 +109,21 @@ def _moved(array: Any, device: Any) -> Any:
 
 
 def make_blocks(
-    tables: Tables, batch: int, layers: str | None, call: str, wrap: Wrap
+    tables: Tables, batch: int, layers: Layers | None, exclude: Targets, call: str, wrap: Wrap
 ) -> list[Block]:
     """Return a batch's blocks, outermost first, with `wrap` applied to their arrays."""
     if not isinstance(layers, str) or layers not in ("cumulative", "per_hop"):
         problem = f"{call} needs layers" if layers is None else f"layers={layers!r} is not valid"
         raise RenumberError(f"{problem}; {_LAYERS_HELP}")
     check_exportable(tables, call)
-    first = batch * tables.map.types
+    counts = tables.map.nodes_per_hop[batch].tolist()
     sides = [
-        _side(tables, tables.map.bounds[first + kind], counts, wrap)
-        for kind, counts in enumerate(tables.map.nodes_per_hop[batch].tolist())
+        [(size, wrap(ids[:size])) for size in accumulate(per_hop)]
+        for ids, per_hop in zip(tables.map.ids(batch), counts, strict=True)
     ]
-    rows_by_type, counts = split_rows(tables, batch, batch + 1)
     edges = [
-        _edges(tables, rows, per_hop, layers == "cumulative", wrap)
-        for rows, (per_hop,) in zip(rows_by_type, counts.tolist(), strict=True)
+        _edges(tables, kind, rows, per_hop, layers == "cumulative", wrap)
+        for kind, (rows, per_hop) in enumerate(message_rows(tables, batch, exclude))
     ]
     if tables.schema is None:
         return _stack(sides[0], edges[0])
@@ -126,18 +131,12 @@ def make_blocks(
     return [copy.copy(block) for block in blocks]  # so that neighbours share no dicts
 
 
-def _side(tables: Tables, start: int, counts: list[int], wrap: Wrap) -> ByHop:
-    """Return, for each k, the count and the IDs of one type's vertices up to hop k."""
-    vertices, decode = tables.map.vertices, tables.map.decode
-    return [(size, wrap(decode(vertices[start : start + size]))) for size in accumulate(counts)]
-
-
 def _edges(
-    tables: Tables, rows: slice | Array, counts: list[int], cumulative: bool, wrap: Wrap
+    tables: Tables, kind: int, rows: Rows, counts: list[int], cumulative: bool, wrap: Wrap
 ) -> ByHop:
     """Return, for each hop's layer, the count, minors, majors and columns of one type's rows."""
     majors, minors = majors_and_minors(tables)
-    majors, minors, columns = majors[rows], minors[rows], edge_columns(tables, rows)
+    majors, minors, columns = majors[rows], minors[rows], tables.take_columns(rows, kind)
     layers: ByHop = []
     start = 0
     for stop in accumulate(counts):
@@ -148,7 +147,7 @@ def _edges(
     return layers
 
 
-def _keyed(keys: Any, by_type: list[ByHop]) -> ByHop:
+def _keyed(keys: Sequence[Any], by_type: list[ByHop]) -> ByHop:
     """Turn `by_type[type][hop][field]` into `[hop][field][key of type]`."""
     return [
         tuple(dict(zip(keys, field, strict=True)) for field in zip(*hop, strict=True))
@@ -157,6 +156,7 @@ def _keyed(keys: Any, by_type: list[ByHop]) -> ByHop:
 
 
 def _stack(sides: ByHop, edges: ByHop) -> list[Block]:
+    """`sides[k]` is the count and the IDs of the vertices up to hop k."""
     blocks = []
     for hop, (num_edges, src, dst, columns) in enumerate(edges):
         (num_dst, dst_vertices), (num_src, src_vertices) = sides[hop : hop + 2]

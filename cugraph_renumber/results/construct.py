@@ -28,6 +28,7 @@ from cugraph_renumber.frames import Frames, read_host, read_integers
 from cugraph_renumber.inputs.ids import recode
 from cugraph_renumber.inputs.rows import read_rows
 from cugraph_renumber.inputs.sample import Sample, read_sample
+from cugraph_renumber.results.edge_columns import as_numbers
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import (
     EdgeFrame,
@@ -84,7 +85,7 @@ def _tables_of(
             seeds.link_order is not None,
             grouped(seeds.edge_type),
             grouped(seeds.label),
-            {name: np.array(plan.by_batch(values)) for name, values in seeds.columns.items()},
+            {n: np.array(plan.by_batch(as_numbers(v))) for n, v in seeds.columns.items()},
         ),
         options.major,
         options.order,
@@ -272,6 +273,7 @@ def _concat_seeds(tables: list[SeedTable], order: HostArray) -> SeedTable:
         joined([table.edge_type for table in seeded]),
         joined([table.label for table in seeded]),
         {name: joined([t.columns.get(name) for t in seeded]) for name in seeded[0].columns},
+        any(table.elsewhere for table in tables),
     )
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cugraph_renumber.core.arrays import (
     Array,
     HostArray,
+    as_tensor,
     count_values,
     device_module,
     expand,
@@ -20,10 +21,16 @@ from cugraph_renumber.core.arrays import (
     to_host,
 )
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames import Frames, is_torch
+from cugraph_renumber.core.schema import EdgeType
+from cugraph_renumber.frames import Frames, is_torch, library_of_arrays, read_numbers
 from cugraph_renumber.results.direction import check_prefixes
-from cugraph_renumber.results.rows import major_and_minor_types, majors_and_minors, split_rows
+from cugraph_renumber.results.rows import majors_and_minors, split_rows
 from cugraph_renumber.results.tables import Tables
+
+if TYPE_CHECKING:
+    import cupyx.scipy.sparse
+    import scipy.sparse
+    import torch
 
 
 class CSR:
@@ -33,6 +40,7 @@ class CSR:
     alone. Row r has the minors `indices[indptr[r]:indptr[r + 1]]`. Repeated edges are kept.
     """
 
+    __module__ = "cugraph_renumber"
     __slots__ = ("_arrays", "_entry_offsets", "_library", "_offsets", "_rows", "_shapes")
 
     def __init__(
@@ -102,7 +110,7 @@ class CSR:
         entries = self._entry_offsets[-1]
         return f"CSR(shape={self.shape}, edges={entries}, parts={len(self)}{doubly})"
 
-    def to_scipy(self, values: Any = None) -> Any:
+    def to_scipy(self, values: Any = None) -> scipy.sparse.csr_array:
         """Return a `scipy.sparse.csr_array`, on the host.
 
         `values` is an edge column, in the order of the frame that it is from; by default, ones.
@@ -112,7 +120,7 @@ class CSR:
         arrays = (self._entries(values), *self._matrix())
         return csr_array(tuple(map(to_host, arrays)), shape=self.shape)
 
-    def to_cupy(self, values: Any = None) -> Any:
+    def to_cupy(self, values: Any = None) -> cupyx.scipy.sparse.csr_matrix:
         """Like `to_scipy`, for a `cupyx.scipy.sparse.csr_matrix` on the GPU."""
         xp = device_module()
         from cupyx.scipy.sparse import csr_matrix
@@ -122,11 +130,9 @@ class CSR:
             data = data.astype(np.float64)
         return csr_matrix((data, indices, indptr), shape=self.shape)
 
-    def to_torch(self, values: Any = None) -> Any:
+    def to_torch(self, values: Any = None) -> torch.Tensor:
         """Like `to_scipy`, for a sparse CSR tensor where the arrays are. It is PyG's `adj_t`."""
         import torch
-
-        from cugraph_renumber.interop.tensors import as_tensor
 
         indices, indptr = self._matrix()
         xp = module_of(indices)
@@ -140,6 +146,19 @@ class CSR:
             data = as_tensor(self._entries(values)[order])
         parts = as_tensor(indptr), as_tensor(indices[order]), data
         return torch.sparse_csr_tensor(*parts, self.shape, check_invariants=False)
+
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        """Leave out the library, which the arrays that users get tell."""
+        state = {name: getattr(self, name) for name in self.__slots__ if name != "_library"}
+        state["_arrays"] = {n: self._library.public_array(a) for n, a in self._arrays.items()}
+        return None, state
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        for name, value in state[1].items():
+            setattr(self, name, value)
+        library = library_of_arrays({"indptr": self._arrays["indptr"]})[0]
+        self._library = state[1].get("_library", library)
+        self._arrays = {name: read_numbers(array) for name, array in self._arrays.items()}
 
     def _matrix(self) -> tuple[Array, Array]:
         """Return the whole matrix's `indices` and `indptr`, as copies that a library may sort."""
@@ -157,9 +176,8 @@ class CSR:
         xp = module_of(permutation)
         if values is None:
             return xp.ones(len(permutation), dtype=np.float32)
-        from cugraph_renumber.interop.tensors import as_array
-
-        values = as_array(values, "values")
+        if (values := read_numbers(values)) is None:
+            raise RenumberError("values must hold numbers; convert it to an array or a tensor.")
         self._check_values(values)
         return move(values, xp)[permutation]
 
@@ -171,23 +189,10 @@ class CSR:
             )
 
 
-def compress_all(tables: Tables, **options: Any) -> Any:
-    """Compress every batch. The permutation points into the input's rows."""
-    return compress(tables, None, **options)
-
-
 def compress(
-    tables: Tables,
-    batch: int | None,
-    *,
-    per_hop: bool = False,
-    doubly: bool = False,
-    sort: bool = False,
-    **unknown: Any,
-) -> Any:
+    tables: Tables, batch: int | None, per_hop: bool, doubly: bool, sort: bool
+) -> CSR | dict[EdgeType, CSR]:
     """Compress one batch, or with None all of them. A schema makes it a dict by edge type."""
-    if unknown:
-        raise RenumberError(f"Unknown option {min(unknown)!r}; csr has per_hop, doubly and sort.")
     if per_hop:
         check_prefixes(tables, "csr(per_hop=True)")
     first, last = (0, len(tables.batch_ids)) if batch is None else (batch, batch + 1)
@@ -196,7 +201,9 @@ def compress(
     majors, minors = majors_and_minors(tables)
     rows_by_type, counts = split_rows(tables, first, last)
     matrices = []
-    for kind, (major_type, minor_type) in enumerate(major_and_minor_types(tables)):
+    for kind, (major_type, minor_type) in enumerate(
+        zip(*tables.types.ends(tables.major), strict=True)
+    ):
         rows = rows_by_type[kind]
         entry_offsets = offsets_of(counts[kind] if per_hop else counts[kind].sum(axis=1))
         shapes = np.stack([heights[:, major_type].ravel(), widths[:, minor_type].ravel()], axis=1)
@@ -209,9 +216,7 @@ def compress(
             )
             arrays["permutation"] = origin.astype(np.int64, copy=False)
         matrices.append(CSR(tables.edges.library, arrays, offsets, entry_offsets, shapes, size))
-    if tables.schema is None:
-        return matrices[0]
-    return dict(zip(tables.schema.edge_types, matrices, strict=True))
+    return tables.types.by_edge_type(matrices)
 
 
 def _compress(

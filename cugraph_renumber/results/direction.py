@@ -2,35 +2,37 @@
 
 from __future__ import annotations
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from cugraph_renumber.core.arrays import Array, expand, offsets_of
-from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.core.schema import endpoint_types
-from cugraph_renumber.inputs.columns import plain
-from cugraph_renumber.results.caching import once_per_result
+from cugraph_renumber.core.errors import Option, RenumberError
+from cugraph_renumber.engines.fit import OTHER_END, other_major
 from cugraph_renumber.results.tables import Tables
 
-OTHER_END = {"src": "dst", "dst": "src"}
+_reversed: WeakKeyDictionary[Tables, bool] = WeakKeyDictionary()
 
 
 def check_prefixes(tables: Tables, call: str) -> None:
     """Raise unless each hop's vertices follow those of the hop before."""
     if tables.order == "sources_first":
         raise RenumberError(
-            f"{call} needs the vertices of hops 0..k to be the first local IDs, and with "
-            "order='sources_first' they are not. Renumber with order='stable' or 'sorted'."
+            f"{call} needs the vertices of hops 0..k to be the first local IDs, and with ",
+            *(Option("order", "sources_first"), " they are not. Renumber with "),
+            *(Option("order", "stable"), " or 'sorted'."),
         )
 
 
 def check_exportable(tables: Tables, call: str) -> None:
     """Raise if a model would silently get other messages than the sampler meant."""
     check_prefixes(tables, call)
-    if is_reversed(tables):
+    if tables not in _reversed:
+        _reversed[tables] = is_reversed(tables)
+    if _reversed[tables]:
         raise _reversed_error(tables, call)
 
 
-@once_per_result
 def is_reversed(tables: Tables) -> bool:
     """Say whether the sampler evidently expanded the minors.
 
@@ -62,27 +64,24 @@ def _row_places(tables: Tables, end: str, hop: int) -> Array:
     shifts = tables.rows.offsets[hop : -1 : tables.num_hops] - offsets[:-1]
     rows = tables.rows.input_rows(xp.arange(int(offsets[-1])) + expand(shifts, offsets, xp))
     owner = expand(np.arange(len(shifts)) * tables.map.types, offsets, xp)
-    if tables.schema is not None:
-        assert tables.rows.edge_type is not None
-        owner += xp.asarray(endpoint_types(tables.schema)[end == "dst"])[
-            tables.rows.edge_type[rows]
-        ]
+    if tables.rows.edge_type is not None:
+        owner += xp.asarray(tables.types.ends(end)[0])[tables.rows.edge_type[rows]]
     return xp.asarray(tables.map.offsets)[owner] + getattr(tables.rows, end)[rows]
 
 
 def _reversed_error(tables: Tables, call: str) -> RenumberError:
     other = OTHER_END[tables.major]
     major, minor = tables.edges.roles[tables.major], tables.edges.roles[other]
-    advice = f"major={other!r}"
-    if other == "dst" and plain(major) in ("major", "majors"):
-        advice += f" and columns={{'src': {major!r}, 'dst': {minor!r}}}"
+    first, *more = other_major(tables.edges.roles, tables.major)
+    advice = [first, *(part for option in more for part in (" and ", option))]
     if len(tables.seeds.index):
         evidence = f"at hop 0, {minor!r} holds only seeds and {major!r} does not"
-        otherwise = "pass all of the seeds"
+        otherwise: str | Option = "all of the seeds"
     else:
         evidence = f"at hop 1, {minor!r} holds only vertices of hop 0's rows and {major!r} does not"
-        otherwise = "pass seeds="
+        otherwise = Option("seeds")
     return RenumberError(
         f"{call} refuses this sample, which is the wrong way round: {evidence}, so the sampler "
-        f"expanded {minor!r}. Renumber with {advice}. If the direction is right, {otherwise}."
+        f"expanded {minor!r}. Renumber with ",
+        *(*advice, ". If the direction is right, pass ", otherwise, "."),
     )

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Hashable, Iterator
-from typing import Any
+from collections.abc import Hashable, Iterator, Mapping
+from os import PathLike
+from typing import Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
 from cugraph_renumber.core.arrays import HostArray, expand
 from cugraph_renumber.core.caching import cached_property
-from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.core.errors import RenumberError, public_call
+from cugraph_renumber.core.options import EngineName, Major, Order
+from cugraph_renumber.core.schema import EdgeType, Schema
 from cugraph_renumber.frames import take_labels
+from cugraph_renumber.inputs.columns import batch_id_columns
 from cugraph_renumber.results import display
 from cugraph_renumber.results.batch import Batch
+from cugraph_renumber.results.csr import CSR, compress
 from cugraph_renumber.results.tables import Tables
 
 
@@ -24,6 +28,8 @@ class RenumberResult:
     Frames are in the library that the input came in; after `renumber_arrays` they are dicts of
     arrays. Arrays are on the input's device, but batch IDs, offsets and counts are NumPy arrays.
     """
+
+    __module__ = "cugraph_renumber"
 
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
@@ -71,11 +77,11 @@ class RenumberResult:
         return self._tables.num_hops
 
     @property
-    def major(self) -> str:
+    def major(self) -> Major:
         return self._tables.major
 
     @property
-    def order(self) -> str:
+    def order(self) -> Order:
         return self._tables.order
 
     @property
@@ -83,14 +89,20 @@ class RenumberResult:
         return self._tables.schema
 
     @property
-    def engine(self) -> str | None:
+    def engine(self) -> EngineName | None:
         """Which engine ran: "cuda" or "cpu". None if the numbering was read from elsewhere."""
         return self._tables.engine
 
     def __len__(self) -> int:
         return len(self._tables.batch_ids)
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Batch: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Batch]: ...
+
+    def __getitem__(self, index: SupportsIndex | slice) -> Batch | list[Batch]:
         """Return the batch at a position, or a list of batches for a slice."""
         if isinstance(index, slice):
             return [self._batch_at(i) for i in range(len(self))[index]]
@@ -121,23 +133,43 @@ class RenumberResult:
             tables.edges.library.assign(tables.edges.frame, ids, tables.edges.dtypes)
         )
 
-    def csr(self, **options: Any) -> Any:
+    @public_call
+    def csr(
+        self, *, per_hop: bool = False, doubly: bool = False, sort: bool = False
+    ) -> CSR | dict[EdgeType, CSR]:
         """Compress every batch at once. The options are those of `Batch.csr`."""
-        from cugraph_renumber.results.csr import compress_all
+        return compress(self._tables, None, per_hop, doubly, sort)
 
-        return compress_all(self._tables, **options)
+    @public_call
+    def to_parquet(
+        self,
+        path: str | PathLike[str],
+        *,
+        overwrite: bool = False,
+        storage_options: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Store the result as a directory of Parquet files, for `read_parquet`.
 
-    def to_parquet(self, path: Any, *, overwrite: bool = False, **options: Any) -> None:
-        """Store the result as a directory of Parquet files, for `read_parquet`."""
+        Args:
+            path: A directory, or an fsspec URL of one.
+            overwrite: Replace a result that is stored there.
+            storage_options: For the fsspec file system.
+        """
         from cugraph_renumber.store.writing import write_result
 
-        write_result(self, path, overwrite=overwrite, **options)
+        write_result(self, path, overwrite=overwrite, storage_options=storage_options)
 
-    def to_cugraph(self, **options: Any) -> dict[str, Any]:
-        """Return the dict of arrays that pylibcugraph's samplers give when they renumber."""
+    @public_call
+    def to_cugraph(
+        self,
+        *,
+        compression: Literal["COO", "CSR", "CSC", "DCSR", "DCSC"] = "COO",
+        compress_per_hop: bool = False,
+    ) -> dict[str, Any]:
+        """Return the dict of arrays that pylibcugraph's samplers give with these options."""
         from cugraph_renumber.interop.cugraph.writing import to_cugraph
 
-        return to_cugraph(self._tables, **options)
+        return to_cugraph(self._tables, compression=compression, compress_per_hop=compress_per_hop)
 
     def __repr__(self) -> str:
         return display.as_text(self._tables)
@@ -145,8 +177,11 @@ class RenumberResult:
     def _repr_html_(self) -> str:
         return display.as_html(self._tables)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return RenumberResult, (self._tables,)
+    def __getstate__(self) -> dict[str, Any]:
+        return self._tables.__getstate__()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._tables = Tables.from_state(state)
 
     def _batch_at(self, index: int) -> Batch:
         return Batch(self._tables, index)
@@ -156,10 +191,11 @@ class RenumberResult:
         return {batch_id: i for i, batch_id in enumerate(self.batch_ids.tolist())}
 
 
-def _map_columns(tables: Tables) -> dict[str, Any]:
+def _map_columns(tables: Tables) -> dict[Hashable, Any]:
     """Each is a new array: users edit frames in place, and that must not reach the batches."""
     xp, vertex_map, offsets = tables.xp, tables.map, tables.map.offsets
-    columns = {"batch_id": _repeat(tables.batch_ids, offsets[:: vertex_map.types], xp)}
+    batch_ids = batch_id_columns(tables.batch_ids, tables.edges.roles)
+    columns = {n: _repeat(ids, offsets[:: vertex_map.types], xp) for n, ids in batch_ids.items()}
     if tables.schema is not None:
         names = tables.schema.node_types
         columns["vertex_type"] = tables.edges.library.categorical(vertex_map.type_ids(), names)

@@ -7,30 +7,33 @@ input order. An untyped graph has one vertex type, and no schema.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, field, fields, replace
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.core.arrays import Array, HostArray, expand, invert, module_of, offsets_of
+from cugraph_renumber.core.arrays import (
+    Array,
+    HostArray,
+    expand,
+    invert,
+    module_of,
+    offsets_of,
+    to_host,
+)
 from cugraph_renumber.core.caching import cached_property
-from cugraph_renumber.core.options import Hops
+from cugraph_renumber.core.options import EngineName, Hops, Major, Order
 from cugraph_renumber.core.schema import GraphTypes, Schema, graph_types
-from cugraph_renumber.frames import Frames, narrow_ids, take_labels
-from cugraph_renumber.inputs.columns import Roles
+from cugraph_renumber.frames import Frames, narrow_ids, open_frame, read_integers, take_labels
+from cugraph_renumber.inputs.columns import BatchKey, Roles
+from cugraph_renumber.results import migration
+from cugraph_renumber.results.edge_columns import EdgeColumns, Form
 
 
 @dataclass(eq=False)
-class Record:
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave out what is cached."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
-
-
-@dataclass(eq=False)
-class EdgeFrame(Record):
+class EdgeFrame:
     """The input, with local IDs in its endpoint columns."""
 
     library: Frames
@@ -38,11 +41,11 @@ class EdgeFrame(Record):
     roles: Roles  # the names of the frame's columns, by role
     dtypes: dict[Hashable, Any]  # what the endpoint columns were, for `library.assign`
     hops: Hops | None = None  # the hop column's values, unless they are 0, 1, ...
-    forms: Any = None  # if these are some rows of a larger result: its `column_forms`
+    forms: list[Form] | None = None  # of the whole result's columns, if these are some of its rows
 
 
 @dataclass(eq=False)
-class VertexMap(Record):
+class VertexMap:
     """The original IDs, by batch, type and local ID."""
 
     batch_ids: HostArray
@@ -73,6 +76,23 @@ class VertexMap(Record):
         ids = take_labels(self.labels, vertices)
         return narrow_ids(ids) if self.types > 1 else ids
 
+    def owned(self, batch: int, kind: int) -> slice:
+        """Return the part of `vertices` that has one batch's vertices of one type."""
+        at = batch * self.types + kind
+        return slice(self.bounds[at], self.bounds[at + 1])
+
+    def ids(self, batch: int) -> list[Any]:
+        """Return the original IDs of one batch's vertices, by type."""
+        ids = [self.decode(self.vertices[self.owned(batch, kind)]) for kind in range(self.types)]
+        return [own if len(own) or not self._is_mixed else np.empty(0, np.int64) for own in ids]
+
+    @cached_property
+    def _is_mixed(self) -> bool:
+        """Whether some types have integer IDs and others do not."""
+        return (
+            self.types > 1 and isinstance(self.labels, np.ndarray) and int in map(type, self.labels)
+        )
+
     def hops(self) -> Array:
         """Return each vertex's hop, in a new array."""
         if self.hop is not None:
@@ -98,7 +118,7 @@ class VertexMap(Record):
 
 
 @dataclass(eq=False)
-class SeedTable(Record):
+class SeedTable:
     """The seeds as given, grouped by batch. A batch of pairs has its sources first."""
 
     offsets: HostArray  # batches + 1
@@ -108,6 +128,32 @@ class SeedTable(Record):
     edge_type: HostArray | None = None  # of each seed's pair
     label: HostArray | None = None  # of each seed's pair
     columns: dict[Hashable, HostArray] = field(default_factory=dict)  # that rode along
+    elsewhere: bool = False  # whether other batches of the whole result have seeds
+
+    @property
+    def given(self) -> bool:
+        return self.elsewhere or len(self.index) > 0
+
+    @cached_property
+    def host_index(self) -> HostArray:
+        return to_host(self.index)
+
+    def by_vertex_type(self, batch: int, types: int) -> list[slice | HostArray]:
+        """Return where one batch's seeds of each vertex type are."""
+        start, stop = self.offsets[batch : batch + 2].tolist()
+        if self.vertex_type is None:
+            return [slice(start, stop)]
+        return [np.flatnonzero(self.vertex_type[start:stop] == t) + start for t in range(types)]
+
+    def by_edge_type(self, batch: int, types: int) -> list[HostArray]:
+        """Return where the ends of one batch's pairs of each edge type are, as 2 x n."""
+        ends = np.arange(self.offsets[batch], self.offsets[batch + 1])
+        kinds = np.zeros(len(ends)) if self.edge_type is None else self.edge_type[ends]
+        return [ends[kinds == kind].reshape(2, -1) for kind in range(types)]
+
+    def local_ids(self, places: slice | HostArray) -> Array:
+        xp = module_of(self.index)
+        return self.index[places if isinstance(places, slice) else xp.asarray(places)]
 
     def batches(self) -> HostArray:
         """Return the position of each seed's batch."""
@@ -120,22 +166,20 @@ class SeedTable(Record):
     def select(self, first: int, last: int) -> SeedTable:
         offsets = self.offsets[first : last + 1]
         part = slice(offsets[0], offsets[-1])
-        return self.rearranged(offsets - offsets[0], self.index[part], lambda values: values[part])
-
-    def rearranged(
-        self, offsets: HostArray, index: Array, change: Callable[[HostArray], HostArray]
-    ) -> SeedTable:
-        """Return these seeds with `change` applied to all that is said of each."""
-        vertex_type, edge_type, label = (
-            None if values is None else change(values)
-            for values in (self.vertex_type, self.edge_type, self.label)
+        return SeedTable(
+            offsets - offsets[0],
+            self.index[part],
+            _cut(self.vertex_type, part),
+            self.links,
+            _cut(self.edge_type, part),
+            _cut(self.label, part),
+            {name: values[part] for name, values in self.columns.items()},
+            self.given,
         )
-        columns = {name: change(values) for name, values in self.columns.items()}
-        return SeedTable(offsets, index, vertex_type, self.links, edge_type, label, columns)
 
 
 @dataclass(eq=False)
-class RowIndex(Record):
+class RowIndex:
     """The rows as arrays in input order, and where each batch and hop lies in grouped order."""
 
     src: Array  # int32 local IDs
@@ -193,16 +237,16 @@ class RowIndex(Record):
 
 
 @dataclass(eq=False)
-class Renumbered(Record):
+class Renumbered:
     """All that a result says. It is what is stored, pickled, imported and concatenated."""
 
     edges: EdgeFrame
     map: VertexMap
     seeds: SeedTable
-    major: str
-    order: str
+    major: Major
+    order: Order
     schema: Schema | None
-    engine: str | None  # which engine ran; None if the numbering came from elsewhere
+    engine: EngineName | None  # which engine ran; None if the numbering came from elsewhere
 
     @cached_property
     def types(self) -> GraphTypes:
@@ -226,6 +270,15 @@ class Tables(Renumbered):
     @property
     def xp(self) -> Any:
         return module_of(self.rows.src)
+
+    @cached_property
+    def columns(self) -> EdgeColumns:
+        edges, kinds = self.edges, self.rows.edge_type
+        return EdgeColumns(edges.library, edges.frame, edges.roles, self.types, kinds, edges.forms)
+
+    def take_columns(self, rows: slice | Array, kind: int | None = None) -> dict[Hashable, Array]:
+        """Return the edge columns of some rows of grouped order, all of one type if it is given."""
+        return self.columns.take(self.rows.input_rows(rows), kind) if self.columns.names else {}
 
     def seed_places(self) -> Array:
         """Return where in `map.vertices` each seed is."""
@@ -257,6 +310,61 @@ class Tables(Renumbered):
             seeds=self.seeds.select(first, last),
             rows=self.rows.select(first, last),
         )
+
+    def empty_endpoints(self) -> Any:
+        """Return the input's endpoint columns without their rows, for the sake of their dtypes."""
+        edges, library = self.edges, self.edges.library
+        names = [edges.roles["src"], edges.roles["dst"]]
+        empty = library.take(library.select(edges.frame, names), self.xp.empty(0, dtype=np.int64))
+        nothing = self.map.decode(self.map.vertices[:0])
+        return library.assign(empty, dict.fromkeys(names, nothing), edges.dtypes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return plain data: the frames that users get, arrays, and no class of ours but Schema."""
+        edges, vertex_map, rows = self.edges, _fields(self.map), _fields(self.rows)
+        library, labels = edges.library, self.map.labels
+        if labels is not None and not isinstance(labels, np.ndarray):
+            vertex_map["labels"] = library.public_frame(library.build({"id": labels}))
+        del rows["src"], rows["dst"]  # which the frame has
+        return {
+            **{name: getattr(self, name) for name in ("major", "order", "schema", "engine")},
+            "version": 1,
+            "frame": library.public_frame(edges.frame),
+            "roles": {r: list(n) if isinstance(n, BatchKey) else n for r, n in edges.roles.items()},
+            "endpoints": library.public_frame(self.empty_endpoints()) if edges.dtypes else None,
+            "hops": edges.hops,
+            "forms": edges.forms,
+            "map": vertex_map,
+            "seeds": _fields(self.seeds),
+            "rows": rows,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = state if "version" in state else migration.upgrade_tables(state)
+        library, frame = open_frame(state["frame"])
+        roles = {r: BatchKey(n) if isinstance(n, list) else n for r, n in state["roles"].items()}
+        dtypes = state.get("dtypes", {})
+        if state["endpoints"] is not None:
+            ends = open_frame(state["endpoints"])[1]
+            dtypes = {name: library.dtype(ends, name) for name in library.names(ends)}
+        src, dst = (read_integers(library.column(frame, roles[e]), e) for e in ("src", "dst"))
+        self.edges = EdgeFrame(library, frame, roles, dtypes, state["hops"], state["forms"])
+        self.map, self.seeds = VertexMap(**state["map"]), SeedTable(**state["seeds"])
+        self.rows = RowIndex(src, dst, **state["rows"])
+        self.major, self.order = state["major"], state["order"]
+        self.schema, self.engine = state["schema"], state["engine"]
+        if self.map.labels is not None and not isinstance(self.map.labels, np.ndarray):
+            self.map.labels = open_frame(self.map.labels)[1]["id"]
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Tables:
+        tables = cls.__new__(cls)
+        tables.__setstate__(state)
+        return tables
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {each.name: getattr(record, each.name) for each in fields(record)}
 
 
 def _cut(array: Array | None, part: slice) -> Array | None:

@@ -45,7 +45,7 @@ def renumbered(dgl, graph, blocks, seeds, major="dst", by_type=False):
     df = rows_of(dgl, blocks, by_type)
     df, options = graphs.swapped(df) if major == "src" else df, {"major": major, "num_hops": 3}
     if graph.is_homogeneous:
-        return df.renumber(seeds=seeds, **options)[0]
+        return df.drop(columns="edge_type").renumber(seeds=seeds, **options)[0]
     step = -1 if major == "src" else 1
     df["edge_type"] = [":".join(name.split(":")[::step]) for name in df["edge_type"]]
     schema = cr.Schema(list(graphs.SIZES), [triple[::step] for triple in graphs.TRIPLES])
@@ -168,7 +168,8 @@ def test_clone_block_takes_only_blocks(dgl):
 def test_columns_and_global_ids(dgl, engine):
     schema = cr.Schema(["user", "item"], ["user:likes:item"], type_offsets=[0, 10, 20])
     df = pd.DataFrame({"src": [6, 6], "dst": [13, 18], "weight": [0.5, 1.5], "note": ["a", "b"]})
-    (block,) = df.renumber(schema=schema, engine=engine)[0].to_dgl(layers="cumulative")
+    with pytest.warns(cr.RenumberWarning, match="not in its blocks: 'note'"):
+        (block,) = df.renumber(schema=schema, engine=engine)[0].to_dgl(layers="cumulative")
     assert block.canonical_etypes == [("item", "likes", "user")]
     assert block.srcnodes["item"].data[dgl.NID].tolist() == [3, 8]
     assert block.dstnodes["user"].data[dgl.NID].tolist() == [6]
@@ -176,7 +177,8 @@ def test_columns_and_global_ids(dgl, engine):
 
 
 def test_string_ids_have_no_nid(dgl):
-    (block,) = cr.renumber_arrays(["a", "a"], ["b", "c"])[0].to_dgl(layers="per_hop")
+    with pytest.warns(cr.RenumberWarning, match="not in its blocks: the IDs"):
+        (block,) = cr.renumber_arrays(["a", "a"], ["b", "c"])[0].to_dgl(layers="per_hop")
     assert (block.num_src_nodes(), block.num_dst_nodes(), list(block.srcdata)) == (3, 1, [])
 
 

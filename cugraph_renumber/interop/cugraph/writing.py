@@ -24,7 +24,6 @@ from cugraph_renumber.interop.cugraph.dicts import PROPERTIES
 from cugraph_renumber.interop.cugraph.offsets import pick
 from cugraph_renumber.interop.cugraph.output import COMPRESSIONS, check_flag
 from cugraph_renumber.results.direction import check_prefixes
-from cugraph_renumber.results.edge_columns import edge_columns
 from cugraph_renumber.results.rows import majors_and_minors
 from cugraph_renumber.results.tables import Tables
 
@@ -145,7 +144,7 @@ def _properties(tables: Tables, order: Array) -> dict[str, Array]:
     """Return the columns that cuGraph has a key for, unless they are all null."""
     library, frame, found = tables.edges.library, tables.edges.frame, {}
     keys = {plain(key): key for key in PROPERTIES if key != "edge_id"}
-    for name, column in edge_columns(tables, order).items():
+    for name, column in tables.take_columns(order).items():
         key = "edge_id" if name == tables.edges.roles.get("edge_id") else keys.get(plain(name))
         if key is None or (len(order) and not count_valid(library.column(frame, name))):
             continue

@@ -1,0 +1,79 @@
+"""What lets the pickles of version 0.1.0 load, which name classes by their paths of that time."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from functools import partial
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+import wrapt
+
+_PACKAGE = "cugraph_renumber"
+# For each module of that time, its names that pickles hold, and the modules that now have them.
+_MOVED = {
+    "alignment": {"align_tables": ".tools.alignment"},
+    "checks.describing": {"Description": ""},
+    "errors": {"RenumberError": ""},
+    "exports.dgl_graphs": {"ClonableBlock": ""},
+    "inputs.frames.array_frames": {"ArrayFrames": ".frames.array_frames"},
+    "inputs.frames.arrow_frames": dict.fromkeys(
+        ("ArrowFrames", "ArrowType", "PolarsFrames"), ".frames.arrow_frames"
+    ),
+    "inputs.frames.cudf_frames": {"CudfFrames": ".frames.cudf_frames"},
+    "inputs.frames.pandas_frames": {"PandasFrames": ".frames.pandas_frames"},
+    "inputs.schema": {"Schema": ""},
+    "sampling": {"NeighborSample": ""},
+}
+
+
+def upgrade_tables(old: dict[str, Any]) -> dict[str, Any]:
+    """Return the state of `Tables` from that of the one flat record that it was."""
+    library, labels = old["library"], old["labels"]
+    if labels is not None and library.on_device and hasattr(labels, "index"):
+        labels = library.public_frame(library.build({"id": labels}))
+    return {
+        **{name: old[name] for name in ("major", "order", "schema", "engine", "roles", "dtypes")},
+        "frame": library.public_frame(old["frame"]),
+        **dict.fromkeys(("endpoints", "hops", "forms")),
+        "map": {
+            **{name: old[name] for name in ("batch_ids", "nodes_per_hop", "vertices")},
+            **{"labels": labels, "hop": old["vertex_hop"], "subgraph": old["vertex_subgraph"]},
+        },
+        "seeds": vars(old["seeds"]),
+        "rows": {
+            **{name: old[name] for name in ("edge_type", "position", "num_hops")},
+            "offsets": old["row_offsets"],
+        },
+    }
+
+
+class _FormerModules:
+    """The last of the finders: it gives an empty module for each of those that are gone."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if any(f"{_PACKAGE}.{former}.".startswith(f"{name}.") for former in _MOVED):
+            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        return None
+
+
+def _forward(names: dict[str, str], module: ModuleType) -> None:
+    def find(name: str) -> Any:
+        if name not in names:
+            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(_PACKAGE + names[name]), name)
+
+    vars(module)["__getattr__"] = find
+
+
+sys.meta_path.append(_FormerModules())
+for _former, _names in _MOVED.items():
+    wrapt.register_post_import_hook(partial(_forward, _names), f"{_PACKAGE}.{_former}")
