@@ -180,7 +180,7 @@ def count_valid(column: Any) -> int:
     if package == "cupy" or hasattr(column, "__cuda_array_interface__"):
         return len(column)
     if package == "pandas":
-        return int(column.count())
+        return len(column) - int(column.isna().sum())
     if package == "polars":
         column = column.to_arrow()
     elif package != "pyarrow":

@@ -28,7 +28,7 @@ EDGE_ROLES: Spellings = {
     "dst_type": ("dsttype", "destinationtype", "dstntype", "dstnodetype"),
 }
 END_TYPES = ("src_type", "dst_type")
-_RELATION: Spellings = {"edge_type": ("relation", "rel", "relationtype", "reltype")}
+RELATION: Spellings = {"edge_type": ("relation", "rel", "relationtype", "reltype")}
 
 
 class BatchKey(tuple[Hashable, ...]):
@@ -211,7 +211,7 @@ def _find_roles(
             )
         del roles[ends[0]]
     elif ends and "edge_type" not in {*roles, *chosen}:
-        roles = match_roles(names, _RELATION, roles)
+        roles = match_roles(names, RELATION, roles)
     for role, accepted in EDGE_ROLES.items():
         if role in roles:
             continue

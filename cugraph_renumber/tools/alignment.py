@@ -5,40 +5,55 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, offsets_of
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.errors import NAME, Option, RenumberError, public_call, warn
+from cugraph_renumber.core.options import ColumnNames
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.frames import (
     Coded,
     Frames,
-    find_frame,
+    Values,
     is_dask,
+    is_frame,
     open_frame,
     read_values,
 )
-from cugraph_renumber.inputs.columns import EDGE_ROLES, Roles, match_roles, plain
-from cugraph_renumber.inputs.ids import type_ids
-from cugraph_renumber.inputs.seeds import SEED_ROLES, LinkSeeds, spell_triples
+from cugraph_renumber.inputs.columns import (
+    EDGE_ROLES,
+    END_TYPES,
+    RELATION,
+    Roles,
+    match_roles,
+    normalize_name,
+)
+from cugraph_renumber.inputs.ids import spell_triples, type_ids
+from cugraph_renumber.inputs.seed_frames import SEED_ROLES
+from cugraph_renumber.inputs.seeds import LinkSeeds
 from cugraph_renumber.results.construct import narrow_types
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.store.reading import StoredResult
 
-_TYPE_ROLES = {role: SEED_ROLES[role] for role in ("edge_type", "vertex_type")}
+_TYPE_ROLES = {
+    "vertex_type": SEED_ROLES["vertex_type"],
+    **{role: EDGE_ROLES[role] for role in ("edge_type", *END_TYPES)},
+}
+Data = TypeVar("Data")
 
 
+@public_call
 def align(
-    data: Any,
+    data: Data,
     target: Schema,
     *,
     source: Schema | None = None,
-    columns: Mapping[str, Hashable | None] | None = None,
+    columns: ColumnNames | None = None,
     allow_missing: bool = False,
-) -> Any:
+) -> Data:
     """Return `data` with the type IDs of `target`, matching types by name.
 
     Vertex IDs never change. Global ID ranges belong to the data's graph, so the aligned schema
@@ -49,7 +64,7 @@ def align(
             `LinkSeeds`; or a `Schema`, which gives the schema to renumber aligned frames with.
         target: The schema whose type IDs are wanted, such as the one a model was trained with.
         source: The schema that a frame follows now. Results know their own.
-        columns: The names of a frame's "edge_type" and "vertex_type" columns, if unusual.
+        columns: The names of a frame's columns of types, by role, if they are unusual.
         allow_missing: Accepts types that only `target` has. They become present and empty.
 
     Raises:
@@ -60,7 +75,15 @@ def align(
     >>> align(pd.DataFrame({"edge_type": [0, 0, 1]}), new, source=old)["edge_type"].tolist()
     [1, 1, 0]
     """
-    source = _source_of(data, source)
+    return _align(data, _source_of(data, source), target, columns, allow_missing)
+
+
+align.__module__ = "cugraph_renumber"  # the pickle of an aligned stored result names it
+
+
+def _align(
+    data: Any, source: Schema, target: Schema, columns: ColumnNames | None, allow_missing: bool
+) -> Any:
     aligned = _aligned_schema(source, target, allow_missing)
     if isinstance(data, Schema):
         return aligned
@@ -74,7 +97,9 @@ def align(
             if not _is_frame(data.pairs):
                 raise RenumberError("These seed pairs have no edge type; give them edge_type=.")
             return replace(data, pairs=_align_frame(data.pairs, source, aligned, columns))
-        (kind,) = _old_ids([data.edge_type], "edge_type of the seeds", "edge_type", source)[1]
+        subject = "edge_type of the seeds"
+        named = read_values(spell_triples([data.edge_type]), subject)
+        (kind,) = _type_ids(named, subject, "edge_type", source)
         return replace(data, edge_type=source.edge_types[kind])
     return _align_frame(data, source, aligned, columns)
 
@@ -86,9 +111,11 @@ def align_tables(tables: Tables, target: Schema) -> Tables:
     nodes, edges = (_new_ids(source, target, role) for role in ("vertex_type", "edge_type"))
     edge_type = narrow_types(xp.asarray(edges)[tables.rows.edge_type], target)
     library, frame, roles = tables.edges.library, tables.edges.frame, tables.edges.roles
-    if "edge_type" in roles:
-        frame = _retype(library, frame, {"edge_type": roles["edge_type"]}, source, target)
-    elif len(target.edge_types) > 1:  # the rows' one type no longer goes without saying
+    typed = {role: name for role, name in roles.items() if role in _TYPE_ROLES}
+    frame = _retype(library, frame, typed, source, target)
+    # What tells the target's edge types apart without a column of their own: the ends, or nothing.
+    implied = {triple[::2] if "src_type" in roles else () for triple in target.edge_types}
+    if "edge_type" not in roles and len(implied) < len(target.edge_types):
         if "edge_type" in library.names(frame):
             raise RenumberError("The result's unused column 'edge_type' is in the way; rename it.")
         frame = library.assign(frame, {"edge_type": edge_type})
@@ -118,7 +145,9 @@ def _source_of(data: Any, source: Schema | None) -> Schema:
     if isinstance(data, Schema | RenumberResult | StoredResult):
         own = data if isinstance(data, Schema) else data.schema
         if own is None:
-            raise RenumberError("This result is untyped; renumber with schema= first.")
+            raise RenumberError(
+                "This result is untyped; renumber with ", Option("schema"), " first."
+            )
         if source is not None and source != own:
             raise RenumberError("source is not the data's own schema; leave it out.")
         return own
@@ -133,7 +162,7 @@ def _source_of(data: Any, source: Schema | None) -> Schema:
 
 
 def _is_frame(data: Any) -> bool:
-    return isinstance(data, Mapping) or is_dask(data) or find_frame(data) is not None
+    return isinstance(data, Mapping) or is_dask(data) or is_frame(data)
 
 
 def _aligned_schema(source: Schema, target: Schema, allow_missing: bool) -> Schema:
@@ -176,19 +205,17 @@ def _new_ids(source: Schema, target: Schema, role: str) -> HostArray:
     return np.array(list(map(_types(target, role)[1], _types(source, role)[0])), np.int32)
 
 
-def _old_ids(column: Any, subject: str, role: str, schema: Schema) -> tuple[bool, Array]:
-    """Return whether a column holds names, and its checked type IDs."""
+def _type_ids(values: Values, subject: str, role: str, schema: Schema) -> Array:
     names, lookup = _types(schema, role)
-    values = read_values(spell_triples(column), subject)
-    return isinstance(values, Coded), type_ids(values, subject, len(names), lookup)
+    return type_ids(values, subject, len(names), lookup)
 
 
-def _align_frame(
-    data: Any, source: Schema, target: Schema, columns: Mapping[str, Hashable | None] | None
-) -> Any:
+def _align_frame(data: Any, source: Schema, target: Schema, columns: ColumnNames | None) -> Any:
     if is_dask(data):
+        from dask.dataframe.utils import make_meta
+
         each = partial(_align_frame, source=source, target=target, columns=columns)
-        return data.map_partitions(each, meta=each(data._meta))
+        return data.map_partitions(each, meta=each(make_meta(data)))
     if isinstance(data, Mapping):  # before arrays are read: seeds keyed by type are no frame
         _type_roles(list(data), (), columns)
     library, frame = open_frame(data)
@@ -199,7 +226,7 @@ def _align_frame(
 def _type_roles(
     names: Sequence[Hashable],
     index_names: Sequence[Hashable],
-    columns: Mapping[str, Hashable | None] | None,
+    columns: ColumnNames | None,
 ) -> Roles:
     if columns is not None and not isinstance(columns, Mapping):
         raise RenumberError("columns must map roles to names, as in columns={'edge_type': 'rel'}.")
@@ -207,13 +234,18 @@ def _type_roles(
         raise RenumberError(f"columns has the unknown role {unknown[0]!r}; use {[*_TYPE_ROLES]}.")
     chosen = {role: name for role, name in (columns or {}).items() if role in _TYPE_ROLES}
     roles = match_roles(names, _TYPE_ROLES, chosen)
+    if not all(role in roles for role in END_TYPES):  # one alone is read by nothing
+        roles = {role: name for role, name in roles.items() if role not in END_TYPES}
+    elif "edge_type" not in {*roles, *chosen}:
+        roles = match_roles(names, RELATION, roles)
     for name in index_names:
-        if any(plain(name) in spellings for spellings in _TYPE_ROLES.values()):
+        if any(normalize_name(name) in spellings for spellings in _TYPE_ROLES.values()):
             raise RenumberError(f"{name!r} is in the index; call reset_index() first.")
     if not roles:
         raise RenumberError(
-            f"There is no edge_type or vertex_type column among {list(names)}. Name it with "
-            "columns={'edge_type': name}. Seeds that hold no type IDs need no aligning."
+            f"There is no edge_type or vertex_type column among {list(names)}. Name it with ",
+            Option("columns", {"edge_type": NAME}),
+            ". Seeds that hold no type IDs need no aligning.",
         )
     return roles
 
@@ -225,11 +257,19 @@ def _retype(library: Frames, frame: Any, roles: Roles, source: Schema, target: S
         column, subject = library.column(frame, name), f"Column {name!r}"
         if not library.length(frame) and str(library.dtype(frame, name)) == "object":
             continue  # an empty column of names, which would be read as integers
-        named, ids = _old_ids(column, subject, role, source)
-        if named:
-            _old_ids(column, subject, role, target)  # a bare relation may be ambiguous there
+        try:
+            values = read_values(spell_triples(column), subject)
+            if isinstance(values, Coded):
+                if "src_type" not in roles:  # which tells two types of one relation apart
+                    for schema in (source, target):
+                        _type_ids(values, subject, role, schema)
+                continue
+            ids, table = _type_ids(values, subject, role, source), _new_ids(source, target, role)
+        except RenumberError as misfit:
+            if role not in END_TYPES or "edge_type" not in roles:
+                raise
+            warn(*misfit.parts, " It is left as it is; pass ", Option("columns", {role: None}), ".")
             continue
-        table = _new_ids(source, target, role)
         if table.max() <= np.iinfo(ids.dtype).max:
             table = table.astype(ids.dtype)
         changed[name] = module_of(ids).asarray(table)[ids]

@@ -209,3 +209,40 @@ def test_arrays_of_the_cupy_stand_in_stay_there():
         aligned = cr.align(cr.renumber(arrays, schema=SCHEMA, seeds=seeds), OTHER)
         assert np.array_equal(aligned.vertices.get(), expected.vertices)
         assert np.array_equal(aligned.edges["edge_type"].get(), expected.edges["edge_type"])
+
+
+def with_end_types(df, schema):
+    triples = [SCHEMA.edge_types[kind] for kind in df["edge_type"]]
+    ends = {"src_type": 0, "dst_type": 2}
+    types = {role: [schema.node_type_id(t[at]) for t in triples] for role, at in ends.items()}
+    return df.drop(columns="edge_type").assign(relation=[t[1] for t in triples], **types)
+
+
+def test_endpoint_type_ids_are_aligned():
+    df, seeds = sample()
+    ours, theirs = with_end_types(df, SCHEMA), with_end_types(df, OTHER)
+    pd.testing.assert_frame_equal(cr.align(ours, OTHER, source=SCHEMA), theirs)
+    aligned = cr.align(ours.renumber(schema=SCHEMA, seeds=seeds), OTHER)
+    assert_same(aligned, theirs.renumber(schema=OTHER, seeds=seeds))
+
+
+@pytest.mark.parametrize(("added", "columns"), [("b:y:a", []), ("a:y:b", ["edge_type"])])
+def test_endpoint_types_get_an_edge_type_column_only_if_they_no_longer_suffice(added, columns):
+    df = pd.DataFrame({"src": [1], "dst": [2], "src_type": ["a"], "dst_type": ["b"]})
+    target = cr.Schema(["b", "a"], [added, "a:x:b"])
+    result = df.renumber(schema=cr.Schema(["a", "b"], ["a:x:b"]))
+    restored = cr.align(result, target, allow_missing=True).restore()
+    assert list(restored) == [*df, *columns]
+    assert restored.renumber(schema=target)[0].src["a", "x", "b"].tolist() == [0]
+
+
+def test_endpoint_types_that_mean_something_else_are_left_alone():
+    df = sample()[0].assign(src_type=77, dst_type="x")
+    with pytest.warns(cr.RenumberWarning, match="'src_type' has 77 at row 0"):
+        pd.testing.assert_frame_equal(cr.align(df, OTHER, source=SCHEMA), by_hand(df, OTHER))
+
+
+def test_an_arrow_stream_is_read_once():
+    df = sample()[0]
+    aligned = cr.align(pa.Table.from_pandas(df).to_reader(), OTHER, source=SCHEMA)
+    assert aligned["edge_type"].to_pylist() == by_hand(df, OTHER)["edge_type"].tolist()
