@@ -43,7 +43,7 @@ def make_plan(
     inferred = num_hops is None
     if num_hops is None:
         num_hops = _extent(runs.hop)[1] + 1 if rows.count else 1
-    batch_ids, run_batch = _distinct(runs.batch)
+    batch_ids = runs.batch.take(_stretches(runs.batch)[:-1])
     if rows.named_batches is None:
         if not rows.count and (seeds or rows.batch is None):
             batch_ids = np.zeros(1, batch_ids.dtype)
@@ -52,14 +52,12 @@ def make_plan(
         seed_offsets, seed_order = np.zeros(len(batch_ids) + 1, np.int64), None
         seed_offsets[-1] = seeds
     else:
-        of_rows = batch_ids
-        batch_ids, seed_offsets, seed_order = _place_seeds(of_rows, rows.named_batches, seed_sizes)
-        if len(batch_ids) > len(of_rows):
-            run_batch = batch_ids.searchsorted(of_rows)[run_batch]
+        placed = _place_seeds(batch_ids, rows.named_batches, seed_sizes)
+        batch_ids, seed_offsets, seed_order = placed
     limits.check_counts(len(batch_ids), num_hops, vertex_types)
     if inferred:
         limits.check_largest_hop(len(batch_ids), num_hops, rows.count)
-    spans = Spans(num_hops, _row_offsets(runs, run_batch, batch_ids, num_hops, rows), seed_offsets)
+    spans = Spans(num_hops, _row_offsets(runs, batch_ids, num_hops, rows), seed_offsets)
     if rows.batch_labels is not None:
         has_names = len(rows.batch_labels) > 0
         batch_ids = rows.batch_labels[batch_ids] if has_names else batch_ids.astype(object)
@@ -132,27 +130,27 @@ def check_hops(low: int, high: int, rows: Rows, num_hops: int | None) -> None:
     )
 
 
-def _distinct(ascending: HostArray) -> tuple[HostArray, HostArray]:
-    """Return the distinct values, and each entry's index among them."""
-    if not len(ascending) or ascending[0] == ascending[-1]:
-        return ascending[:1].copy(), np.zeros(len(ascending), np.int64)
-    first = np.ones(len(ascending), bool)
-    np.not_equal(ascending[1:], ascending[:-1], out=first[1:])
-    return ascending[first], first.cumsum() - 1
+def _stretches(values: HostArray) -> HostArray:
+    """Return where each stretch of equal values starts, and then the end."""
+    first = np.empty(len(values) + 1, bool)
+    first[0] = first[-1] = True
+    np.not_equal(values[1:], values[:-1], out=first[1:-1])
+    return first.nonzero()[0]
 
 
 def _place_seeds(
     of_rows: HostArray, named: HostArray, sizes: HostArray | None
 ) -> tuple[HostArray, HostArray, HostArray | None]:
     """Return all batch IDs, the offsets of their seeds, and the order that groups the seeds."""
-    order = None
-    if (named[1:] < named[:-1]).any():
+    order, offsets = None, _stretches(named)
+    of_seeds = named.take(offsets[:-1])
+    if (of_seeds[1:] < of_seeds[:-1]).any():
         order = np.argsort(named if sizes is None else named.repeat(sizes), kind="stable")
         entries = order if sizes is None else np.argsort(named, kind="stable")
         named, sizes = named[entries], None if sizes is None else sizes[entries]
-    starts = np.flatnonzero(np.concatenate([[len(named) > 0], named[1:] != named[:-1]]))
-    of_seeds = named[starts].astype(of_rows.dtype, copy=False)
-    offsets = np.append(starts, len(named))
+        offsets = _stretches(named)
+        of_seeds = named.take(offsets[:-1])
+    of_seeds = of_seeds.astype(of_rows.dtype, copy=False)
     if sizes is not None:
         offsets = offsets_of(sizes)[offsets]
     if np.array_equal(of_seeds, of_rows):
@@ -163,14 +161,12 @@ def _place_seeds(
     return batch_ids, offsets_of(counts), order
 
 
-def _row_offsets(
-    runs: Runs, run_batch: HostArray, batch_ids: HostArray, num_hops: int, rows: Rows
-) -> HostArray:
+def _row_offsets(runs: Runs, batch_ids: HostArray, num_hops: int, rows: Rows) -> HostArray:
     offsets = np.empty(len(batch_ids) * num_hops + 1, np.int64)
     if len(runs.starts) == len(offsets) - 1:  # no hop is empty
         offsets[:-1], offsets[-1] = runs.starts, rows.count
         return offsets
     offsets[:] = rows.count
-    offsets[run_batch * num_hops + runs.hop.astype(np.int64)] = runs.starts
+    offsets[batch_ids.searchsorted(runs.batch) * num_hops + runs.hop.astype(np.int64)] = runs.starts
     np.minimum.accumulate(offsets[::-1], out=offsets[::-1])
     return offsets
