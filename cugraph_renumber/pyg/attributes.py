@@ -24,35 +24,43 @@ Gathered = dict[tuple[Any, str], Tensor]  # by type, which is None in a `Data`, 
 
 
 def gather_large(data: Any, out: Any) -> Gathered:
-    """Return the batch's rows of each large, plain attribute of the nodes and the edges."""
+    """Return the batch's large `edge_index`es, and its rows of each large, plain attribute."""
     if isinstance(data, Data):
-        sides = [
-            (None, data, data.is_node_attr, out.node),
-            (None, data, data.is_edge_attr, out.edge),
-        ]
+        nodes, edges = [(None, data, out.node)], [(None, data, out.edge, out.row, out.col)]
     elif isinstance(data, HeteroData):
-        sides = [(t, s, s.is_node_attr, out.node.get(t)) for t, s in data.node_items()]
-        sides += [(t, s, s.is_edge_attr, out.edge.get(t)) for t, s in data.edge_items()]
+        nodes = [(kind, data[kind], ids) for kind, ids in out.node.items() if kind in data.node_types]
+        edges = [(kind, data[kind], out.edge[kind], out.row[kind], out.col[kind]) for kind in out.row]
     else:
         return {}
-    return {
-        (kind, name): _gather(value, rows)
-        for kind, store, belongs, rows in sides
+    sides = [(kind, store, ids, store.is_node_attr) for kind, store, ids in nodes]
+    sides += [(kind, store, ids, store.is_edge_attr) for kind, store, ids, _, _ in edges]
+    gathered = {
+        (kind, name): _gather(value, ids)
+        for kind, store, ids, belongs in sides
         for name, value in store.to_dict().items()
-        if rows is not None
-        and _is_large(value, rows)
-        and belongs(name)
-        and data.__cat_dim__(name, value, store) == 0
+        if name != "edge_index" and ids is not None and _is_large(value, ids)
+        if belongs(name) and data.__cat_dim__(name, value, store) == 0
     }
+    for kind, store, _, src, dst in edges:
+        # After stacking these, torch's threads would spin on the cores that the sampler needs.
+        if "edge_index" in store and "adj_t" not in store and src.nbytes >= LEAST_BYTES // 8:
+            gathered[kind, "edge_index"] = torch.from_numpy(np.stack([src.numpy(), dst.numpy()]))
+    return gathered
 
 
-def without(data: Any, gathered: Gathered) -> Any:
-    """Return a view of the graph in which these attributes have their rows, but no columns."""
-    view = copy.copy(data)
+def without(data: Any, out: Any, gathered: Gathered) -> tuple[Any, Any]:
+    """Return views of a graph and a sample that leave PyG nothing to copy of what is gathered."""
+    data, out = copy.copy(data), copy.copy(out)
     for kind, name in gathered:
-        store = view if kind is None else view[kind]
-        store[name] = store[name][:, :0]
-    return view
+        if name != "edge_index":
+            store = data if kind is None else data[kind]
+            store[name] = store[name][:, :0]
+        elif kind is None:
+            out.row = out.col = out.row[:0]
+        else:
+            nothing = {kind: out.row[kind][:0]}
+            out.row, out.col = out.row | nothing, out.col | nothing
+    return data, out
 
 
 def attach(batch: Any, gathered: Gathered) -> Any:

@@ -65,7 +65,7 @@ class _ReadingAhead:
         if not (gathered := getattr(out, "gathered", None)):
             return super().filter_fn(out)  # type: ignore[misc]
         view = copy.copy(self)
-        view.data, view.transform = attributes.without(self.data, gathered), None
+        (view.data, out), view.transform = attributes.without(self.data, out, gathered), None
         batch = attributes.attach(super(_ReadingAhead, view).filter_fn(out), gathered)  # type: ignore[misc]
         return batch if self.transform is None else self.transform(batch)
 

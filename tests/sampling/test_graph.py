@@ -1,0 +1,308 @@
+"""`Graph`: what it is built from, and the weighted, temporal and disjoint samples that it gives."""
+
+import pickle
+from collections import Counter
+from itertools import permutations
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cugraph_renumber as cr
+from cugraph_renumber.engines.cpu import threads
+from cugraph_renumber.sampling.cpu_sampler import CpuSampler
+from cugraph_renumber.sampling.draws import draw
+from tests.samples import SCHEMA
+
+PATH = pd.DataFrame({"src": [1, 2, 3], "dst": [2, 3, 4], "w": [1.0, 2.0, 3.0], "t": [5, 6, 7]})
+
+
+def random_edges(seed=0, typed=False):
+    rng = np.random.default_rng(seed)
+    edges = pd.DataFrame(rng.integers(0, 20, (300, 4)), columns=["src", "dst", "t", "w"])
+    return edges.assign(edge_type=rng.integers(0, 3, 300)) if typed else edges
+
+
+def drawn(graph, seeds, fanouts, **options):
+    return list(cr.sample_neighbors(graph, seeds, fanouts, **options).edges["edge_id"])
+
+
+def chi_square_passes(counts, law):
+    """At the 0.001 level, by the Wilson-Hilferty approximation."""
+    assert set(counts) <= set(law)
+    total, ninth = sum(counts.values()), 2 / (9 * (len(law) - 1))
+    statistic = sum((counts[cell] - total * p) ** 2 / (total * p) for cell, p in law.items())
+    return statistic < (len(law) - 1) * (1 - ninth + 3.09 * ninth**0.5) ** 3
+
+
+def picks(graph, fanout, **options):
+    """Return what each of many copies of the seed 0 draws."""
+    sample = cr.sample_neighbors(graph, [0] * 20_000, [fanout], disjoint=True, **options)
+    return sample.edges["edge_id"].reshape(20_000, -1)
+
+
+def star(size, **options):
+    return cr.Graph((np.zeros(size, int), np.arange(size)), **options)
+
+
+def test_the_promised_draws():
+    """These never change: a `random_state` means the same sample in every release."""
+    with np.errstate(over="ignore"):
+        assert draw(0, 0, 1, 2**32) == 0xE220A839  # the high half of SplitMix64's first output
+    uniform, weighted = star(100), star(100, weight=np.arange(100))
+    timed, options = star(100, time=np.arange(100)), {"batch_size": 1, "random_state": 7}
+    assert drawn(uniform, [0, 0], [4], **options) == [86, 16, 20, 95, 33, 97, 36, 87]
+    assert drawn(uniform, [0, 0], [4], replace=True, **options) == [89, 17, 20, 95, 34, 99, 36, 87]
+    assert drawn(weighted, [0, 0], [4], **options) == [45, 49, 51, 94, 58, 61, 71, 92]
+    assert drawn(timed, [0, 0], [4], seed_time=30, **options) == [24, 4, 6, 29, 9, 28, 10, 26]
+
+
+def test_threads_change_nothing(monkeypatch):
+    monkeypatch.setattr(threads, "ROWS_PER_THREAD", 1)
+    graph = cr.Graph(random_edges(), weight="w")
+    one, three = (drawn(graph, range(20), [3, 2], batch_size=2, threads=n) for n in (1, 3))
+    assert one == three
+
+
+@pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.parametrize("options", [{}, {"style": "dgl"}, {"disjoint": True}], ids=str)
+def test_the_fused_numbering_is_that_of_renumber(monkeypatch, typed, options):
+    fused, sample = [], CpuSampler.sample
+    monkeypatch.setattr(CpuSampler, "sample", lambda *a: fused.append(sample(*a)) or fused[0])
+    sizes = dict.fromkeys(SCHEMA.node_types, 20) if typed else 20
+    graph = cr.Graph(random_edges(1, typed), schema=SCHEMA if typed else None, num_vertices=sizes)
+    seeds = {"user": [3, 1, 3, 8, 9, 2]} if typed else [3, 1, 3, 8, 9, 2]
+    result = cr.sample_neighbors(graph, seeds, [3, 2, 2], batch_size=4, **options).renumber()
+    assert len(result.src) > 30
+    assert np.array_equal(result.src, fused[0].majors)
+    assert np.array_equal(result.dst, fused[0].minors)
+    assert np.array_equal(result.vertices, fused[0].vertices)
+
+
+@pytest.mark.parametrize("size", [7, 90])
+@pytest.mark.parametrize("replace", [False, True])
+def test_uniform_draws_follow_their_law(size, replace):
+    pairs = np.sort(picks(star(size), 2, replace=replace) * 7 // size)
+    cells = np.arange(size) * 7 // size
+    every = np.ndindex(size, size) if replace else permutations(range(size), 2)
+    law = Counter(tuple(sorted(cells[list(pair)])) for pair in every)
+    law = {cell: count / law.total() for cell, count in law.items()}
+    assert chi_square_passes(Counter(map(tuple, pairs)), law)
+
+
+@pytest.mark.parametrize("weights", [[1, 0, 2, 7, 0.5, 3], [1e300, 2e288, 1e288, 0, 4e288]], ids=str)
+def test_weighted_draws_without_replacement_follow_their_law(weights):
+    law = Counter()
+    for order in permutations(np.flatnonzero(weights), 3):
+        left = [sum(w for i, w in enumerate(weights) if i not in order[:n]) for n in range(3)]
+        law[tuple(sorted(order))] += np.prod(np.take(weights, order) / left)
+    law = {cell: p for cell, p in law.items() if p > 1e-9}
+    found = Counter(map(tuple, picks(star(len(weights), weight=weights), 3)))
+    assert chi_square_passes(found, law)
+    assert not chi_square_passes(found, dict.fromkeys(law, 1 / len(law)))
+
+
+def test_weighted_draws_with_replacement_follow_their_law():
+    weights = [1, 0, 2, 5]
+    law = {(a, b): weights[a] * weights[b] / 64 for a in (0, 2, 3) for b in (0, 2, 3)}
+    found = picks(star(4, weight=weights), 2, replace=True)
+    assert chi_square_passes(Counter(map(tuple, found)), law)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(1, 9)], ids=["uniform", "weighted"])
+def test_temporal_draws_follow_their_law_among_past_edges(weights):
+    times = np.array([9, 1, 4, 7, 4, 0, 5, 2])
+    past = np.where(times <= 4, 1 if weights is None else weights, 0)
+    found = picks(star(8, time=times, weight=weights), 1, seed_time=4)
+    law = {edge: past[edge] / past.sum() for edge in np.flatnonzero(past)}
+    assert chi_square_passes(Counter(found[:, 0]), law)
+
+
+def test_a_zero_weight_is_taken_only_with_all_edges():
+    graph = star(3, weight=[0, 1e-300, 0])
+    assert [drawn(graph, [0], [n]) for n in (2, 5, -1)] == [[1], [1], [0, 1, 2]]
+    assert drawn(star(3, weight=[0, 0, 0]), [0], [2], replace=True) == []
+
+
+@pytest.mark.parametrize("strategy", ["uniform", "last"])
+@pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.parametrize("on", ["edges", "vertices"])
+def test_no_sample_sees_the_future(on, typed, strategy):
+    edges, born = random_edges(2, typed), np.random.default_rng(3).integers(0, 20, 20)
+    seeds = pd.DataFrame({"vertex": [4, 4, 7, 1, 9, 4], "at": [3, 15, 9, 12, -1, 19]})
+    if typed:
+        seeds["vertex_type"] = ["item", "user", "user", "item", "user", "user"]
+    times = {"time": "t"}
+    if on == "vertices":
+        edges["t"] = born[edges["dst"]]
+        times = {"vertex_time": dict.fromkeys(SCHEMA.node_types, born) if typed else born}
+    graph = cr.Graph(edges, schema=SCHEMA if typed else None, **times)
+    sample = cr.sample_neighbors(
+        graph, seeds, [3, 2], batch_size=4, seed_time="at", temporal_strategy=strategy
+    )
+    keys = ["src", "edge_type"] if typed else ["src"]
+    assert len(sample.edges) > 20
+    for (batch, seed, hop, *own), rows in sample.edges.groupby(["batch_id", "subgraph", "hop", *keys]):
+        now = seeds["at"][4 * batch + seed]
+        past = edges["t"][(edges[keys] == own).all(axis=1) & (edges["t"] <= now)]
+        assert rows["t"].max() <= now
+        assert len(rows) == min(len(past), 3 - hop)
+        if strategy == "last":
+            assert rows["t"].tolist() == sorted(past)[-len(rows) :]
+    assert (sample.renumber().renumber_map["hop"] == 0).sum() == 6
+
+
+@pytest.mark.parametrize(
+    ("times", "now"),
+    [
+        ([3, 1, 2], 2.5),
+        ([0.5, -1.5, 0.0], -0.0),
+        ([0.5, -1.5, -0.25], np.int64(0)),
+        (np.array([2**60 + 2, 5, 2**60 + 1], np.uint64), [2**60 + 1]),
+        (np.array(["2024-03", "2024-01", "2024-02"], "M8[M]"), pd.Timestamp("2024-02-01")),
+        (pd.Series(pd.to_datetime([3, 1, 2], unit="h", utc=True)), np.datetime64(2, "h")),
+    ],
+)
+def test_times_of_any_kind(times, now):
+    assert drawn(star(3, time=times), [0], [-1], seed_time=now) == [1, 2]
+
+
+def test_a_seeds_own_time_is_the_default():
+    edges = pd.DataFrame({"src": ["a", "a", "b"], "dst": ["b", "c", "c"]})
+    graph = cr.Graph(edges, vertex_time={"c": 9, "unused": 0, "a": 5, "b": 5})
+    assert drawn(graph, ["a"], [-1, -1]) == [0]
+    assert drawn(graph, ["a"], [-1, -1], seed_time=9) == [0, 1, 2]
+
+
+def test_each_end_of_a_pair_has_a_subgraph_at_the_pairs_time():
+    pairs = cr.LinkSeeds(pd.DataFrame({"src": [1, 1], "dst": [2, 2]}), order="sorted")
+    sample = cr.sample_neighbors(cr.Graph(PATH, time="t"), pairs, [1, 1], seed_time=[5, 6])
+    assert sample.edges[["subgraph", "t"]].values.tolist() == [[0, 5], [1, 5], [3, 6], [1, 6]]
+    assert sample.renumber()[0].vertices.tolist() == [1, 1, 2, 2, 2, 2, 3, 3]
+
+
+@pytest.mark.parametrize(
+    "spell", [int, lambda v: v * 10**12, lambda v: -v, str, lambda v: UUID(int=99 - v)]
+)
+@pytest.mark.parametrize("typed", [False, True])
+def test_the_sample_does_not_depend_on_how_ids_are_spelt(spell, typed):
+    edges, schema = random_edges(4, typed), SCHEMA if typed else None
+    spelt = edges.assign(src=edges["src"].map(spell), dst=edges["dst"].map(spell))
+    graph = pickle.loads(pickle.dumps(cr.Graph(spelt, schema=schema)))
+    own, plain = ({"user": ids} if typed else ids for ids in ([spell(5), spell(2)], [5, 2]))
+    assert drawn(graph, own, [3, 2]) == drawn(edges, plain, [3, 2], schema=schema)
+    expected = cr.sample_neighbors(edges, plain, [3, 2], schema=schema).renumber().vertices
+    vertices = cr.sample_neighbors(graph, own, [3, 2]).renumber().vertices
+    assert list(vertices) == [spell(int(vertex)) for vertex in expected]
+
+
+def test_each_type_may_have_its_own_kind_of_id():
+    schema = cr.Schema(["user", "item"], ["user:buys:item"])
+    graph = cr.Graph(pd.DataFrame({"src": ["ann", "bo"], "dst": [7, 8]}), schema=schema, major="dst")
+    batch = cr.sample_neighbors(graph, {"item": [8], "user": ["ann"]}, [1]).renumber()[0]
+    assert batch.vertices["user"].tolist() == ["ann", "bo"]
+    assert graph.num_vertices == {"user": 2, "item": 2}
+
+
+def test_global_id_ranges_say_which_vertices_there_are():
+    schema = cr.Schema(["user", "item"], ["user:buys:item"], type_offsets=[0, 5, 9])
+    graph = cr.Graph(([1, 1], [5, 7]), schema=schema)
+    assert cr.sample_neighbors(graph, [4, 1], [2]).renumber().vertices.tolist() == [4, 1, 5, 7]
+    with pytest.raises(cr.RenumberError, match="seed 6 of type 'user' is outside"):
+        cr.sample_neighbors(graph, {"user": [6]}, [2])
+
+
+def test_arrays_and_masks():
+    edges, mask = random_edges(), np.arange(20) % 7 == 3
+    expected, ends = drawn(edges, [3, 10, 17], [2, 2]), edges[["src", "dst"]].to_numpy().T
+    for form in (ends, ends.astype(np.uint8), ends.tolist(), {"src": ends[0], "dst": ends[1]}):
+        assert drawn(cr.Graph(form), mask, [2, 2]) == expected
+
+
+def test_the_graph_outlasts_changes_to_its_frame():
+    edges = PATH.copy()
+    graph = cr.Graph(edges)
+    edges.sort_values("src", ascending=False, inplace=True)
+    assert cr.sample_neighbors(graph, [1], [1]).edges["dst"].tolist() == [2]
+
+
+def test_the_index_is_small():
+    edges = random_edges()
+    assert cr.Graph(edges).nbytes == 8 * 300 + 4 * 22
+    assert cr.Graph(edges.sort_values("src")).nbytes == 4 * 300 + 4 * 22
+    assert cr.Graph(edges, time="t").nbytes < 13 * 300
+
+
+def test_columns_of_the_seeds_are_kept():
+    pairs = pd.DataFrame({"src": [1], "dst": [3], "rating": [4.5]})
+    sample = cr.sample_neighbors(PATH, cr.LinkSeeds(pairs), [2])
+    assert sample.seeds.pairs["rating"].tolist() == [4.5]
+    assert sample.renumber().vertices.tolist() == [1, 3, 2, 4]
+    seeds = pd.DataFrame({"vertex": [1, 2], "fold": [0, 1], "tags": [["a"], None], "x": [[1.0], [2.0]]})
+    with pytest.raises(cr.RenumberError, match=r"seeds have no batch_id column. If one of .'fold'"):
+        cr.sample_neighbors(PATH, seeds, [2])
+    kept = cr.sample_neighbors(PATH, seeds, [2], batch_size=2).seeds
+    assert kept["fold"].tolist() == [0, 1]
+    assert list(map(list, kept["x"])) == [[1.0], [2.0]]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"weight": [1, -1, 1]}, "-1 at row 1"),
+        ({"weight": [1, 1, np.nan]}, "nan at row 2"),
+        ({"weight": pd.Series([1, None, 1], dtype="Int64")}, "at row 1"),
+        ({"weight": [np.inf, 1, 1]}, "inf at row 0"),
+        ({"weight": [1, 1]}, "needs 3 values"),
+        ({"weight": "mass"}, "must name one column"),
+        ({"time": [1, np.nan, 2]}, "no time at row 1"),
+        ({"time": ["x", "y", "z"]}, "numbers or timestamps"),
+        ({"time": "t", "vertex_time": [0] * 5}, "not both"),
+        ({"vertex_time": [0] * 4}, "no time for vertex 4"),
+        ({"num_vertices": 4}, "vertex 4 at row 2"),
+        ({"num_vertices": -1}, "num_vertices=-1"),
+        ({"edges": ([0, -1], [1, 1]), "num_vertices": 4}, "vertex -1 at row 1"),
+        ({"edges": (["a"], ["b"]), "num_vertices": 4}, "needs integer IDs"),
+        ({"edges": np.zeros((3, 2), int)}, "Transpose"),
+        ({"edges": PATH.assign(etype=0), "schema": SCHEMA, "num_vertices": 9}, "must be a mapping"),
+        ({"weights": "w"}, "Unknown option"),
+    ],
+)
+def test_bad_graphs(options, message):
+    with pytest.raises(cr.RenumberError, match=message):
+        cr.Graph(**{"edges": PATH, **options})
+
+
+@pytest.mark.parametrize(
+    ("built", "options", "message"),
+    [
+        ({}, {"seeds": [1, 5]}, "seed 5 is outside the graph. Its IDs run from 0 to 4"),
+        ({}, {"seeds": [-1]}, "seed -1 is outside"),
+        ({}, {"seeds": np.array([2**63 + 1], np.uint64)}, "is outside"),
+        ({"edges": (["a"], ["b"])}, {"seeds": ["c"]}, "seed 'c' is outside"),
+        ({"schema": cr.Schema(["v"], ["v:r:v"])}, {"fanouts": {"s": [1]}}, "Unknown edge type 's'"),
+        ({}, {"major": "dst"}, "already fixes major"),
+        ({}, {"seed_time": 3}, "needs a graph with times"),
+        ({}, {"temporal_strategy": "last"}, "needs a graph with times"),
+        ({}, {"fanouts": [10**12], "replace": True}, "over the limit"),
+        ({"time": "t"}, {}, "needs a time for each seed"),
+        ({"time": "t"}, {"seed_time": [1, 2]}, "needs 1 values"),
+        ({"time": "t"}, {"seed_time": "when"}, "names no column"),
+        ({"time": "t"}, {"seed_time": pd.Timestamp(0)}, "both be timestamps"),
+        ({"time": "t", "weight": "w"}, {"temporal_strategy": "last"}, "weights no choice"),
+    ],
+)
+def test_bad_requests(built, options, message):
+    graph = cr.Graph(**{"edges": PATH, **built})
+    with pytest.raises(cr.RenumberError, match=message):
+        cr.sample_neighbors(graph, **{"seeds": [1], "fanouts": [1], **options})
+
+
+def test_a_graph_on_the_device_refuses_what_it_cannot_do(cp):
+    ends = cp.asarray(np.array([0, 1])), cp.asarray(np.array([1, 0]))
+    for option in ("weight", "time", "vertex_time"):
+        with pytest.raises(cr.RenumberError, match="sampled uniformly only"):
+            cr.Graph(ends, **{option: ends[0]})
+    with pytest.raises(cr.RenumberError, match="cannot have disjoint"):
+        cr.sample_neighbors(cr.Graph(ends), [0], [1], disjoint=True)
