@@ -39,7 +39,8 @@ def read_times(column: Any, count: int | None, subject: str) -> HostArray:
         if times.dtype == object:
             times = pd.Series(times).infer_objects().to_numpy()
         if times.dtype.kind in "OMU":
-            return pd.to_datetime(times, utc=True).tz_localize(None).as_unit("ns").to_numpy()
+            stamps = pd.to_datetime(times, utc=True, format="ISO8601")
+            return stamps.tz_localize(None).as_unit("ns").to_numpy()
         if times.dtype.kind == "u" and times.max(initial=0) < 2**63:
             return times.astype(np.int64)
         dtype = np.float64 if times.dtype.kind == "f" else np.int64

@@ -37,13 +37,13 @@ def chi_square_passes(counts, law):
 
 
 def picks(graph, fanout, **options):
-    """Return what each of many copies of the seed 0 draws."""
-    sample = cr.sample_neighbors(graph, [0] * 20_000, [fanout], disjoint=True, **options)
+    """Return what each of many copies of the seed 9 draws."""
+    sample = cr.sample_neighbors(graph, [9] * 20_000, [fanout], disjoint=True, **options)
     return sample.edges["edge_id"].reshape(20_000, -1)
 
 
 def star(size, **options):
-    return cr.Graph((np.zeros(size, int), np.arange(size)), **options)
+    return cr.Graph((np.full(size, 9), np.arange(size)), **options)
 
 
 def test_the_promised_draws():
@@ -52,10 +52,10 @@ def test_the_promised_draws():
         assert draw(0, 0, 1, 2**32) == 0xE220A839  # the high half of SplitMix64's first output
     uniform, weighted = star(100), star(100, weight=np.arange(100))
     timed, options = star(100, time=np.arange(100)), {"batch_size": 1, "random_state": 7}
-    assert drawn(uniform, [0, 0], [4], **options) == [86, 16, 20, 95, 33, 97, 36, 87]
-    assert drawn(uniform, [0, 0], [4], replace=True, **options) == [89, 17, 20, 95, 34, 99, 36, 87]
-    assert drawn(weighted, [0, 0], [4], **options) == [45, 49, 51, 94, 58, 61, 71, 92]
-    assert drawn(timed, [0, 0], [4], seed_time=30, **options) == [24, 4, 6, 29, 9, 28, 10, 26]
+    assert drawn(uniform, [9, 9], [4], **options) == [86, 16, 20, 95, 33, 97, 36, 87]
+    assert drawn(uniform, [9, 9], [4], replace=True, **options) == [89, 17, 20, 95, 34, 99, 36, 87]
+    assert drawn(weighted, [9, 9], [4], **options) == [45, 49, 51, 94, 58, 61, 71, 92]
+    assert drawn(timed, [9, 9], [4], seed_time=30, **options) == [24, 4, 6, 29, 9, 28, 10, 26]
 
 
 def test_threads_change_nothing(monkeypatch):
@@ -121,8 +121,8 @@ def test_temporal_draws_follow_their_law_among_past_edges(weights):
 
 def test_a_zero_weight_is_taken_only_with_all_edges():
     graph = star(3, weight=[0, 1e-300, 0])
-    assert [drawn(graph, [0], [n]) for n in (2, 5, -1)] == [[1], [1], [0, 1, 2]]
-    assert drawn(star(3, weight=[0, 0, 0]), [0], [2], replace=True) == []
+    assert [drawn(graph, [9], [n]) for n in (2, 5, -1)] == [[1], [1], [0, 1, 2]]
+    assert drawn(star(3, weight=[0, 0, 0]), [9], [2], replace=True) == []
 
 
 @pytest.mark.parametrize("strategy", ["uniform", "last"])
@@ -160,12 +160,13 @@ def test_no_sample_sees_the_future(on, typed, strategy):
         ([0.5, -1.5, 0.0], -0.0),
         ([0.5, -1.5, -0.25], np.int64(0)),
         (np.array([2**60 + 2, 5, 2**60 + 1], np.uint64), [2**60 + 1]),
+        (["2024-03-01", "2024-01-01", "2024-02-01"], ["2024-02-01T12:00"]),
         (np.array(["2024-03", "2024-01", "2024-02"], "M8[M]"), pd.Timestamp("2024-02-01")),
         (pd.Series(pd.to_datetime([3, 1, 2], unit="h", utc=True)), np.datetime64(2, "h")),
     ],
 )
 def test_times_of_any_kind(times, now):
-    assert drawn(star(3, time=times), [0], [-1], seed_time=now) == [1, 2]
+    assert drawn(star(3, time=times), [9], [-1], seed_time=now) == [1, 2]
 
 
 def test_a_seeds_own_time_is_the_default():
@@ -223,7 +224,7 @@ def test_arrays_and_masks():
 def test_the_graph_outlasts_changes_to_its_frame():
     edges = PATH.copy()
     graph = cr.Graph(edges)
-    edges.sort_values("src", ascending=False, inplace=True)
+    edges["dst"] = 0
     assert cr.sample_neighbors(graph, [1], [1]).edges["dst"].tolist() == [2]
 
 
