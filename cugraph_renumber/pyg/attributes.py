@@ -28,8 +28,12 @@ def gather_large(data: Any, out: Any) -> Gathered:
     if isinstance(data, Data):
         nodes, edges = [(None, data, out.node)], [(None, data, out.edge, out.row, out.col)]
     elif isinstance(data, HeteroData):
-        nodes = [(kind, data[kind], ids) for kind, ids in out.node.items() if kind in data.node_types]
-        edges = [(kind, data[kind], out.edge[kind], out.row[kind], out.col[kind]) for kind in out.row]
+        nodes = [
+            (kind, data[kind], ids) for kind, ids in out.node.items() if kind in data.node_types
+        ]
+        edges = [
+            (kind, data[kind], out.edge[kind], out.row[kind], out.col[kind]) for kind in out.row
+        ]
     else:
         return {}
     sides = [(kind, store, ids, store.is_node_attr) for kind, store, ids in nodes]

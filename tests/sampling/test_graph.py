@@ -91,7 +91,9 @@ def test_uniform_draws_follow_their_law(size, replace):
     assert chi_square_passes(Counter(map(tuple, pairs)), law)
 
 
-@pytest.mark.parametrize("weights", [[1, 0, 2, 7, 0.5, 3], [1e300, 2e288, 1e288, 0, 4e288]], ids=str)
+@pytest.mark.parametrize(
+    "weights", [[1, 0, 2, 7, 0.5, 3], [1e300, 2e288, 1e288, 0, 4e288]], ids=str
+)
 def test_weighted_draws_without_replacement_follow_their_law(weights):
     law = Counter()
     for order in permutations(np.flatnonzero(weights), 3):
@@ -143,7 +145,9 @@ def test_no_sample_sees_the_future(on, typed, strategy):
     )
     keys = ["src", "edge_type"] if typed else ["src"]
     assert len(sample.edges) > 20
-    for (batch, seed, hop, *own), rows in sample.edges.groupby(["batch_id", "subgraph", "hop", *keys]):
+    for (batch, seed, hop, *own), rows in sample.edges.groupby(
+        ["batch_id", "subgraph", "hop", *keys]
+    ):
         now = seeds["at"][4 * batch + seed]
         past = edges["t"][(edges[keys] == own).all(axis=1) & (edges["t"] <= now)]
         assert rows["t"].max() <= now
@@ -200,7 +204,9 @@ def test_the_sample_does_not_depend_on_how_ids_are_spelt(spell, typed):
 
 def test_each_type_may_have_its_own_kind_of_id():
     schema = cr.Schema(["user", "item"], ["user:buys:item"])
-    graph = cr.Graph(pd.DataFrame({"src": ["ann", "bo"], "dst": [7, 8]}), schema=schema, major="dst")
+    graph = cr.Graph(
+        pd.DataFrame({"src": ["ann", "bo"], "dst": [7, 8]}), schema=schema, major="dst"
+    )
     batch = cr.sample_neighbors(graph, {"item": [8], "user": ["ann"]}, [1]).renumber()[0]
     assert batch.vertices["user"].tolist() == ["ann", "bo"]
     assert graph.num_vertices == {"user": 2, "item": 2}
@@ -240,7 +246,9 @@ def test_columns_of_the_seeds_are_kept():
     sample = cr.sample_neighbors(PATH, cr.LinkSeeds(pairs), [2])
     assert sample.seeds.pairs["rating"].tolist() == [4.5]
     assert sample.renumber().vertices.tolist() == [1, 3, 2, 4]
-    seeds = pd.DataFrame({"vertex": [1, 2], "fold": [0, 1], "tags": [["a"], None], "x": [[1.0], [2.0]]})
+    seeds = pd.DataFrame(
+        {"vertex": [1, 2], "fold": [0, 1], "tags": [["a"], None], "x": [[1.0], [2.0]]}
+    )
     with pytest.raises(cr.RenumberError, match=r"seeds have no batch_id column. If one of .'fold'"):
         cr.sample_neighbors(PATH, seeds, [2])
     kept = cr.sample_neighbors(PATH, seeds, [2], batch_size=2).seeds
