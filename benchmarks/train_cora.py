@@ -1,10 +1,10 @@
-"""Train GraphSAGE on Cora from stored batches, and the same model from PyG's NeighborLoader.
+"""Train GraphSAGE on Cora from our loader, from stored batches, and from PyG's NeighborLoader.
 
     python benchmarks/train_cora.py DATA_FOLDER
 
 The folder holds edges.parquet (src, dst), nodes.parquet (id, label, split) and features.npz (a
-SciPy sparse matrix). NeighborLoader needs pyg-lib. The exit status is 1 if the mean test
-accuracies are more than one point apart.
+SciPy sparse matrix). PyG's loader needs pyg-lib; without that, state the accuracy that it reaches
+with --pyg-accuracy. The exit status is 1 if a mean test accuracy is over one point from PyG's.
 """
 
 from __future__ import annotations
@@ -27,10 +27,11 @@ from torch_geometric.loader import NeighborLoader
 from torch_geometric.nn import GraphSAGE
 
 import cugraph_renumber as cr
+import cugraph_renumber.pyg
 
 FANOUTS, BATCH_SIZE, HIDDEN = [10, 10], 35, 64
 MAX_GAP = 1.0  # points of accuracy
-OURS, THEIRS = "stored batches", "NeighborLoader"
+OURS, STORED, THEIRS = "our NeighborLoader", "stored batches", "PyG's NeighborLoader"
 Epochs = Callable[[int], Iterable[Data]]  # the batches of an epoch
 
 
@@ -71,9 +72,9 @@ def stored_epochs(graph: Graph, epochs: int, seed: int, path: Path) -> Epochs:
     )
 
 
-def loader_epochs(graph: Graph) -> Epochs:
+def loader_epochs(graph: Graph, cls: type) -> Epochs:
     train = graph.splits["train"]
-    loader = NeighborLoader(graph.data, FANOUTS, train, batch_size=BATCH_SIZE, shuffle=True)
+    loader = cls(graph.data, FANOUTS, train, batch_size=BATCH_SIZE, shuffle=True)
     return lambda _: loader
 
 
@@ -113,13 +114,16 @@ class Run:
             self.best_validation, self.test = validation, test
 
 
-def compare(graph: Graph, epochs: int, seed: int) -> tuple[dict[str, Run], float]:
-    """Train both models, epoch by epoch in turn. Also return the time taken to store."""
+def compare(graph: Graph, epochs: int, seed: int, with_pyg: bool) -> tuple[dict[str, Run], float]:
+    """Train the models, epoch by epoch in turn. Also return the time taken to store."""
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         stored = stored_epochs(graph, epochs, seed, Path(folder, "batches"))
         storing = time.perf_counter() - start
-        runs = {OURS: Run(graph, stored, seed), THEIRS: Run(graph, loader_epochs(graph), seed)}
+        sources = {OURS: loader_epochs(graph, cugraph_renumber.pyg.NeighborLoader), STORED: stored}
+        if with_pyg:
+            sources[THEIRS] = loader_epochs(graph, NeighborLoader)
+        runs = {name: Run(graph, source, seed) for name, source in sources.items()}
         for epoch in range(epochs):
             for run in runs.values():
                 run.train(epoch)
@@ -133,12 +137,16 @@ def main() -> int:
     parser.add_argument("data", type=Path, help="the folder that holds Cora")
     parser.add_argument("--epochs", type=int, default=50)
     parser.add_argument("--seeds", type=int, default=5, help="how many random seeds to train with")
+    parser.add_argument("--pyg-accuracy", type=float, help="in place of running PyG's loader")
     args = parser.parse_args()
     graph = load(args.data)
-    trials, storing = zip(*(compare(graph, args.epochs, s) for s in range(args.seeds)), strict=True)
+    compared = [
+        compare(graph, args.epochs, s, args.pyg_accuracy is None) for s in range(args.seeds)
+    ]
+    trials, storing = zip(*compared, strict=True)
 
-    rows, means = [], {}
-    for name in (OURS, THEIRS):
+    rows, means = [], {THEIRS: args.pyg_accuracy}
+    for name in trials[0]:
         runs = [trial[name] for trial in trials]
         means[name] = float(np.mean([run.test for run in runs]))
         each = " ".join(f"{run.test:.1f}" for run in runs)
@@ -148,10 +156,13 @@ def main() -> int:
     print(harness.machine("torch", "torch_geometric"), end="\n\n")
     header = ["Batches from", "Test accuracy, %", "By seed", "Mean epoch, ms", "Loading in it, ms"]
     harness.print_table(header, rows)
-    gap, once = means[OURS] - means[THEIRS], 1000 * float(np.median(storing)) / args.epochs
+    gaps = [means[name] - means[THEIRS] for name in (OURS, STORED)]
+    once = 1000 * float(np.median(storing)) / args.epochs
     print(f"Sampling, renumbering and storing, done beforehand: {once:.1f} ms an epoch.")
-    print(f"Accuracy gap: {gap:+.2f} points; the limit is {MAX_GAP} either way.")
-    return int(abs(gap) > MAX_GAP)
+    print(
+        f"Accuracy gaps: {gaps[0]:+.2f} and {gaps[1]:+.2f} points; the limit is {MAX_GAP} either way."
+    )
+    return int(max(map(abs, gaps)) > MAX_GAP)
 
 
 if __name__ == "__main__":

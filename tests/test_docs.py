@@ -15,9 +15,8 @@ SOURCES = [p for p in sorted(ROOT.glob("cugraph_renumber/**/*.py")) if ">>>" in 
 @pytest.mark.filterwarnings("ignore")  # of the frameworks that the examples import
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, tmp_path, monkeypatch):
-    if "to_pyg(" in "".join(
-        e.source for e in doctest.DocTestParser().get_examples(page.read_text())
-    ):
+    code = "".join(e.source for e in doctest.DocTestParser().get_examples(page.read_text()))
+    if "to_pyg(" in code or "cugraph_renumber.pyg" in code:
         pytest.importorskip("torch_geometric")
     monkeypatch.chdir(tmp_path)
     failed, tried = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
@@ -26,6 +25,8 @@ def test_page(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("path", SOURCES, ids=lambda path: path.stem)
 def test_docstrings(path):
+    if path.parent.name == "pyg":
+        pytest.importorskip("torch_geometric")
     name = ".".join(path.relative_to(ROOT).with_suffix("").parts)
     module, runner = importlib.import_module(name), doctest.DocTestRunner()
     # testmod would pass over the public classes, which give the package as their module.

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 from torch import Tensor
-from torch.utils.data import DataLoader, IterableDataset
+from torch.utils.data import DataLoader
 from torch_geometric import loader as pyg_loaders
 from torch_geometric.sampler.base import SubgraphType
 
@@ -21,10 +21,11 @@ from cugraph_renumber.pyg.read_ahead import read_ahead
 Subgraph = SubgraphType | Literal["directional", "bidirectional", "induced"]
 
 
-class _Epoch(IterableDataset):
+class _Epoch:
     """One pass, in which threads sample and gather the next batches.
 
     All that draws from torch's generator or runs the user's code stays on the caller's thread.
+    To a `DataLoader`, which pins the batches, this is a sampler of samples and a dataset of them.
     """
 
     def __init__(self, loader: Any, sampler: NeighborSampler) -> None:
@@ -35,6 +36,9 @@ class _Epoch(IterableDataset):
 
     def __iter__(self) -> Iterator[Output]:
         return read_ahead(self._expand, self._seeded())
+
+    def __getitem__(self, out: Output) -> Output:
+        return out
 
     def _seeded(self) -> Iterator[Seeded]:
         loader, keys = self.loader, None
@@ -58,8 +62,9 @@ class _ReadingAhead:
         usual = collate in (pyg_loaders.NodeLoader.collate_fn, pyg_loaders.LinkLoader.collate_fn)
         if sampler is None or sampler.graph.on_device or self.num_workers or not usual:
             return super().__iter__()  # type: ignore[misc]
+        epoch = _Epoch(self, sampler)
         options = {"pin_memory": self.pin_memory, "generator": self.generator}
-        return iter(DataLoader(_Epoch(self, sampler), None, collate_fn=self.filter_fn, **options))
+        return iter(DataLoader(epoch, None, sampler=epoch, collate_fn=self.filter_fn, **options))
 
     def filter_fn(self: Any, out: Output) -> Any:
         if not (gathered := getattr(out, "gathered", None)):
@@ -128,7 +133,7 @@ class NeighborLoader(_ReadingAhead, pyg_loaders.NeighborLoader):
             **kwargs,
         )
         if sampler := self._own_sampler:
-            _check_workers(sampler, self.num_workers)
+            _prepare_workers(sampler, self.num_workers)
             given = self.input_data
             sampler.read_seeds(given.input_type, given.node, given.time)
 
@@ -194,7 +199,7 @@ class LinkNeighborLoader(_ReadingAhead, pyg_loaders.LinkNeighborLoader):
             **kwargs,
         )
         if sampler := self._own_sampler:
-            _check_workers(sampler, self.num_workers)
+            _prepare_workers(sampler, self.num_workers)
             given = self.input_data
             src_type, _, dst_type = given.input_type or (None, None, None)
             sampler.read_seeds(src_type, given.row, given.time)
@@ -215,10 +220,12 @@ def _subgraph_type(given: Subgraph, directed: bool) -> Subgraph:
     return "induced"
 
 
-def _check_workers(sampler: NeighborSampler, workers: int) -> None:
+def _prepare_workers(sampler: NeighborSampler, workers: int) -> None:
     if workers and sampler.graph.on_device:
         raise RenumberError(
             "A graph on the GPU is sampled in the training process. Pass ",
             Option("num_workers", 0),
             ", or keep edge_index on the host.",
         )
+    if workers:
+        sampler.load_kernel()

@@ -114,6 +114,11 @@ class NeighborSampler(BaseSampler):
         times = None if times is None else read_times(times, len(dense), "The time of the seeds")
         return dense, graph.seed_times(times, dense, kind)
 
+    def load_kernel(self) -> None:
+        """Sample nothing, so that forked workers need not each load the kernel in every epoch."""
+        counts = np.zeros((1, self.graph.types.num_vertex_types), np.int64)
+        self.graph.sample(Request(counts[0, :0], counts, self._fanouts, 0))
+
     def _seed(self, around: Callable[[Callable[..., Output]], Output], key: int) -> Seeded:
         """Let PyG draw negatives and build labels around a sampling of no hops."""
         types, requests = self.graph.types, []
