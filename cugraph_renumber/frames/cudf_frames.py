@@ -256,7 +256,7 @@ def _values(series: Any) -> Array:
         return device_module().empty(0, dtype=dtype)
     if series.dtype != dtype:  # some releases export a nullable dtype as objects
         series = series.astype(dtype)
-    elif _cudf().get_option("spill"):  # a buffer that was exported can never be spilled again
+    if _cudf().get_option("spill"):  # a buffer that was exported can never be spilled again
         series = series.copy(deep=True)
     return series.values
 

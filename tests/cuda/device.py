@@ -4,8 +4,8 @@ from contextlib import ExitStack, contextmanager
 from unittest import mock
 
 import pytest
-from cugraph_renumber.engines.cpu.cpu_engine import CpuEngine
 
+from cugraph_renumber.engines.cpu.cpu_engine import CpuEngine
 from cugraph_renumber.engines.cuda import launching
 from cugraph_renumber.engines.cuda.driver import CudaEngine
 from tests.cuda import compiled, strict_cupy

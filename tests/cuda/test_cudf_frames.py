@@ -106,10 +106,11 @@ EDITED = {
 @pytest.mark.parametrize("edited", EDITED)
 def test_editing_a_frame_in_place_changes_nothing_else(cudf, edited):
     df = pd.DataFrame({"src": [5, 5], "dst": [6, 7], "hop": 0, "batch_id": 3, "w": [1, 2]})
-    frame, expected = cudf.DataFrame(df), cr.renumber(df)
-    result = cr.renumber(frame)
+    df["edge_type"], schema = np.int32(0), cr.Schema(["a", "b"], ["a:to:b", "b:to:a"])
+    frame, expected = cudf.DataFrame(df), cr.renumber(df, schema=schema)
+    result = cr.renumber(frame, schema=schema)
     target = EDITED[edited](frame, result)
-    for name in target.columns:
+    for name in target.columns.difference(["vertex_type"]):
         target.loc[0:1, name] = 99
         assert target[name].iloc[0] == 99
     if edited != "input":
@@ -117,6 +118,7 @@ def test_editing_a_frame_in_place_changes_nothing_else(cudf, edited):
     assert (result.src.tolist(), result.vertices.tolist()) == ([0, 0], [5, 6, 7])
     assert_same_frame(result.restore(), df)
     assert_same_frame(result[:1][0].edges, expected.edges)
+    assert result[:1][0].dst["a", "to", "b"].tolist() == [0, 1]
 
 
 def test_an_older_release_gets_one_warning(cudf, monkeypatch):
