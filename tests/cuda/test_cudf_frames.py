@@ -10,7 +10,6 @@ import pytest
 
 import cugraph_renumber as cr
 from cugraph_renumber.frames import cudf_frames, open_frame, read_numbers, to_gpu
-from cugraph_renumber.interop.tensors import as_array
 from tests.samples import ORDERS, SCHEMA, random_sample, random_typed_sample
 
 WORDS = np.array(["b", "a", "", "é", "B", "10", "9", "<i>"], object)
@@ -180,14 +179,14 @@ def test_edge_columns_reach_the_blocks_on_the_device(cudf, cp):
 @pytest.mark.parametrize("names", ["a", "ab"])
 def test_a_frame_of_features(cudf, dtype, names):
     df = pd.DataFrame({"a": [1, 2, 3], "b": [4, 5, 6]}, dtype=dtype)[list(names)]
-    matrix = as_array(cudf.DataFrame(df), "x")
+    matrix = read_numbers(cudf.DataFrame(df))
     assert matrix.dtype == dtype.lower().removesuffix("[pyarrow]")
     assert matrix.tolist() == df.to_numpy().tolist()
 
 
 def test_a_frame_of_features_with_nulls(cudf):
     frame = cudf.DataFrame.from_arrow(pa.table({"a": [1, None], "b": [True, False]}))
-    np.testing.assert_array_equal(as_array(frame, "x").get(), [[1, 1], [np.nan, 0]])
+    np.testing.assert_array_equal(read_numbers(frame).get(), [[1, 1], [np.nan, 0]])
 
 
 def test_a_stored_result_keeps_large_integers_beside_nulls(cudf, tmp_path):
