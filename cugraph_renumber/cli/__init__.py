@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from cugraph_renumber import __version__
 from cugraph_renumber.cli import demo, info, run
-from cugraph_renumber.cli.messages import PROGRAM, in_flags
+from cugraph_renumber.cli.messages import PROGRAM, as_flag, report, reporting_warnings
 from cugraph_renumber.core.errors import RenumberError
 
 __all__ = ["main"]
@@ -26,7 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit code."""
     args = _parser().parse_args(argv)
     try:
-        code = _COMMANDS[args.command][0].run(args)
+        with reporting_warnings():
+            code = _COMMANDS[args.command][0].run(args)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
@@ -34,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _stop("Interrupted.", INTERRUPTED)
     except RenumberError as error:
-        return _stop(in_flags(str(error)), FAILED)
+        return _stop(error.worded(as_flag), FAILED)
     except MemoryError as error:
         return _stop(f"Out of memory. Split the input into smaller files. {error}", FAILED)
     except OSError as error:
@@ -58,5 +59,5 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _stop(message: str, code: int) -> int:
-    print(f"{PROGRAM}: error: {message.strip()}", file=sys.stderr)
+    report("error", message)
     return code

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import io
 import json
+from collections.abc import Collection
 from typing import Any
 
 from cugraph_renumber.inputs.columns import EDGE_ROLES
+from cugraph_renumber.inputs.seed_frames import LINK_ROLES
 
 
 def add_storage_options(parser: Any) -> None:
@@ -24,12 +27,35 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def role_and_name(text: str) -> tuple[str, str | None]:
-    role, equals, name = text.partition("=")
-    if not equals or role not in EDGE_ROLES:
-        roles = ", ".join(EDGE_ROLES)
-        raise argparse.ArgumentTypeError(f"expected ROLE=NAME with a role in {roles}, not {text!r}")
-    return role, name or None
+def names(text: str) -> list[str]:
+    found = [name.strip() for name in text.split(",")]
+    if not all(found):
+        raise argparse.ArgumentTypeError(f"expected names with commas between, not {text!r}")
+    return found
+
+
+def integers(text: str) -> list[int]:
+    return [int(number) for number in text.split(",")]
+
+
+def edge_column(text: str) -> tuple[str, str | list[str] | None]:
+    role, name = _role_and_name(text, EDGE_ROLES)
+    return role, names(name) if role == "batch_id" and "," in name else name or None
+
+
+def seed_column(text: str) -> tuple[str, str]:
+    role, name = _role_and_name(text, LINK_ROLES)
+    if not name:
+        raise argparse.ArgumentTypeError(f"expected the name of a column after {text!r}")
+    return role, name
+
+
+def encoding(text: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), text)
+    except LookupError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+    return text
 
 
 def separator(text: str) -> str:
@@ -37,6 +63,16 @@ def separator(text: str) -> str:
     if len(text) != 1 or not text.isascii() or text in '\r\n"':
         raise argparse.ArgumentTypeError(f"expected one character, or tab, not {text!r}")
     return text
+
+
+def _role_and_name(text: str, roles: Collection[str]) -> tuple[str, str]:
+    role, equals, name = text.partition("=")
+    if not equals or role not in roles:
+        listed = ", ".join(roles)
+        raise argparse.ArgumentTypeError(
+            f"expected ROLE=NAME with a role in {listed}, not {text!r}"
+        )
+    return role, name
 
 
 def _json_object(text: str) -> dict[str, Any]:

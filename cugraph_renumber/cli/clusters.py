@@ -8,7 +8,9 @@ from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import Any
 
+from cugraph_renumber.core import runtime
 from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.engines import pick_engine
 
 LOOPBACK = "127.0.0.1"
 
@@ -17,7 +19,12 @@ LOOPBACK = "127.0.0.1"
 def open_cluster(
     address: str | None, workers: int | None, engine: str | None
 ) -> Iterator[tuple[Any, str | None]]:
-    """Yield a client, and the engine for its workers."""
+    """Yield a client, or None to run in this process, and the engine for the work."""
+    if address is None:
+        pick_engine(engine, on_device=False)  # say now if there is no GPU
+        if workers is None:
+            yield None, engine
+            return
     if not (find_spec("dask") and find_spec("distributed")):
         raise RenumberError(
             "--scheduler and --workers need dask: pip install 'cugraph-renumber[dask]'. Without "
@@ -69,6 +76,4 @@ def _local_cluster(workers: int, engine: str | None) -> tuple[Any, str]:
 
 
 def count_gpus() -> int:
-    from cugraph_renumber.core import runtime
-
     return 0 if runtime.why_no_gpu() else runtime.array_module().cuda.runtime.getDeviceCount()

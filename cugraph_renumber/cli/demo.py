@@ -11,7 +11,37 @@ from cugraph_renumber.core.options import ENGINES
 from cugraph_renumber.engines import pick_engine
 from cugraph_renumber.sampling.neighbors import sample_neighbors
 
-SEEDS = {0: ["Valjean"], 1: ["Cosette", "Napoleon"]}
+# The friendships in a karate club: W. W. Zachary, "An information flow model for conflict and
+# fission in small groups", 1977. Members have his numbers, and each pair is listed once.
+KARATE_CLUB = {
+    1: [2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 14, 18, 20, 22, 32],
+    2: [3, 4, 8, 14, 18, 20, 22, 31],
+    3: [4, 8, 9, 10, 14, 28, 29, 33],
+    4: [8, 13, 14],
+    5: [7, 11],
+    6: [7, 11, 17],
+    7: [17],
+    9: [31, 33, 34],
+    10: [34],
+    14: [34],
+    15: [33, 34],
+    16: [33, 34],
+    19: [33, 34],
+    20: [34],
+    21: [33, 34],
+    23: [33, 34],
+    24: [26, 28, 30, 33, 34],
+    25: [26, 28, 32],
+    26: [32],
+    27: [30, 34],
+    28: [34],
+    29: [32, 34],
+    30: [33, 34],
+    31: [33, 34],
+    32: [33, 34],
+    33: [34],
+}
+SEEDS = {0: [34], 1: [17, 25]}
 FANOUTS = [2, 2]
 
 
@@ -28,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     result = edges.renumber(seeds=seeds, engine=engine)
 
     print(
-        f"Graph: who appears with whom in Les Miserables (Knuth 1993, from networkx), "
+        f"Graph: the friendships in a karate club (Zachary 1977), "
         f"{graph['src'].nunique()} vertices and {len(graph)} directed edges.\n"
         f"Sample: fan-outs {FANOUTS} from the seeds {SEEDS}, one list a batch.\n"
         f"Renumbered {where}."
@@ -58,9 +88,8 @@ def _choose_engine(asked: str | None) -> tuple[str, str]:
 
 
 def _graph() -> pd.DataFrame:
-    import networkx as nx
-
-    edges = sorted(nx.les_miserables_graph().to_directed().edges)
+    pairs = [(member, friend) for member, friends in KARATE_CLUB.items() for friend in friends]
+    edges = sorted(pairs + [pair[::-1] for pair in pairs])
     return pd.DataFrame(edges, columns=["src", "dst"])
 
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import argparse
 
+import numpy as np
 from tqdm import tqdm
 
 from cugraph_renumber.cli.arguments import add_storage_options
+from cugraph_renumber.cli.messages import printable
 from cugraph_renumber.results.display import counted
-from cugraph_renumber.store.batches import Batches, read_batches
+from cugraph_renumber.store.blocks import Batches, read_batches
 from cugraph_renumber.store.folder import Folder
-from cugraph_renumber.store.manifest import VERSION, Manifest, check_files, read_manifest
+from cugraph_renumber.store.manifest import Manifest, check_files, read_manifest
 from cugraph_renumber.store.reading import read_parquet
 
 
@@ -32,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         read = sum(1 for _ in tqdm(stored, unit="batch", disable=None, leave=False))
         lines["verified"] = counted(read, "batch", "batches")
     for label, text in lines.items():
-        print(f"{label:<16}{text}")
+        print(f"{label:<16}{printable(text)}")
     return 0
 
 
@@ -45,7 +47,10 @@ def size_of(manifest: Manifest) -> str:
 def roles_of(manifest: Manifest) -> str:
     """Say which column played which role, so that one that went unrecognised is noticed."""
     layout = manifest.layouts[0]
-    found = {role: layout["columns"][place]["name"] for role, place in layout["roles"].items()}
+    found = {
+        role: ",".join(str(layout["columns"][place]["name"]) for place in np.ravel(places))
+        for role, places in layout["roles"].items()
+    }
     absent = {"hop": "no hop column (all at hop 0)", "batch_id": "no batch_id column (one batch)"}
     named = [f"{role}={name}" for role, name in found.items()]
     return ", ".join(named + [text for role, text in absent.items() if role not in found])
@@ -58,9 +63,11 @@ def _describe(folder: Folder, manifest: Manifest, batches: Batches) -> dict[str,
         ids += f", {rowless:,} without edges"
     names = [column["name"] for column in layout["columns"]]
     chosen = [f"major={options.major}", f"order={options.order}", f"num_hops={manifest.num_hops}"]
+    if options.hops is not None:
+        chosen.append(f"hops={','.join(map(str, options.hops))}")
     lines = {
         "path": folder.url,
-        "format": f"version {VERSION}, written by {manifest.written_by}",
+        "format": f"version {manifest.version}, written by {manifest.written_by}",
         "size": size_of(manifest),
         "options": ", ".join(chosen),
         "engine": manifest.engine or "none; the numbering was imported",

@@ -1,31 +1,71 @@
-"""The library's messages, in the words of the command line."""
+"""The library's errors and warnings, in the words of the command line."""
 
 from __future__ import annotations
 
-import re
+import shlex
+import sys
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from tqdm import tqdm
+
+from cugraph_renumber.core.errors import NAME, Option, RenumberWarning
 
 PROGRAM = "cugraph-renumber"
+# The options whose flags have other names, and take no value from them.
 _FLAGS = {
-    r"\boverwrite=True\b": "--overwrite",
-    r"\bsplit_batches='(\w+)'": r"--split-batches \1",
-    r" If each file holds whole batches, read_parquet\(.*": "",
-    r"\bcolumns=\{'(\w+)': name\}": r"--column \1=NAME",
-    r"\bcolumns=\{'(\w+)': None\}": r"--column \1=",
-    r"\b(engine|major|order)='(\w+)'": r"--\1 \2",
-    r"\bcompression=['\"](\w+)['\"]": r"--compression \1",
-    r"\bnum_hops=([\d,]*\d)": r"--num-hops \1",
-    r"\bschema=(?=[.,;])": "--schema",
-    r"\bseeds=(?=[.,; ])": "--seeds",
-    r"\brenumber=True\b": "--renumber-again",
-    r"\bcompress_per_hop=True\b": "--compress-per-hop",
-    r"\bcompress_per_hop=False\b": "--no-compress-per-hop",
-    r"\bcompress_per_hop=": "--[no-]compress-per-hop",
-    r"\bglobal_ids=False\b": "--per-type-ids",
-    r"\bcr\.LinkSeeds\(pairs, edge_type=\.\.\.\)": "--link-edge-type",
+    "renumber": "--renumber-again",
+    "global_ids": "--per-type-ids",
+    "edge_type": "--link-edge-type",
 }
 
 
-def in_flags(message: str) -> str:
-    for option, flag in _FLAGS.items():
-        message = re.sub(rf"(?:^|(?<=[ (])){option}" if option[0] != " " else option, flag, message)
-    return message
+def as_flag(option: Option) -> str:
+    """Write an option of the library as it is typed.
+
+    >>> as_flag(Option("num_hops", 2)), as_flag(Option("columns", {"hop": NAME}))
+    ('--num-hops 2', '--column hop=NAME')
+    """
+    name, value = option.name.replace("_", "-"), option.value
+    if option.name in _FLAGS:
+        return _FLAGS[option.name]
+    if name == "columns":
+        pairs = value.items() if isinstance(value, Mapping) else [("ROLE", NAME)]
+        return " ".join(f"--column {role}={_typed(column)}" for role, column in pairs)
+    if value is False:
+        return f"--no-{name}"
+    return f"--{name}" if value is True or value is ... else f"--{name} {_typed(value)}"
+
+
+def printable(text: str) -> str:
+    """Escape the characters of a name or a path that a terminal would obey."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def report(kind: str, message: str) -> None:
+    tqdm.write(f"{PROGRAM}: {kind}: {printable(message.strip())}", file=sys.stderr)
+
+
+@contextmanager
+def reporting_warnings() -> Iterator[None]:
+    """Print each `RenumberWarning` once, when it is given."""
+    show_other, seen = warnings.showwarning, set()
+
+    def show(message: Any, *details: Any, **more: Any) -> None:
+        if not isinstance(message, RenumberWarning):
+            show_other(message, *details, **more)
+        elif (text := message.worded(as_flag)) not in seen:
+            seen.add(text)
+            report("warning", text)
+
+    with warnings.catch_warnings(action="always", category=RenumberWarning):
+        warnings.showwarning = show
+        yield
+
+
+def _typed(value: Any) -> str:
+    if isinstance(value, list | tuple | range):
+        return ",".join(map(_typed, value))
+    return "" if value is None else "NAME" if value is NAME else shlex.quote(str(value))

@@ -5,27 +5,31 @@ from __future__ import annotations
 import argparse
 import json
 import time
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from cugraph_renumber.cli import arguments
 from cugraph_renumber.cli.clusters import open_cluster
+from cugraph_renumber.cli.csv_files import CsvOptions
 from cugraph_renumber.cli.info import roles_of, size_of
-from cugraph_renumber.cli.jobs import BulkSamplerJob, FileJob, read_all
+from cugraph_renumber.cli.messages import printable
+from cugraph_renumber.cli.readers import Reader, Table, open_tables
 from cugraph_renumber.cli.sources import FORMATS, Source, find_sources, format_of
-from cugraph_renumber.cli.text_tables import TextOptions
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import ENGINES, MAJORS, ORDERS, SPLITS, Options
 from cugraph_renumber.core.schema import Schema
-from cugraph_renumber.engines import pick_engine
+from cugraph_renumber.distributed.files import SeedFiles, map_files, store_files
 from cugraph_renumber.inputs.seeds import LinkSeeds
-from cugraph_renumber.interop.cugraph.bulk_sampler import bulk_sampler_files
+from cugraph_renumber.interop.cugraph.bulk_sampler import bulk_sampler_files, read_bulk_sampler
 from cugraph_renumber.results.display import counted
+from cugraph_renumber.store.drafts import Draft
 from cugraph_renumber.store.folder import Folder
+from cugraph_renumber.store.layouts import concatenate
 from cugraph_renumber.store.manifest import read_manifest
-from cugraph_renumber.store.writing import Draft, begin
+from cugraph_renumber.store.writing import Record, commit, open_draft, write_part
 
-_PLAIN_OPTIONS = ("num_hops", "major", "order", "disjoint", "engine", "threads", "split_batches")
+_PLAIN_OPTIONS = ("num_hops", "hops", "major", "order", "disjoint", "threads")
 _BULK_OPTIONS = ("renumber", "compression", "compress_per_hop")
 
 
@@ -34,22 +38,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("inputs", metavar="INPUT", nargs="+", help="files, directories or globs; URLs too")
     add("output", metavar="OUTPUT", help="the directory or URL to store the result in")
     add("--overwrite", action="store_true", help="replace the result that is there")
-    add("--quiet", "-q", action="store_true", help="print nothing but errors")
+    add("--quiet", "-q", action="store_true", help="print nothing but errors and warnings")
     arguments.add_storage_options(parser)
 
     add = parser.add_argument_group("numbering").add_argument
     add("--seeds", metavar="FILE", help="Parquet or CSV with batch_id and vertex, or src and dst")
     add("--num-hops", type=positive, metavar="N", help="by default the largest hop plus one")
+    add(
+        "--hops",
+        type=arguments.integers,
+        metavar="A,B,...",
+        help="the hop column's values from the seeds outwards, as in 1,2,3 or 2,1,0",
+    )
     add("--major", choices=MAJORS, help="the endpoint that was expanded; by default src")
     add("--order", choices=ORDERS, help="by default stable")
-    add(
-        "--column",
-        type=arguments.role_and_name,
-        action="append",
-        default=[],
-        metavar="ROLE=NAME",
-        help="the column of a role, as in src=u; an empty NAME turns the role off; repeatable",
-    )
     add("--disjoint", metavar="COLUMN", help="the column with the position of each row's seed")
     add("--schema", metavar="FILE", help="the JSON of a Schema, or a DistDGL partition config")
     add("--per-type-ids", action="store_true", help="ignore the schema's global ID ranges")
@@ -57,9 +59,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--link-edge-type", metavar="NAME", help="the edge type of all seed pairs")
     add("--split-batches", choices=SPLITS, help="for a batch in several files; by default raise")
 
+    add = parser.add_argument_group("columns").add_argument
+    add_role = partial(add, action="append", default=[], metavar="ROLE=NAME")
+    add_role(
+        "--column",
+        type=arguments.edge_column,
+        help="the column of a role, as in src=u or batch_id=epoch,step; hop= turns that role off",
+    )
+    add_role("--seed-column", type=arguments.seed_column, help="likewise for the seeds")
+    add_names = partial(add, type=arguments.names, metavar="A,B,...")
+    add_names("--names", help="for CSV files with no header: the names of their columns, in order")
+    add_names("--seed-names", help="likewise for seeds with no header")
+
     add = parser.add_argument_group("reading").add_argument
     add("--format", choices=FORMATS, help="by default what the file names show")
-    add("--sep", type=arguments.separator, help="by default a comma, or a tab for .tsv")
+    add("--sep", type=arguments.separator, help="by default one of , ; | and tab")
+    add("--encoding", type=arguments.encoding, default="utf-8", help="by default utf-8")
     add("--skip-rows", type=positive, default=0, metavar="N", help="lines above the CSV header")
     add("--string-ids", action="store_true", help="read the vertex IDs of a CSV file as text")
 
@@ -84,82 +99,114 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     start = time.perf_counter()
-    draft = begin(args.output, overwrite=args.overwrite, storage_options=args.storage_options)
-    job = _make_job(args, draft)
-    if args.scheduler is None:
-        pick_engine(args.engine, on_device=False)  # say now if there is no GPU
-    if args.scheduler is None and args.workers is None:
-        job.run_here()
-    else:
+    with open_draft(
+        args.output, overwrite=args.overwrite, storage_options=args.storage_options
+    ) as draft:
+        options, inputs = _options(args), _find_inputs(args, draft.folder)
+        bulk_paths = _bulk_sampler_paths(args, inputs[0][0])
         with open_cluster(args.scheduler, args.workers, args.engine) as (client, engine):
-            job.with_engine(engine).run_on(client)
+            options["engine"] = engine
+            where = {"client": client, "progress": not args.quiet}
+            if bulk_paths:
+                seeds = open_tables(inputs[1:], args.string_ids, client)
+                convert = partial(
+                    _convert, draft, _bulk_options(args, options), seeds, _links(args)
+                )
+                commit(draft, map_files(convert, list(enumerate(bulk_paths)), **where))
+            else:
+                edges, *seeds = open_tables(inputs, args.string_ids, client)
+                given = _links(args)(SeedFiles(*seeds[0])) if seeds else None
+                chosen = Options(**options, **_given(args, ("split_batches",)))
+                store_files(edges.files, edges.blank, given, chosen, draft, **where)
     if not args.quiet:
-        print(_summary(draft.folder, time.perf_counter() - start))
+        print(*map(printable, _summary(draft.folder, time.perf_counter() - start)), sep="\n")
     return 0
 
 
-def _make_job(args: argparse.Namespace, draft: Draft) -> FileJob | BulkSamplerJob:
-    columns = dict(args.column)
-    chosen = columns | ({"disjoint": args.disjoint} if args.disjoint else {})
-    text = TextOptions(args.sep, args.skip_rows, args.string_ids, chosen)
+def _options(args: argparse.Namespace) -> dict[str, Any]:
     options = _given(args, _PLAIN_OPTIONS)
-    if columns:
-        options["columns"] = columns
+    if args.column:
+        options["columns"] = dict(args.column)
     if args.schema is not None:
         options["schema"] = _read_schema(args)
     elif args.per_type_ids:
         raise RenumberError("--per-type-ids needs --schema.")
-    ignored = [draft.folder]
-    if args.seeds is not None:
-        ignored.append(Folder.at(args.seeds, args.storage_options))
-        options["seeds"] = _read_seeds(args, text)
-    elif args.link_order or args.link_edge_type:
-        raise RenumberError("--link-order and --link-edge-type need --seeds.")
-    sources = find_sources(args.inputs, args.format, args.storage_options, ignored)
-    if _are_bulk_sampler_files(sources):
-        return _bulk_sampler_job(args, sources, options, draft)
-    if _given(args, _BULK_OPTIONS):
-        raise RenumberError(
-            "--renumber-again, --compression and --compress-per-hop are for BulkSampler's files, "
-            "named batch=<first>-<last>.parquet."
-        )
-    seeds = options.pop("seeds", None)
-    return FileJob(sources, text, seeds, Options(**options), draft, not args.quiet)
+    return options
+
+
+def _find_inputs(args: argparse.Namespace, output: Folder) -> list[tuple[list[Source], Reader]]:
+    """Return the files of the edges with their reader, and then those of the seeds, if any."""
+    csv = CsvOptions(args.sep, args.encoding, args.skip_rows, args.names)
+    edges = Reader.of_edges(csv, dict(args.column) | _given(args, ("disjoint",)))
+    keys = {"batch_id", "hop", "edge_type", *edges.chosen}
+    find = partial(find_sources, storage_options=args.storage_options, keys=keys)
+    if args.seeds is None:
+        if args.link_order or args.link_edge_type:
+            raise RenumberError("--link-order and --link-edge-type need --seeds.")
+        if args.seed_column or args.seed_names:
+            raise RenumberError("--seed-column and --seed-names need --seeds.")
+        return [(find(args.inputs, args.format, ignored=[output]), edges)]
+    seeds = find([args.seeds], None if format_of(args.seeds) else args.format)
+    ignored = [output, Folder.at(args.seeds, args.storage_options), *(s.place for s in seeds)]
+    return [
+        (find(args.inputs, args.format, ignored=ignored), edges),
+        (seeds, edges.for_seeds(args.seed_names, dict(args.seed_column))),
+    ]
+
+
+def _links(args: argparse.Namespace) -> Callable[[Any], Any]:
+    """Return what makes the `seeds` option of a table of seeds."""
+    if args.link_order or args.link_edge_type:
+        return partial(LinkSeeds, order=args.link_order or "given", edge_type=args.link_edge_type)
+    return lambda seeds: seeds
 
 
 def _given(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
-def _are_bulk_sampler_files(sources: list[Source]) -> bool:
-    def is_bulk(source: Source) -> bool:
-        place = source.place
-        named = place.url.rpartition("/")[2].startswith("batch=")
-        return named and bool(bulk_sampler_files(place.url, storage_options=place.storage_options))
-
-    kinds = {is_bulk(source): source.place.url for source in sources}
+def _bulk_sampler_paths(args: argparse.Namespace, sources: list[Source]) -> list[str]:
+    """Return what to read at a time, if the input is that of cuGraph's BulkSampler."""
+    urls = [str(source) for source in sources]
+    listed = partial(bulk_sampler_files, storage_options=_remote_options(args))
+    kinds = {url.rpartition("/")[2].startswith("batch=") and bool(listed(url)): url for url in urls}
     if len(kinds) > 1:
         raise RenumberError(
             f"{kinds[True]} is a BulkSampler file and {kinds[False]} is not. Pick one kind."
         )
-    return True in kinds
+    if False in kinds:
+        if _given(args, _BULK_OPTIONS):
+            raise RenumberError(
+                "--renumber-again, --compression and --compress-per-hop are for BulkSampler's "
+                "files, named batch=<first>-<last>.parquet."
+            )
+        return []
+    if args.seeds is None:
+        return urls
+    directory, *others = {url.rpartition("/")[0] for url in urls}
+    if others or len(listed(directory)) != len(urls):
+        raise RenumberError("With --seeds, INPUT must be one whole BulkSampler directory.")
+    return [directory]  # seeds are matched to batches as the directory is read
 
 
-def _bulk_sampler_job(
-    args: argparse.Namespace, sources: list[Source], options: dict[str, Any], draft: Draft
-) -> BulkSamplerJob:
-    options = options | _given(args, _BULK_OPTIONS) | {"storage_options": None}
-    options.pop("split_batches", None)  # each file has whole batches
-    urls = [source.place.url for source in sources]
-    if "://" in urls[0]:
-        options["storage_options"] = args.storage_options
-    if "seeds" in options:  # they are matched to batches as the directory is read
-        directory = urls[0].rpartition("/")[0]
-        there = bulk_sampler_files(directory, storage_options=options["storage_options"])
-        if len(there) != len(urls) or any(url.rpartition("/")[0] != directory for url in urls):
-            raise RenumberError("With --seeds, INPUT must be one whole BulkSampler directory.")
-        urls = [directory]
-    return BulkSamplerJob(urls, options, draft, not args.quiet)
+def _remote_options(args: argparse.Namespace) -> dict[str, Any] | None:
+    return args.storage_options if "://" in args.inputs[0] else None
+
+
+def _bulk_options(args: argparse.Namespace, options: dict[str, Any]) -> dict[str, Any]:
+    return options | _given(args, _BULK_OPTIONS) | {"storage_options": _remote_options(args)}
+
+
+def _convert(
+    draft: Draft,
+    options: dict[str, Any],
+    seeds: list[Table],
+    as_seeds: Callable[[Any], Any],
+    numbered_path: tuple[int, str],
+) -> Record:
+    number, path = numbered_path
+    given = as_seeds(concatenate([file.read() for file in seeds[0].files])) if seeds else None
+    return write_part(draft, number, read_bulk_sampler(path, seeds=given, **options))
 
 
 def _read_schema(args: argparse.Namespace) -> Schema:
@@ -176,16 +223,7 @@ def _read_schema(args: argparse.Namespace) -> Schema:
     return Schema(schema.node_types, schema.edge_types) if args.per_type_ids else schema
 
 
-def _read_seeds(args: argparse.Namespace, text: TextOptions) -> Any:
-    kind = None if format_of(args.seeds) else args.format
-    sources = find_sources([args.seeds], kind, args.storage_options)
-    frame = read_all(sources, replace(text, skip_rows=0))
-    if args.link_order or args.link_edge_type:
-        return LinkSeeds(frame, order=args.link_order or "given", edge_type=args.link_edge_type)
-    return frame
-
-
-def _summary(folder: Folder, seconds: float) -> str:
+def _summary(folder: Folder, seconds: float) -> list[str]:
     manifest = read_manifest(folder)
     counts, engine = manifest.counts, manifest.engine
     work = [
@@ -195,8 +233,8 @@ def _summary(folder: Folder, seconds: float) -> str:
         counted(manifest.num_hops, "hop", "hops"),
     ]
     how = f"Renumbered by the {engine} engine" if engine else "Kept the files' own numbering"
-    return (
-        f"{how}: {', '.join(work)}, in {seconds:.1f} s.\n"
-        f"Columns: {roles_of(manifest)}.\n"
-        f"Stored at {folder.url} ({size_of(manifest)})."
-    )
+    return [
+        f"{how}: {', '.join(work)}, in {seconds:.1f} s.",
+        f"Columns: {roles_of(manifest)}.",
+        f"Stored at {folder.url} ({size_of(manifest)}).",
+    ]

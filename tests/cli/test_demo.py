@@ -2,7 +2,6 @@
 
 import argparse
 
-import networkx as nx
 import numba
 import pytest
 
@@ -24,12 +23,19 @@ def no_gpu(*_, **__):
 def test_before_after_and_map_agree_with_the_rule(capsys):
     assert run() == 0
     tables = capsys.readouterr().out.strip().split("\n\n")[1:]
-    before, after, table = ([line.split() for line in t.splitlines()[2:]] for t in tables)
+    before, after, table = (
+        [[*map(int, line.split())] for line in t.splitlines()[2:]] for t in tables
+    )
     batch, hop, src, dst = zip(*before, strict=True)
-    assert all(map(nx.les_miserables_graph().has_edge, src, dst))
-    *ends, rows, _ = oracle.renumber(src, dst, [*map(int, hop)], [*map(int, batch)], demo.SEEDS)
-    assert [[int(row[column]) for row in after] for column in (2, 3)] == ends
-    assert table == [[*map(str, row)] for row in rows]
+    assert all(max(ends) in demo.KARATE_CLUB[min(ends)] for ends in zip(src, dst, strict=True))
+    *ends, rows, _ = oracle.renumber(src, dst, hop, batch, demo.SEEDS)
+    assert [[row[column] for row in after] for column in (2, 3)] == ends
+    assert table == [list(row) for row in rows]
+
+
+def test_the_graph_is_zacharys(capsys):
+    assert run() == 0
+    assert "(Zachary 1977), 34 vertices and 156 directed edges" in capsys.readouterr().out
 
 
 def test_without_a_gpu_it_says_cpu(capsys, monkeypatch):

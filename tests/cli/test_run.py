@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+import threading
 import types
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.cli import clusters, jobs
+from cugraph_renumber.cli import clusters, readers
 from tests import samples
 from tests.store.comparing import assert_same, assert_same_result
 
@@ -53,7 +54,7 @@ def test_directories_and_globs_keep_the_order_of_numbered_files(command, given):
 
 
 def test_several_inputs_odd_names_and_quiet(command):
-    df = sample()
+    df = sample().drop(columns="hop")  # random hops would get a warning
     df[:60].to_parquet("a [1]*.parquet")
     df[60:][df.columns[::-1]].to_parquet("b::c")
     df[:0].to_parquet("empty")
@@ -112,6 +113,40 @@ def test_typed_with_a_distdgl_config(command):
         "user": [1],
         "item": [1],
     }
+
+
+@pytest.mark.parametrize("hops", [(1, 2), (1, 0)])
+def test_hops_as_the_sampler_counted_them(command, hops):
+    Path("a.csv").write_text("src,dst,hop,batch_id\n2,3,{1},0\n1,2,{0},0\n".format(*hops))
+    Path("b.csv").write_text("src,dst,hop,batch_id\n5,4,{},1\n".format(*hops))
+    Path("seeds.csv").write_text("batch_id,vertex\n0,1\n1,5\n")
+    argv = ["run", "?.csv", "out", "--seeds=seeds.csv", "-q", "--overwrite"]
+    flag = "--hops {},{}".format(*hops)
+    assert flag in command(*argv).err
+    assert command(*argv, *flag.split()) == (0, "", "")
+    stored = cr.read_parquet("out")
+    assert maps_of(stored) == {0: [1, 2, 3], 1: [5, 4]}
+    assert stored.batch(1).nodes_per_hop.tolist() == [1, 1, 0]
+
+
+def test_a_batch_key_of_several_columns(command):
+    df = pd.DataFrame({"src": [1, 3, 5], "dst": [2, 4, 6], "run": ["a", "a", "b"]})
+    df.assign(step=[0, 1, 0]).to_parquet("in", partition_cols=["run", "step"])
+    Path("seeds.csv").write_text("run,step,vertex\nb,0,7\nb,0,5\na,0,1\na,1,3\n")
+    outcome = command("run", "in", "out", "--column=batch_id=run,step", "--seeds=seeds.csv")
+    assert maps_of(succeeds(outcome)) == {("a", 0): [1, 2], ("a", 1): [3, 4], ("b", 0): [7, 5, 6]}
+    assert "batch_id=run,step" in outcome.out
+    assert "warning" not in outcome.err
+
+
+def test_endpoint_types_in_columns_of_their_own(command):
+    Path("schema.json").write_text(
+        cr.Schema(["user", "item"], [("user", "buys", "item")]).to_json()
+    )
+    Path("in.csv").write_text("src,dst,a,b\n1,1,user,item\n1,2,user,item\n")
+    flags = ["--schema=schema.json", "--column=src_type=a", "--column=dst_type=b"]
+    vertices = succeeds(command("run", "in.csv", "out", *flags))[0].vertices
+    assert {name: ids.tolist() for name, ids in vertices.items()} == {"user": [1], "item": [1, 2]}
 
 
 def test_a_batch_in_two_files(command):
@@ -219,14 +254,16 @@ def test_a_stored_result_is_not_taken_for_samples(command):
 
 
 def test_an_interrupt_leaves_nothing(command, monkeypatch):
-    def interrupt_late(batch_ids, source, owners):
-        if batch_ids[0] == 5:
+    def interrupt_late(file, read=readers.InputFile.read):
+        if "part.5" in str(file):
+            assert list(Path().glob("out/*/*"))
             raise KeyboardInterrupt
+        return read(file)
 
     write_files(sample())
-    monkeypatch.setattr(jobs, "_claim", interrupt_late)
+    monkeypatch.setattr(readers.InputFile, "read", interrupt_late)
     assert command("run", "in", "out").code == 130
-    assert not list(Path("out").iterdir())
+    assert not list(Path().glob("out/*"))
 
 
 def test_info(command):
@@ -272,23 +309,50 @@ def test_local_workers(command):
     assert_same_result(cr.read_parquet("out"), df.renumber(seeds=SEEDS))
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning:distributed")
-def test_a_scheduler_address(command):
-    distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
+def local_cluster(distributed):
+    return distributed.LocalCluster(
         n_workers=1,
         processes=False,
         protocol="tcp",
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
-    ) as cluster:
+    )
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning:distributed")
+def test_a_scheduler_address(command):
+    distributed = pytest.importorskip("distributed")
+    with local_cluster(distributed) as cluster:
         address = f"--scheduler={cluster.scheduler_address}"
         maps = write_bulk_sampler()
         assert maps_of(succeeds(command("run", "in", "out", address))) == maps
         write_files(df := sample(), rows=40, folder="plain")
         stored = succeeds(command("run", "plain", "out", address, "--overwrite"))
         assert_same_result(stored, df.renumber())
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning:distributed")
+def test_only_workers_open_the_files_and_their_warnings_are_printed(command, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    Path("a.csv").write_text(f"src,dst,batch_id,note,n\n2,1,0,,{2**60 + 1}\n")
+    Path("b.csv").write_text("src,dst,batch_id,note,n\n3,1,0,hi,\n")
+    Path("seeds.csv").write_text("batch_id,vertex\n0,1\n")
+    openers = []
+
+    def opened(source, real=readers._opened):
+        openers.append((Path(str(source)).name, threading.current_thread().name))
+        return real(source)
+
+    monkeypatch.setattr(readers, "_opened", opened)
+    with local_cluster(distributed) as cluster:
+        flags = [f"--scheduler={cluster.scheduler_address}", "--split-batches=regroup", "-q"]
+        outcome = command("run", "?.csv", "out", "--seeds=seeds.csv", *flags)
+    edges = succeeds(outcome).edges
+    assert (edges["n"].iloc[0], edges["note"].iloc[1]) == (2**60 + 1, "hi")
+    assert outcome.err.count("--major dst") == 1
+    assert {name for name, _ in openers} == {"a.csv", "b.csv", "seeds.csv"}
+    assert "MainThread" not in {thread for _, thread in openers}
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning")

@@ -1,0 +1,198 @@
+"""CSV files as people save them give the clean result, or a message that names the cause."""
+
+import gzip
+from pathlib import Path
+
+import pytest
+
+import cugraph_renumber as cr
+from cugraph_renumber.cli import csv_files
+
+BIG = 2**53 + 1
+CLEAN = f"src,dst,hop,batch_id,weight\n{BIG},{BIG - 1},0,4,0.5\n{BIG - 1},7,1,4,2\n"
+
+
+def run(command, content, *flags, name="in.csv"):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return command("run", name, "out", "-q", *flags)
+
+
+def stored(command, content, *flags, **options):
+    outcome = run(command, content, *flags, **options)
+    assert outcome.code == 0, outcome.err
+    return cr.read_parquet("out")
+
+
+@pytest.mark.parametrize(
+    ("content", "flags"),
+    [
+        (CLEAN, []),
+        ("\ufeff" + CLEAN, []),
+        (CLEAN.replace("\n", "\r\n"), []),
+        (CLEAN.replace("\n", "\r"), []),
+        (CLEAN.upper(), []),
+        (CLEAN.replace(",", " , "), []),
+        (CLEAN.rstrip(), []),
+        (CLEAN.replace("\n", ",\n"), []),
+        (CLEAN.replace("\n", "\n\n"), []),
+        (CLEAN.replace("\n", "\n,,,,\n"), []),
+        (CLEAN.replace("\n", "\n  \n,,\n"), []),
+        ("\n,,,,\n" + CLEAN, []),
+        (CLEAN.replace(",7,1,4", ',"7",01,4'), []),
+        (CLEAN.replace("\n", "\r\n", 1), []),
+        (CLEAN.replace(",", ";"), []),
+        (CLEAN.replace(",", "\t"), []),
+        (CLEAN.replace(",", "|"), []),
+        ("Samples\nof May, 2024\n\n" + CLEAN, []),
+        ("Samples,,,,\n" + CLEAN, []),
+        ("sep=;\n" + CLEAN.replace(",", ";"), []),
+        (CLEAN.replace(",", " "), ["--sep", " "]),
+        (CLEAN.encode("utf-16"), ["--encoding", "utf-16"]),
+        (CLEAN.partition("\n")[2], ["--names", "src,dst,hop,batch_id,weight"]),
+        ('a,"b\n\n' + CLEAN, ["--skip-rows", "2"]),
+        (CLEAN.replace(",", ";"), ["--sep", ";"]),
+        (CLEAN.replace(",", "\t"), ["--sep", "tab"]),
+        ("Samples\nof May\n" + CLEAN, ["--skip-rows", "2"]),
+    ],
+)
+def test_the_clean_result(command, content, flags):
+    assert run(command, content, *flags) == (0, "", "")
+    result = cr.read_parquet("out")
+    assert result.vertices.tolist() == [BIG, BIG - 1, 7]
+    assert result.edges.to_numpy().tolist() == [[0, 1, 0, 4, 0.5], [1, 2, 1, 4, 2]]
+
+
+def test_compressed_and_tab_separated_by_name(command):
+    content = gzip.compress(CLEAN.replace(",", "\t").encode())
+    assert stored(command, content, name="in.tsv.gz").vertices.tolist() == [BIG, BIG - 1, 7]
+    assert "Cannot read it as CSV" in run(command, content[:-9], "--overwrite", name="a.csv.gz").err
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (CLEAN.replace(",", " "), "--sep"),
+        ("1,2,0,4,1\n" + CLEAN, "above the header"),
+        (CLEAN.partition("\n")[2], "--names src,dst"),
+        (CLEAN.encode("utf-16"), "--encoding"),
+        ("src,dst\né,b\n".encode("latin-1"), "--encoding"),
+        ("", "empty"),
+        (",,\n", "empty"),
+        (CLEAN + "1,2,0,4\n", "Row 2 of its data (counting from 0), ['1', '2', '0', '4']"),
+        (CLEAN + "1,2,0,4,1,9\n", "Row 2 of its data"),
+        (CLEAN + "src,dst,hop,batch_id,weight,more\n" + "1,2,0,4,1,9\n" * 9, "Row 2 of its data"),
+        (CLEAN + "Total,,,,2.5\n", "'Total' at row 2"),
+        (CLEAN + CLEAN, "header comes again at row 2"),
+        (CLEAN + "1,,0,4,1\n", "null at row 2"),
+        ("src,dst,src\n1,2,3\n", "'src' twice"),
+    ],
+)
+def test_a_message_names_the_cause(command, content, words):
+    outcome = run(command, content)
+    assert outcome.code == 1
+    assert words in outcome.err
+    assert "in.csv" in outcome.err
+
+
+@pytest.mark.parametrize("above", [0, 25_000], ids=["near the top", "below DuckDB's sample"])
+@pytest.mark.parametrize("below", [0, 3])
+@pytest.mark.parametrize("row", ['1,2,"5 inch', '"1,2,x'])
+def test_a_quote_that_is_never_closed(command, above, below, row):
+    outcome = run(command, "src,dst,note\n" + "3,4,a\n" * above + row + "\n3,4,b" * below + "\n")
+    assert outcome.code == 1
+    assert f"never closed; the first lone one is in line {above + 2}" in outcome.err
+
+
+def test_two_stray_quotes_that_swallow_the_rows_between_them(command):
+    outcome = run(command, 'src,dst,note\n1,2,"5 inch\n3,4,b\n5,6,7 inch"\n')
+    assert "warning" in outcome.err
+    assert "spans lines that look like rows" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ('"a,b"', "a,b"),
+        ('"a ""b"""', 'a "b"'),
+        ('"a \\"b\\""', 'a "b"'),
+        ('"a\n\nb"', "a\n\nb"),
+        ('5" nail', '5" nail'),
+        ("'a'", "'a'"),
+        ("#a", "#a"),
+        ('"' + "a\n" * 200 + 'b"', "a\n" * 200 + "b"),
+        ("a;b;c;d|e|f|g", "a;b;c;d|e|f|g"),
+    ],
+)
+def test_quotes_and_other_marks_in_ids(command, cell, value):
+    assert run(command, f"src,dst\n{cell},x\nx,y\n") == (0, "", "")
+    assert cr.read_parquet("out").restore()["src"].tolist() == [value, "x"]
+
+
+def test_a_bar_in_every_seed_is_no_separator(command):
+    Path("seeds.csv").write_text("vertex\nauth0|1\nauth0|2\n")
+    result = stored(command, "src,dst\nauth0|2,auth0|3\n", "--seeds=seeds.csv")
+    assert result.vertices.tolist() == ["auth0|1", "auth0|2", "auth0|3"]
+
+
+def test_far_down_a_file(command):
+    rows = "src,dst,note\n" + "1,2,a\n" * 300
+    assert stored(command, rows + '1,2,"a \\"b\\""\n').edges["note"].iloc[-1] == 'a "b"'
+    assert "Line: 302" in run(command, rows + "1,2,a,b\n", "--overwrite").err
+    assert "Row 300" in run(command, rows + "1,2\n", "--overwrite").err
+
+
+def test_a_first_edge_is_not_taken_for_the_header(command):
+    by_place = ["--sep", " ", "--column", "src=0", "--column", "dst=1"]
+    refused = run(command, "1 0 1.0\n2 0 1.0\n", *by_place)
+    assert (refused.code, "no header" in refused.err) == (1, True)
+    doubted = run(command, "0 1\n2 0\n", *by_place)  # pandas writes such a header for an array
+    assert (doubted.code, "warning" in doubted.err, "--names" in doubted.err) == (0, True, True)
+    named = stored(command, "0 1\n2 0\n", "--sep", " ", "--names", "src,dst", "--overwrite")
+    assert named.restore().to_numpy().tolist() == [[0, 1], [2, 0]]
+
+
+@pytest.mark.parametrize("names", ["src,dst", "src,dst,w,x"])
+def test_names_must_be_as_many_as_the_columns(command, names):
+    assert "does not have one cell for each" in run(command, "1,2,3\n", "--names", names).err
+
+
+@pytest.mark.parametrize(
+    ("seeds", "flags"),
+    [
+        ("4;9\n4;1\n", "--seed-names batch_id,vertex"),
+        (
+            "Chosen\nlabel,user\n4,9\n4,1\n",
+            "--seed-column vertex=user --seed-column batch_id=label",
+        ),
+        ("seed,batch,user\n0,4,9\n1,4,1\n", "--seed-column vertex=USER"),
+    ],
+)
+def test_naming_the_columns_of_the_seeds(command, seeds, flags):
+    Path("seeds.csv").write_text(seeds)
+    result = stored(command, "src,dst,batch_id\n1,2,4\n", "--seeds=seeds.csv", *flags.split())
+    assert result.batch(4).vertices.tolist() == [9, 1, 2]
+
+
+def test_paths_and_column_names_are_only_text(command):
+    name = "x'); DROP TABLE t; --"
+    Path("a1.csv").write_text("src,dst\n8,9\n")
+    result = stored(command, f'src,dst,"{name}"\n1,2,3\n', name="a[1]*'.csv")
+    assert result.restore().to_dict("list") == {"src": [1], "dst": [2], name: [3]}
+
+
+def test_duckdb_fetches_no_extension():
+    settings = "current_setting('autoinstall_known_extensions')"
+    settings += ", current_setting('autoload_known_extensions')"
+    assert csv_files._database().sql(f"SELECT {settings}").fetchall() == [(False, False)]
+
+
+def test_a_file_of_many_blocks(command):
+    ids = range(BIG, BIG + 80_000)
+    content = "src,dst,n\n" + "".join(f"{i},v{i},{i % 2 or ''}\n,,\n" for i in ids)
+    restored = stored(command, content, "--string-ids").restore()
+    assert restored["src"].tolist() == list(map(str, ids))
+    assert restored["n"].fillna(0).tolist() == [i % 2 for i in ids]
+
+
+def test_a_header_alone(command):
+    assert len(stored(command, "src,dst,batch_id\n")) == 0

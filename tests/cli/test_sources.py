@@ -1,0 +1,97 @@
+"""Folders as Spark and DuckDB write them, however the shell hands them over."""
+
+import datetime
+import glob
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import cugraph_renumber as cr
+
+ROWS = pd.DataFrame(
+    {"src": [1, 1, 2, 5], "dst": [2, 3, 4, 6], "hop": [0, 0, 1, 0], "batch_id": [0, 0, 0, 10]}
+)
+COUNTS = {0: [1, 2, 1], 10: [1, 1, 0]}
+
+
+def copy_with_duckdb(rows, keys, kind="parquet"):
+    with duckdb.connect() as database:
+        database.register("sampled", rows)
+        database.execute(f"COPY sampled TO 'in' (FORMAT {kind}, PARTITION_BY ({keys}))")
+
+
+def nodes_per_hop(outcome):
+    assert outcome.code == 0, outcome.err
+    return {batch.batch_id: batch.nodes_per_hop.tolist() for batch in cr.read_parquet("out")}
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+@pytest.mark.parametrize("keys", ["batch_id", "hop", "batch_id, hop"])
+@pytest.mark.parametrize("pattern", ["in", "in/*", "in/**/data*"])
+def test_paths_that_the_shell_expanded(command, kind, keys, pattern):
+    copy_with_duckdb(ROWS, keys, kind)
+    Path("in/_SUCCESS").touch()
+    paths = sorted(glob.glob(pattern, recursive=True))
+    assert nodes_per_hop(command("run", *paths, "out", "--split-batches=regroup")) == COUNTS
+
+
+def test_one_folder_keeps_its_batch_id(command):
+    copy_with_duckdb(ROWS, "batch_id")
+    assert nodes_per_hop(command("run", "in/batch_id=10", "out")) == {10: [1, 1]}
+
+
+def test_the_folders_of_an_experiment_add_no_column(command):
+    Path("lr=0.1/batch=512").mkdir(parents=True)
+    ROWS.to_parquet("lr=0.1/batch=512/a.parquet")
+    assert nodes_per_hop(command("run", "lr=0.1/batch=512", "out")) == COUNTS
+    assert list(cr.read_parquet("out").edges) == list(ROWS)
+
+
+def test_an_id_in_a_folder_name_keeps_its_spelling(command):
+    ids = ["007", "7", "7.0", "a/b=c", "a b", "100%", "é", "2024-01-01 00:00"]
+    copy_with_duckdb(pd.DataFrame({"src": 1, "dst": 2, "batch_id": ids}), "batch_id")
+    assert list(nodes_per_hop(command("run", "in", "out"))) == sorted(ids)
+
+
+def test_a_null_in_a_folder_name(command):
+    copy_with_duckdb(ROWS.assign(batch_id=pd.array([0, 0, 0, None])), "batch_id")
+    outcome = command("run", "in", "out")
+    assert outcome.code == 1
+    assert "null" in outcome.err.lower()
+
+
+def test_a_batch_column_of_another_name(command):
+    copy_with_duckdb(ROWS.rename(columns={"batch_id": "_step"}), "_step")
+    assert "--column batch_id=NAME" in command("run", "in", "out").err
+    assert nodes_per_hop(command("run", "in", "out", "--column=batch_id=_step")) == COUNTS
+
+
+def test_csv_as_spark_lays_it_out(command):
+    files = {
+        "_SUCCESS": "",
+        "_temporary/0/batch_id=0/part-00009-1f.c000.csv": "9,9,0\n",
+        "batch_id=0/.part-00000-1f.c000.csv.crc": "crc",
+        "batch_id=0/part-00000-1f.c000.csv": "",
+        "batch_id=0/part-00001-1f.c000.csv": "1,2,0\n1,3,0\n2,4,1\n",
+        "batch_id=10/part-00001-1f.c000.csv": "5,6,0\n",
+    }
+    for name, content in files.items():
+        Path("in", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("in", name).write_text(content)
+    for paths in (["in"], sorted(glob.glob("in/*"))):
+        outcome = command("run", *paths, "out", "--names=src,dst,hop", "--overwrite")
+        assert nodes_per_hop(outcome) == COUNTS
+
+
+def test_sparks_timestamps_do_not_wrap_around(command):
+    end = datetime.datetime(9999, 12, 31)
+    table = pa.table({"src": [1], "dst": [2], "until": [end]})
+    with pq.ParquetWriter("in.parquet", table.schema, flavor="spark", store_schema=False) as file:
+        file.write_table(table)
+        file.add_key_value_metadata({"org.apache.spark.version": "3.5.1"})
+    assert command("run", "in.parquet", "out").code == 0
+    assert cr.read_parquet("out").edges["until"][0] == end
