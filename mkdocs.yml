@@ -1,0 +1,51 @@
+site_name: cugraph_renumber
+site_description: Fast sampling and exact renumbering of GNN minibatches, on the CPU and the GPU
+site_dir: build/site
+strict: true
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+theme:
+  name: material
+  font: false
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            heading_level: 3
+            members_order: source
+            separate_signature: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_signature_annotations: true
+            show_source: false
+            filters: ["!^_"]
+            docstring_options:
+              warn_missing_types: false
+nav:
+  - index.md
+  - Guides:
+      - sampling.md
+      - sql.md
+      - training.md
+      - typed.md
+      - dask.md
+      - cli.md
+      - cugraph.md
+      - checking.md
+  - Reference:
+      - rule.md
+      - inputs.md
+      - api.md
+      - reference.md
+      - format.md
+      - gpu.md
+      - performance.md
