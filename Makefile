@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/base.stamp
 	$(BIN)/cugraph-renumber demo
@@ -15,6 +15,9 @@ lint: .venv/test.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/test.stamp
+	PATH="$(CURDIR)/$(BIN):$$PATH" mkdocs build --strict
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
