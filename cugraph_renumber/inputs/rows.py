@@ -167,13 +167,15 @@ def _batch_ids(
                 ", or pass one batch's seed IDs.",
             )
         return None, named, None
+    codes = None
+    if isinstance(batch, Coded):  # its labels are few, so they are compared on the host
+        codes, batch = batch.codes, Coded(np.arange(len(batch.labels)), batch.host_labels())
+        if not rows:
+            batch = Coded(batch.codes[:0], batch.labels)
     both = {f"Column {roles.get('batch_id')!r}": batch, "batch_id of the seeds": named}
     given = {subject: column for subject, column in both.items() if column is not None}
     columns, labels = unify(list(given.values()), list(given), leading=1, sort=True)
-    if labels is not None and not isinstance(labels, np.ndarray):
-        labels = Coded(columns[0], labels).host_labels().to_numpy(zero_copy_only=False)
-    return (
-        None if batch is None else columns[0],
-        None if named is None else to_host(columns[-1]),
-        labels,
-    )
+    of_rows = None if batch is None else columns[0]
+    if codes is not None:
+        of_rows = module_of(codes).asarray(of_rows)[codes]
+    return of_rows, None if named is None else to_host(columns[-1]), labels
