@@ -22,6 +22,7 @@ from cugraph_renumber.core.arrays import Array, device_module, first_true
 from cugraph_renumber.core.errors import RenumberError, RenumberWarning
 from cugraph_renumber.core.runtime import default_stream
 from cugraph_renumber.frames.base import Coded, Columns, Frames, null_error
+from cugraph_renumber.frames.labels import WIDEST_INTEGER, ids_to_arrow, kind_of
 from cugraph_renumber.frames.pandas_frames import PandasFrames
 
 OLDEST_RELEASE = (26, 2)
@@ -117,12 +118,18 @@ def from_pandas(frame: pd.DataFrame, dtypes: Columns | None = None) -> tuple[Fra
     if cause := runtime.why_no_gpu():
         raise RenumberError(f"cuDF needs an NVIDIA GPU, but {cause}. Keep the data on the CPU.")
     with default_stream():
-        copy = cudf.DataFrame(frame, nan_as_null=False)
+        try:
+            copy = cudf.DataFrame(frame, nan_as_null=False)
+        except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
+            raise RenumberError(f"cuDF cannot hold a column ({error}). Use the CPU.") from error
         return CudfFrames(), copy.astype(dict(dtypes)) if dtypes else copy
 
 
-def read_column(column: Any, subject: str) -> Array | Coded:
-    """Return a column as an array of integers or floats, without a copy, or as coded text."""
+def read_column(column: Any, subject: str) -> Array | Coded | pa.Array:
+    """Return numbers as an array, without a copy, and strings and timestamps as codes.
+
+    Any other column is rare as IDs, and comes as a copy on the host.
+    """
     if _is_proxy(column):  # of a NumPy array, which is read as one
         return np.asarray(column.as_cpu_object())
     if not isinstance(column, _cudf().Series | _cudf().Index):
@@ -147,13 +154,13 @@ def count_valid(column: Any) -> int:
 @default_stream()
 def factorize(label_sets: Sequence[Any], *, sort: bool) -> tuple[Array, Any]:
     """Return int32 codes for the strings of all `label_sets` in turn, and the distinct strings."""
-    return _encode(_cudf().concat(list(map(_strings, label_sets)), ignore_index=True), sort)
+    return _encode(_cudf().concat(list(map(_labels, label_sets)), ignore_index=True), sort)
 
 
 @default_stream()
-def take_strings(labels: Any, codes: Array) -> Any:
+def take_labels(labels: Any, codes: Array) -> Any:
     """Return `labels[codes]` as a Series. The labels may be on the host."""
-    return _strings(labels).take(codes).reset_index(drop=True)
+    return _labels(labels).take(codes).reset_index(drop=True)
 
 
 @default_stream()
@@ -203,13 +210,15 @@ def _as_proxy(frame: Any) -> Any:
 
 
 @default_stream()
-def _read_series(series: Any, subject: str) -> Array | Coded:
+def _read_series(series: Any, subject: str) -> Array | Coded | pa.Array:
     if series.null_count:  # `values` would turn integers into floats, and damage large ones
         raise null_error(subject, first_true(_values(series.isna())))
     dtype, cudf = series.dtype, _cudf()
     if isinstance(dtype, cudf.CategoricalDtype) and len(series):
         codes = _values(series.cat.codes)
         categories = _read_series(_series(series.cat.categories), subject)
+        if isinstance(categories, pa.Array):
+            return series.to_arrow()
         if isinstance(categories, Coded):
             return Coded(categories.codes[codes], categories.labels)
         return categories[codes]
@@ -219,7 +228,14 @@ def _read_series(series: Any, subject: str) -> Array | Coded:
         return _values(series)
     if not len(series):
         return device_module().empty(0, dtype=np.int64)
-    raise RenumberError(f"{subject} has dtype {dtype}; convert it to integers or strings.")
+    if dtype.kind == "M":
+        codes, distinct = _encode(series, sort=False)
+        return Coded(codes, distinct.to_arrow())
+    if cudf.api.types.is_decimal_dtype(dtype):  # as warehouses keep their integer keys
+        whole = series.astype(np.int64)
+        if (whole.astype(dtype) == series).all():
+            return _values(whole)
+    return series.to_arrow()
 
 
 def _read_vector(series: Any) -> Array | None:
@@ -274,17 +290,25 @@ def _numpy_dtype(dtype: Any) -> np.dtype:
     return getattr(dtype, "numpy_dtype", dtype)
 
 
-def _encode(strings: Any, sort: bool) -> tuple[Array, Any]:
-    if not len(strings):
-        return device_module().empty(0, dtype=np.int32), strings.reset_index(drop=True)
-    codes, distinct = strings.factorize(sort=sort)
+def _encode(ids: Any, sort: bool) -> tuple[Array, Any]:
+    if not len(ids):
+        return device_module().empty(0, dtype=np.int32), ids.reset_index(drop=True)
+    codes, distinct = ids.factorize(sort=sort)
     return codes.astype(np.int32), _series(distinct)
 
 
-def _strings(labels: Any) -> Any:
-    """Return a Series, Arrow array or NumPy array of strings as a Series of one string dtype."""
-    if isinstance(labels, np.ndarray):
-        labels = pa.array(labels, pa.string())
-    if isinstance(labels, pa.Array):
-        labels = _cudf().Series.from_arrow(labels.cast(pa.string()))
-    return labels.astype("str", copy=False)
+def _labels(labels: Any) -> Any:
+    """Return a Series, Arrow array or NumPy array of IDs as a Series. Strings get one dtype."""
+    cudf = _cudf()
+    if not isinstance(labels, cudf.Series):
+        labels = labels if isinstance(labels, pa.Array) else ids_to_arrow(labels)
+        kind = str(kind_of(labels.type))
+        if (
+            not kind.startswith(("strings", "integers", "timestamps"))
+            or labels.type == WIDEST_INTEGER
+        ):
+            raise RenumberError(f"cuDF cannot hold these IDs, which are {kind}. Use the CPU.")
+        labels = cudf.Series.from_arrow(labels.cast(pa.string()) if kind == "strings" else labels)
+    return (
+        labels.astype("str", copy=False) if cudf.api.types.is_string_dtype(labels.dtype) else labels
+    )

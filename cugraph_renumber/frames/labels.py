@@ -89,7 +89,8 @@ def to_objects(labels: pa.Array) -> np.ndarray:
 def ids_to_arrow(ids: Any) -> pa.Array:
     """Return labels or IDs as an Arrow array that Parquet holds and `read_values` reads back."""
     if not isinstance(ids, np.ndarray):  # a cuDF Series
-        return ids.to_arrow().cast(pa.large_string())
+        array = ids.to_arrow()
+        return array.cast(pa.large_string()) if kind_of(array.type) == "strings" else array
     if ids.dtype != object:
         return pa.array(ids)
     if pd.api.types.infer_dtype(ids, skipna=False) in ("string", "empty"):

@@ -45,6 +45,8 @@ def read_values(column: Any, subject: str) -> Values:
         return _read_objects(column, subject)
     if package == "cudf":
         column = cudf_frames.read_column(column, subject)
+        if isinstance(column, pa.Array):
+            return _on_device(_read_arrow(column, subject))
         return column if isinstance(column, Coded) else _read_array(column, subject)
     if package == "torch":
         return _read_array(view_tensor(column, subject), subject)
@@ -105,6 +107,13 @@ def on_host(values: Values) -> Values:
     return to_host(values)
 
 
+def _on_device(values: Values) -> Values:
+    upload = device_module().asarray
+    return (
+        Coded(upload(values.codes), values.labels) if isinstance(values, Coded) else upload(values)
+    )
+
+
 def read_integers(column: Any, subject: str) -> Array:
     values = read_values(column, subject)
     if isinstance(values, Coded):
@@ -120,14 +129,15 @@ def take_labels(labels: Any, codes: Array) -> Any:
     """Return `labels[codes]`: a NumPy object array on the host, a cuDF Series on the device."""
     if not on_device(codes):
         return labels.take(codes)
-    return cudf_frames.take_strings(labels, codes)
+    return cudf_frames.take_labels(labels, codes)
 
 
 def factorize(columns: Sequence[Coded], *, sort: bool, device: bool) -> tuple[Array, Any]:
     """Return int32 codes for the labels of all `columns` in turn, and the distinct labels."""
-    if device:
+    if device and all(column.kind == "strings" for column in columns):
         return cudf_frames.factorize([column.labels for column in columns], sort=sort)
-    return factorize_labels([column.host_labels() for column in columns], sort)
+    codes, labels = factorize_labels([column.host_labels() for column in columns], sort)
+    return _on_device(codes) if device else codes, labels
 
 
 def read_numbers(value: Any) -> Array | None:

@@ -2,7 +2,9 @@
 
 It has only the functions listed here, which test_strict_cupy.py compares with the real CuPy. It
 refuses to mix host and device arrays, leaves junk in `empty` arrays, raises on an index that CuPy
-would wrap, and counts in `log` what real CuPy would launch, wait for and copy.
+would wrap, and counts in `log` what real CuPy would launch, wait for and copy. It also refuses what
+differs between the releases that we allow: `bincount`, which fails before 14.2 on empty input and
+on many bins, and, for CuPy 13, searching for a scalar or widening an array by one.
 """
 
 import inspect
@@ -24,7 +26,6 @@ FUNCTIONS = {
     "arange": ("start stop step dtype", 1, 0),
     "argsort": ("A axis kind", 12, 1),
     "array_equal": ("A1 A2", 3, 0),
-    "bincount": ("X WEIGHTS minlength", 8, 2),
     "concatenate": ("TUP axis", 1, 0),
     "count_nonzero": ("A", 2, 0),
     "cumsum": ("A axis dtype OUT", 3, 0),
@@ -36,7 +37,7 @@ FUNCTIONS = {
     "isnan": ("X", 1, 0),
     "lexsort": ("KEYS", 24, 1),
     "ones": ("shape dtype", 1, 0),
-    "searchsorted": ("A v? side", 1, 0),
+    "searchsorted": ("A V side", 1, 0),
     "sort": ("A axis kind", 12, 1),
     "stack": ("TUP axis", 1, 0),
     "unique": ("AR return_index return_inverse return_counts", 22, 2),
@@ -227,8 +228,6 @@ def _index(index):
 def _argument(name, parameter, value):
     if parameter == "TUP":
         return [_device(array) for array in value]
-    if name == "searchsorted" and isinstance(value, np.generic):
-        raise NotImplementedError("searchsorted takes only an array or a Python scalar")
     if parameter == "kind" and value not in (None, "stable"):
         raise ValueError("kind can only be None or 'stable'")
     if parameter.endswith("?") or (parameter.isupper() and value is None):
@@ -270,6 +269,9 @@ def _operator(name):
         if name[2:-2] in ("lt", "le", "gt", "ge", "eq", "ne") and type(others[0]) is int:
             np.array(others[0], self.dtype)  # CuPy casts the scalar, and raises if it cannot
         result = getattr(self._memory, name)(*operands)
+        wider = result.dtype != self.dtype and {result.dtype.kind, self.dtype.kind} <= set("iu")
+        if wider and isinstance(others[0], np.generic):
+            raise TypeError("CuPy 13 goes by a scalar's value and not its dtype; cast the array")
         return _computed(name, result)
 
     return apply

@@ -93,19 +93,20 @@ def test_bad_columns(cudf, src, message):
         cr.renumber(cudf.DataFrame.from_arrow(pa.table({"src": src, "dst": [1, 2]})))
 
 
+BUYS = ("user", "buys", "item")
 EDITED = {
     "input": lambda frame, result: frame,
     "edges": lambda frame, result: result.edges,
     "map": lambda frame, result: result.renumber_map,
     "restored": lambda frame, result: result.restore(),
-    "batch": lambda frame, result: result[0].edges,
+    "batch": lambda frame, result: result[0].edges[BUYS],
 }
 
 
 @pytest.mark.parametrize("edited", EDITED)
 def test_editing_a_frame_in_place_changes_nothing_else(cudf, edited):
     df = pd.DataFrame({"src": [5, 5], "dst": [6, 7], "hop": 0, "batch_id": 3, "w": [1, 2]})
-    df["edge_type"], schema = np.int32(0), cr.Schema(["a", "b"], ["a:to:b", "b:to:a"])
+    df["edge_type"], schema = np.int32(0), cr.Schema(["user", "item"], [BUYS, "user:knows:user"])
     frame, expected = cudf.DataFrame(df), cr.renumber(df, schema=schema)
     result = cr.renumber(frame, schema=schema)
     target = EDITED[edited](frame, result)
@@ -116,8 +117,8 @@ def test_editing_a_frame_in_place_changes_nothing_else(cudf, edited):
         assert_same_frame(frame, df)
     assert (result.src.tolist(), result.vertices.tolist()) == ([0, 0], [5, 6, 7])
     assert_same_frame(result.restore(), df)
-    assert_same_frame(result[:1][0].edges, expected.edges)
-    assert result[:1][0].dst["a", "to", "b"].tolist() == [0, 1]
+    assert_same_frame(result[:1][0].edges[BUYS], expected.edges)
+    assert result[:1][0].dst[BUYS].tolist() == [0, 1]
 
 
 def test_an_older_release_gets_one_warning(cudf, monkeypatch):
@@ -205,6 +206,6 @@ def test_cudf_takes_its_turn_with_the_callers_stream(strict, host_cudf):
         assert len(cr.renumber(frame).renumber_map)
     steps = strict.log.steps
     assert {pointer for pointer, what in steps if what == "cuDF"} == {0}
-    assert (stream.ptr, "insert") in steps
+    assert {pointer for pointer, _ in steps} == {0, stream.ptr}
     for (before, _), (pointer, what) in pairwise(steps):
         assert pointer == before or what == f"wait for {before}"

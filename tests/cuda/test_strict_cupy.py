@@ -30,6 +30,19 @@ def test_refusals(cp, fault):
         FAULTS[fault](cp, cp.arange(3))
 
 
+UNPORTABLE = {
+    "bincount": lambda cp, a: cp.bincount(a),
+    "searching for an integer": lambda cp, a: cp.searchsorted(a, 1),
+    "widening by a scalar": lambda cp, a: a.astype(np.int32) * np.int64(2**30),
+}
+
+
+@pytest.mark.parametrize("call", UNPORTABLE)
+def test_what_differs_between_releases_is_refused(strict, call):
+    with pytest.raises((TypeError, AttributeError)):
+        UNPORTABLE[call](strict, strict.arange(3))
+
+
 @pytest.mark.parametrize(
     "wait",
     [lambda a: a.get(), lambda a: int(a.max()), lambda a: bool(a.any()), lambda a: a[a > 0]],

@@ -40,7 +40,7 @@ class Scalar:
 
     @classmethod
     def from_py(cls, py_val, dtype=None, stream=None):
-        return cls(pa.scalar(py_val, dtype and dtype.to_arrow()))
+        return cls(pa.scalar(py_val, dtype and arrow_type(dtype)))
 
     @classmethod
     def from_arrow(cls, pa_val, dtype=None, stream=None):
@@ -71,7 +71,7 @@ def to_arrow(column):
         children = [to_arrow(child) for child in column.children()]
         dtype, buffers = pa.struct({str(k): child.type for k, child in enumerate(children)}), []
     else:
-        dtype, buffers, children = column.type().to_arrow(), [column.data()], None
+        dtype, buffers, children = arrow_type(column.type()), [column.data()], None
     if not column.size():
         return pa.array([], dtype)
     if kind == plc.TypeId.STRING:
@@ -113,6 +113,13 @@ def from_arrow(array):
 def bitmask(flags):
     bits = np.packbits(flags.to_numpy(zero_copy_only=False), bitorder="little")
     return plc.gpumemoryview(DeviceBuffer.to_device(np.pad(bits, (0, -bits.size % MASK_PADDING))))
+
+
+def arrow_type(dtype):
+    """libcudf keeps no precision for decimals, so they get the greatest."""
+    if dtype.id() == plc.TypeId.DECIMAL128:
+        return pa.decimal128(38, -dtype.scale())
+    return dtype.to_arrow()
 
 
 def _data_type(dtype):

@@ -6,6 +6,7 @@ relies on one fails.
 
 import bisect
 import ctypes
+import zlib
 from collections import defaultdict, namedtuple
 from functools import partial
 from itertools import pairwise
@@ -48,7 +49,9 @@ def _to_arrow(value):
             return buffers.to_arrow(value)
         case plc.Table():
             return _table(_to_arrow(value.columns()))
-        case plc.DataType() | buffers.Scalar():
+        case plc.DataType():
+            return buffers.arrow_type(value)
+        case buffers.Scalar():
             return value.to_arrow()
         case list() | tuple():
             return [_to_arrow(item) for item in value]
@@ -114,6 +117,8 @@ def _named(dtype, metadata):
         return pa.struct({child.name: _named(field.type, child) for field, child in fields})
     if pa.types.is_list(dtype) and children:
         return pa.list_(_named(dtype.value_type, children[-1]))
+    if pa.types.is_decimal(dtype) and getattr(metadata, "precision", None):
+        return pa.decimal128(metadata.precision, dtype.scale)
     return dtype
 
 
@@ -271,7 +276,7 @@ def find_and_replace_all(column, old, new):
 
 @replaces("hashing.murmurhash3_x86_32")
 def hash_rows(table, seed):
-    return pa.array([hash(row) % 2**32 for row in _rows(table)], pa.uint32())
+    return pa.array([zlib.crc32(repr(row).encode()) for row in _rows(table)], pa.uint32())
 
 
 def _null_equals(left, right):
