@@ -1,0 +1,161 @@
+"""SampleLoader gives what `to_pyg` gives, from any result, in any order, by any worker."""
+
+import threading
+import uuid
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cugraph_renumber as cr
+from cugraph_renumber.store import blocks, reading
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("torch_geometric")
+from cugraph_renumber.pyg import SampleLoader  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:This DataLoader will create", "ignore:.*use of fork"
+)
+BATCHES = 200
+X = torch.arange(4.0 * BATCHES).view(-1, 2)
+
+
+@pytest.fixture(scope="module")
+def result():
+    """Batch b has the seed 2b, and b % 3 edges into it."""
+    batch = np.arange(BATCHES).repeat(np.arange(BATCHES) % 3)
+    df = pd.DataFrame({"src": 2 * batch + 1, "dst": 2 * batch, "batch_id": batch})
+    seeds = {b: [2 * b] for b in range(BATCHES)}
+    return df.assign(weight=batch / 2).renumber(seeds=seeds, major="dst")
+
+
+@pytest.fixture
+def stored(result, tmp_path, monkeypatch):
+    """Too large for the cache, with many batches in a block."""
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 64)
+    monkeypatch.setattr(reading, "CACHED_ROWS", 300)
+    result.to_parquet(tmp_path)
+    return cr.read_parquet(tmp_path)
+
+
+def positions(loader):
+    return [int(data.n_id[0]) // 2 for data in loader]
+
+
+def plain(data):
+    return {k: v.tolist() if torch.is_tensor(v) else v for k, v in data.to_dict().items()}
+
+
+@pytest.mark.parametrize("source", ["result", "stored"])
+def test_each_epoch_has_every_batch_in_a_new_order(request, source, result):
+    loader = SampleLoader(request.getfixturevalue(source), X, X[:, 0], shuffle=True)
+    first, second = list(loader), positions(loader)
+    assert len(loader) == BATCHES
+    assert sorted(positions(first)) == sorted(second) == list(range(BATCHES))
+    assert sorted(second) != positions(first) != second
+    for position, data in zip(positions(first), first, strict=True):
+        assert plain(data) == plain(result[position].to_pyg(X, X[:, 0]))
+
+
+@pytest.mark.parametrize("context", ["fork", "spawn"])
+def test_a_seed_gives_one_order_with_or_without_workers(stored, context):
+    epochs = []
+    for options in ({}, {"num_workers": 1, "multiprocessing_context": context}):
+        torch.manual_seed(0)
+        sampler = torch.utils.data.RandomSampler(stored, num_samples=8)
+        epochs.append(list(map(plain, SampleLoader(stored, X, sampler=sampler, **options))))
+    assert len(epochs[0]) == 8 and epochs[0] == epochs[1]
+
+
+def test_ranks_share_an_epoch(stored):
+    samplers = [torch.utils.data.DistributedSampler(stored, 2, rank) for rank in range(2)]
+    loaders = [SampleLoader(stored, sampler=sampler) for sampler in samplers]
+    first, second = map(positions, loaders)
+    assert sorted(first + second) == list(range(BATCHES))
+    samplers[0].set_epoch(1)
+    assert positions(loaders[0]) != first
+
+
+def test_a_shuffled_epoch_decodes_each_block_a_few_times(stored, monkeypatch):
+    reads, read = [], blocks.pq.ParquetFile.read_row_group
+
+    def counted(*args, **options):
+        table = read(*args, **options)
+        reads.extend(name for name in table.column_names if name == "src")
+        return table
+
+    monkeypatch.setattr(blocks.pq.ParquetFile, "read_row_group", counted)
+    assert len(positions(SampleLoader(stored, shuffle=True))) == BATCHES
+    assert 12 < len(reads) <= 3 * 12  # 12 blocks, and three times the cache
+
+
+def test_the_next_batch_is_made_while_the_caller_has_this_one(result, monkeypatch):
+    third, to_pyg = threading.Event(), cr.Batch.to_pyg
+
+    def watched(batch, *args, **options):
+        if batch.batch_id == 2:
+            third.set()
+        return to_pyg(batch, *args, **options)
+
+    monkeypatch.setattr(cr.Batch, "to_pyg", watched)
+    epoch = iter(SampleLoader(result, sampler=range(9)))
+    next(epoch)
+    assert third.wait(60)
+
+
+def test_typed_features_keyed_by_uuid_and_by_number(tmp_path):
+    ann, bob = uuid.UUID(int=1), uuid.UUID(int=2)
+    schema = cr.Schema(["user", "item"], ["item:bought_by:user"])
+    df = pd.DataFrame({"src": [70, 90, 70], "dst": [bob, bob, ann], "batch_id": [0, 0, 1]})
+    df.renumber(schema=schema, major="dst").to_parquet(tmp_path)
+    users = pd.DataFrame({"vertex": [ann, bob], "age": [30.0, 40.0]})
+    items = pd.DataFrame({"price": [9.0, 7.0]}, index=pd.Index([90, 70], name="item"))
+    first, second = SampleLoader(cr.read_parquet(tmp_path), {"user": users, "item": items})
+    assert (first["user"].x.tolist(), first["item"].x.tolist()) == ([[40]], [[7], [9]])
+    assert second["user"].x.tolist() == [[30]]
+    with pytest.raises(cr.RenumberError, match=str(ann)):
+        list(SampleLoader(cr.read_parquet(tmp_path), {"user": users[1:]}))
+
+
+def test_targets_transform_and_collate():
+    df = pd.DataFrame({"src": [1, 3], "dst": [2, 2]})
+    result = df.renumber(seeds=cr.LinkSeeds(df[:1]), major="dst")
+    options = {"transform": lambda data: data.n_id[data.edge_index], "collate_fn": torch.Tensor.tolist}
+    assert list(SampleLoader(result, **options)) == [[[1, 3], [2, 2]]]
+    assert list(SampleLoader(result, exclude_targets=True, **options)) == [[[3], [2]]]
+
+
+def test_no_batches():
+    assert list(SampleLoader(pd.DataFrame({"src": [1], "dst": 2, "batch_id": 0})[:0].renumber())) == []
+
+
+def test_mistakes_are_named(result):
+    with pytest.raises(cr.RenumberError, match="batch_size= does not apply"):
+        SampleLoader(result, batch_size=32)
+    with pytest.raises(cr.RenumberError, match="Unknown option 'shufle'"):
+        SampleLoader(result, shufle=True)
+    with pytest.raises(cr.RenumberError, match="cr.read_parquet"):
+        SampleLoader("samples")
+    with pytest.raises(IndexError, match="no position 200"):
+        list(SampleLoader(result, sampler=[0, BATCHES]))
+
+
+def test_a_forked_worker_reads_while_a_thread_is_in_the_middle_of_a_read(stored, monkeypatch):
+    inside, go_on, read_batches = threading.Event(), threading.Event(), reading.read_batches
+
+    def slowly(*args):
+        if threading.current_thread() is thread:
+            inside.set()
+            go_on.wait(60)
+        return read_batches(*args)
+
+    monkeypatch.setattr(reading, "read_batches", slowly)
+    (thread := threading.Thread(target=stored.__getitem__, args=[0])).start()
+    try:
+        assert inside.wait(60)
+        options = {"num_workers": 1, "multiprocessing_context": "fork", "timeout": 50}
+        assert positions(SampleLoader(stored, sampler=[5, 3], **options)) == [5, 3]
+    finally:
+        go_on.set()
+        thread.join()
