@@ -173,7 +173,7 @@ def _parse(body: dict[str, Any]) -> Manifest:
     run = list(range(min(hops), min(hops) + len(hops))) if hops else []
     valid = {
         "version": body["version"] >= 1,
-        "hops": hops is None or (len(hops) == manifest.num_hops and hops in (run, run[::-1])),
+        "hops": hops is None or (len(hops) <= manifest.num_hops and hops in (run, run[::-1])),
         "major": manifest.options.major in MAJORS,
         "order": manifest.options.order in ORDERS,
         "num_hops": 1 <= manifest.num_hops <= MAX_HOPS,

@@ -373,8 +373,8 @@ def test_the_seeds_own_columns(tmp_path, links):
 @pytest.mark.parametrize(("hops", "version"), [([0, 1], 1), ([1, 2], 2), ([1, 0], 2)])
 def test_hops_as_the_sampler_counted_them(tmp_path, hops, version):
     df = pd.DataFrame({**EDGES, "hop": [hops[hop] for hop in EDGES["hop"]]})
-    stored = round_trip(df.renumber(hops=hops), tmp_path / "first")
-    assert stored.batch(3).edges_per_hop.tolist() == [2, 1]
+    stored = round_trip(df.renumber(hops=hops, num_hops=3), tmp_path / "first")
+    assert stored.batch(3).edges_per_hop.tolist() == [2, 1, 0]
     round_trip(stored, tmp_path / "copy")
     assert version_of(tmp_path / "copy") == version
 
