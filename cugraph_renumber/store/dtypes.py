@@ -48,6 +48,15 @@ def whole(values: Any) -> pa.Array:
     return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
 
 
+def writable(values: Any) -> HostArray:
+    """Return what was just read as an array that torch can share, without a copy if possible."""
+    values = whole(values)
+    array = values.to_numpy(zero_copy_only=False)
+    if not array.flags.writeable and len(array) and (data := values.buffers()[1]).is_mutable:
+        array = np.frombuffer(data, array.dtype, len(array), values.offset * array.itemsize)
+    return np.require(array, requirements="W")
+
+
 def encode_numpy(array: HostArray) -> Encoded:
     if array.dtype == object:
         return _encode_objects(array)
@@ -64,8 +73,9 @@ def decode_numpy(values: Any, spec: Spec) -> HostArray:
     if spec["kind"] == "object":
         return _decode_objects(values, spec)
     rows, values = len(values), whole(values)
-    flat = (values.flatten() if "shape" in spec else values).to_numpy(zero_copy_only=False)
-    array = flat.astype(spec["dtype"], copy=not flat.flags.writeable)
+    array = writable(values.flatten() if "shape" in spec else values).astype(
+        spec["dtype"], copy=False
+    )
     return array.reshape(rows, *spec.get("shape", ()))
 
 

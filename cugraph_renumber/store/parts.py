@@ -302,7 +302,10 @@ class PartReader:
         }
         extra = ["hop"] * (options.order == "sources_first") + ["subgraph"] * options.disjoint
         table = self._table("renumber_map", self._rows("renumber_map", picks), ["vertex", *extra])
-        per_vertex = {name: _writable(table[name]) for name in table.column_names}
+        per_vertex = {
+            name: dtypes.writable(column) if pa.types.is_integer(column.type) else column
+            for name, column in zip(table.column_names, table.columns, strict=True)
+        }
         batches = Renumbered(
             EdgeFrame(
                 layouts.FAMILIES[family], frame, roles, {}, options.hops, self._manifest.forms
@@ -393,13 +396,15 @@ class PartReader:
         names = [name for name in self._schemas["seeds"].names if name in _OWN_FIELDS]
         names += [column["field"] for column in own]
         table = self._table("seeds", self._rows("seeds", picks), names)
-        seeds = SeedTable(offsets_of(self._batches.seeds[picks]), _writable(table["local_id"]))
+        seeds = SeedTable(
+            offsets_of(self._batches.seeds[picks]), dtypes.writable(table["local_id"])
+        )
         seeds.links = self._manifest.links
         if schema is not None:
             kinds = table["vertex_type"].cast(pa.string())
-            seeds.vertex_type = _writable(pc.index_in(kinds, pa.array(schema.node_types)))
+            seeds.vertex_type = dtypes.writable(pc.index_in(kinds, pa.array(schema.node_types)))
         if "edge_type" in names:
-            seeds.edge_type = _writable(table["edge_type"])
+            seeds.edge_type = dtypes.writable(table["edge_type"])
         elif schema is not None and seeds.links:
             seeds.edge_type = np.empty(0, np.int32)
         if "label" in names:
@@ -415,13 +420,6 @@ def _empty(schema: pa.Schema) -> pa.Table:
 def _as_written(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """Undo Parquet's changes of type, such as seconds to milliseconds."""
     return table if table.schema == schema else table.cast(schema)
-
-
-def _writable(column: pa.ChunkedArray) -> Any:
-    """Return integers as a NumPy array that torch can share, and other IDs as they are."""
-    if not pa.types.is_integer(column.type):
-        return column
-    return np.require(column.to_numpy(), requirements="W")
 
 
 def _common(endpoints: list[Any]) -> Any:
