@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
@@ -57,3 +58,24 @@ def test_cudf(cudf, tmp_path, pool):
     assert stored[0].src.get().tolist() == expected[0].src.tolist()
     plain = cudf.read_parquet(str(tmp_path / "renumber_map")).to_pandas()
     pd.testing.assert_frame_equal(plain, expected.renumber_map)
+
+
+def test_cudf_keeps_its_dtypes_and_nan_apart_from_null(cudf, tmp_path):
+    columns = {
+        "big": pa.array([2**60 + 1, None, 3]),
+        "flag": pa.array([True, None, False]),
+        "both": pa.array([float("nan"), None, 1.0]),
+        "nan": pa.array([float("nan"), 2.0, 1.0], pa.float32()),
+    }
+    table = pa.table({"src": [1, 2, 3], "dst": [2, 3, 4], "batch_id": [0, 0, 1], **columns})
+    df = cudf.DataFrame.from_arrow(table)
+    df.renumber().to_parquet(tmp_path / "whole")
+    write_parts(tmp_path / "parts", [df[:2].renumber(), df[2:].renumber()])
+    for name in ("whole", "parts"):
+        stored = cr.read_parquet(tmp_path / name, device="cuda")
+        for back, given in ((stored.restore(), df), (stored[1].edges, df[2:])):
+            for column in columns:
+                assert back[column].dtype == df[column].dtype
+                got, wanted = (repr(f[column].to_arrow().to_pylist()) for f in (back, given))
+                assert got == wanted
+    assert cr.read_parquet(tmp_path / "whole").edges["big"].tolist() == [2**60 + 1, pd.NA, 3]
