@@ -16,7 +16,8 @@ from torch_geometric.data import Data, HeteroData
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.interop.features import Features
 from cugraph_renumber.pyg.read_ahead import read_ahead
-from cugraph_renumber.results.batch import Batch, Targets
+from cugraph_renumber.results.batch import Batch
+from cugraph_renumber.results.rows import Targets
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.store.reading import StoredResult
 

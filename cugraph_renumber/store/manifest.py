@@ -73,7 +73,7 @@ class Manifest:
     layouts: list[dict[str, Any]]
     parts: list[Part]
     version: int = 1
-    forms: list[Any] | None = None  # the `column_forms` of the whole result
+    forms: list[Any] | None = None  # of the edge columns, over all parts
 
     def files(self) -> list[File]:
         return [self.batches, *(file for part in self.parts for file in part.files.values())]

@@ -42,7 +42,7 @@ def encode_part(tables: Tables, row_keys: Array | None) -> EncodedPart:
     library, roles = tables.edges.library, tables.edges.roles
     family, frame = layouts.to_family(library, tables.edges.frame)
     edges = layouts.encode_frame(frame, "edges")
-    ends = layouts.encode_frame(_original_endpoints(tables), "endpoints")
+    ends = layouts.encode_frame(layouts.to_family(library, tables.empty_endpoints())[1], "endpoints")
     place = list(library.names(tables.edges.frame)).index
     layout: dict[str, Any] = {
         "library": family,
@@ -124,14 +124,6 @@ def _table(columns: dict[str, Any], without_nulls: Container[str]) -> pa.Table:
         for field in table.schema
     ]
     return pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
-
-
-def _original_endpoints(tables: Tables) -> Any:
-    """Return the input's endpoint columns without their rows, for the sake of their dtypes."""
-    edges, nothing = tables.edges, tables.map.decode(tables.map.vertices[:0])
-    library, ends = edges.library, {edges.roles[role]: nothing for role in ("src", "dst")}
-    empty = library.take(library.select(edges.frame, list(ends)), slice(0, 0))
-    return layouts.to_family(library, library.assign(empty, ends, edges.dtypes))[1]
 
 
 def _blocks(data: pa.Table, bounds: HostArray, order: HostArray | None) -> Iterator[pa.Table]:
@@ -399,7 +391,7 @@ class PartReader:
         seeds = SeedTable(
             offsets_of(self._batches.seeds[picks]), dtypes.writable(table["local_id"])
         )
-        seeds.links = self._manifest.links
+        seeds.links, seeds.elsewhere = self._manifest.links, self._manifest.counts.seeds > 0
         if schema is not None:
             kinds = table["vertex_type"].cast(pa.string())
             seeds.vertex_type = dtypes.writable(pc.index_in(kinds, pa.array(schema.node_types)))

@@ -16,6 +16,7 @@ from cugraph_renumber.core.arrays import Array, HostArray
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.frames.labels import kind_of_class
 from cugraph_renumber.results.construct import concat_batch_ids, pad_hops
+from cugraph_renumber.results.edge_columns import Form, merge_forms
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.store.blocks import Batches, write_file
@@ -35,6 +36,7 @@ class Record:
     links: bool
     id_kinds: dict[int, str | None]  # by vertex type that has vertices
     version: int
+    forms: list[Form]
     layout: dict[str, Any]
     index_range: list[int] | None
     files: dict[str, File]  # in staging
@@ -62,13 +64,8 @@ def write_result(
     *,
     overwrite: bool = False,
     storage_options: Mapping[str, Any] | None = None,
-    **unknown: Any,
 ) -> None:
     """Store a result. One that is itself stored is copied a part at a time."""
-    if unknown:
-        raise RenumberError(
-            f"Unknown option {next(iter(unknown))!r}; options are overwrite, storage_options."
-        )
     parts = result._parts() if isinstance(result, StoredResult) else [(result, None)]
     with open_draft(path, overwrite=overwrite, storage_options=storage_options) as draft:
         write_results(draft, parts)
@@ -133,6 +130,7 @@ def write_part(
         links=tables.seeds.links,
         id_kinds=_id_kinds(tables),
         version=part.version,
+        forms=tables.columns.forms,
         layout=part.layout,
         index_range=part.index_range,
         files=files,
@@ -206,6 +204,7 @@ def _describe(
         layouts=layouts,
         parts=parts,
         version=max(record.version for record in records),
+        forms=merge_forms(record.forms for record in records),
     )
     return manifest, moves
 

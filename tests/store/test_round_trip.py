@@ -398,3 +398,12 @@ def test_endpoint_types_in_columns_of_their_own(tmp_path):
     stored = round_trip(df.renumber(schema=BUYS), tmp_path)
     assert stored.batch(1).vertices["item"].tolist() == [6]
     assert version_of(tmp_path) == 2
+
+
+def test_every_block_gives_a_column_one_dtype(tmp_path):
+    """The one null, in another part, makes floats of the integers, as it does in memory."""
+    df = pd.DataFrame({**EDGES, "count": pd.array([1, None, 3, 4], "Int64")})
+    stored = write_parts(tmp_path, [df[df.batch_id == batch].renumber() for batch in (1, 3)])
+    for result in (stored, df.renumber()):
+        tables = result[0]._tables
+        assert tables.take_columns(slice(0, 1))["count"].dtype == np.float64
