@@ -22,7 +22,7 @@ from cugraph_renumber.tools.description import Description
 if _typing.TYPE_CHECKING:
     from cugraph_renumber.distributed.partition import renumber_partition
     from cugraph_renumber.interop.cugraph.bulk_sampler import read_bulk_sampler
-    from cugraph_renumber.interop.cugraph.reading import from_cugraph
+    from cugraph_renumber.interop.cugraph.importer import from_cugraph
     from cugraph_renumber.interop.dgl_blocks import clone_block
     from cugraph_renumber.sampling.graph import Graph
     from cugraph_renumber.sampling.neighbors import NeighborSample, sample_neighbors
@@ -65,7 +65,7 @@ _LAZY = {
     "NeighborSample": "sampling.neighbors",
     "align": "tools.alignment",
     "clone_block": "interop.dgl_blocks",
-    "from_cugraph": "interop.cugraph.reading",
+    "from_cugraph": "interop.cugraph.importer",
     "read_bulk_sampler": "interop.cugraph.bulk_sampler",
     "read_parquet": "store.reading",
     "renumber_partition": "distributed.partition",

@@ -11,9 +11,10 @@ from cugraph_renumber.core.errors import Option, RenumberError, check_choice
 from cugraph_renumber.core.limits import MAX_HOPS
 from cugraph_renumber.core.schema import GraphTypes, Schema, graph_types, is_integer
 
+Compression: TypeAlias = Literal["COO", "CSR", "CSC", "DCSR", "DCSC"]
+Device: TypeAlias = Literal["cpu", "cuda"]
 EngineName: TypeAlias = Literal["cuda", "cpu"]
 LinkOrder: TypeAlias = Literal["given", "sorted"]
-Device: TypeAlias = Literal["cpu", "cuda"]
 Major: TypeAlias = Literal["src", "dst"]
 Order: TypeAlias = Literal["stable", "sorted", "sources_first"]
 SplitBatches: TypeAlias = Literal["raise", "regroup", "trust"]

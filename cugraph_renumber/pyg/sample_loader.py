@@ -17,8 +17,8 @@ from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.interop.features import Features
 from cugraph_renumber.pyg.read_ahead import read_ahead
 from cugraph_renumber.results.batch import Batch
-from cugraph_renumber.results.rows import Targets
 from cugraph_renumber.results.result import RenumberResult
+from cugraph_renumber.results.rows import Targets
 from cugraph_renumber.store.reading import StoredResult
 
 TASK_ROWS = 2**14  # smaller batches are handed between threads several at a time
@@ -127,7 +127,7 @@ class SampleLoader(DataLoader):
         super().__init__(PygBatches(result, x, y, exclude_targets, transform), **options)
 
     def __iter__(self) -> Iterator[Any]:
-        # CuPy's current device and stream belong to the thread, so a GPU's batches stay on this one.
+        # CuPy's current device and stream belong to a thread, so GPU batches stay on this one.
         if self.num_workers or _on_device(self.result):
             return super().__iter__()
         # torch draws the workers' seed first. So a seed gives one order, with workers or without.
@@ -137,7 +137,9 @@ class SampleLoader(DataLoader):
     def _read_ahead(self, order: np.ndarray) -> Iterator[Any]:
         result, pin = self.result, self.pin_memory and torch.cuda.is_available()
         if (outside := (order < -len(result)) | (order >= len(result))).any():
-            raise IndexError(f"There is no position {order[outside][0]} among {len(result)} batches.")
+            raise IndexError(
+                f"There is no position {order[outside][0]} among {len(result)} batches."
+            )
         if not len(order):
             return
         if isinstance(result, StoredResult):

@@ -5,14 +5,14 @@ from __future__ import annotations
 import operator
 from collections.abc import Hashable, Iterator, Mapping
 from os import PathLike
-from typing import Any, Literal, SupportsIndex, overload
+from typing import Any, SupportsIndex, overload
 
 import numpy as np
 
 from cugraph_renumber.core.arrays import HostArray, expand
 from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.errors import RenumberError, public_call
-from cugraph_renumber.core.options import EngineName, Major, Order
+from cugraph_renumber.core.options import Compression, EngineName, Major, Order
 from cugraph_renumber.core.schema import EdgeType, Schema
 from cugraph_renumber.frames import take_labels
 from cugraph_renumber.inputs.columns import batch_id_columns
@@ -163,13 +163,13 @@ class RenumberResult:
     def to_cugraph(
         self,
         *,
-        compression: Literal["COO", "CSR", "CSC", "DCSR", "DCSC"] = "COO",
+        compression: Compression = "COO",
         compress_per_hop: bool = False,
     ) -> dict[str, Any]:
         """Return the dict of arrays that pylibcugraph's samplers give with these options."""
-        from cugraph_renumber.interop.cugraph.writing import to_cugraph
+        from cugraph_renumber.interop.cugraph.exporter import to_cugraph
 
-        return to_cugraph(self._tables, compression=compression, compress_per_hop=compress_per_hop)
+        return to_cugraph(self._tables, compression, compress_per_hop)
 
     def __repr__(self) -> str:
         return display.as_text(self._tables)

@@ -42,7 +42,9 @@ def encode_part(tables: Tables, row_keys: Array | None) -> EncodedPart:
     library, roles = tables.edges.library, tables.edges.roles
     family, frame = layouts.to_family(library, tables.edges.frame)
     edges = layouts.encode_frame(frame, "edges")
-    ends = layouts.encode_frame(layouts.to_family(library, tables.empty_endpoints())[1], "endpoints")
+    ends = layouts.encode_frame(
+        layouts.to_family(library, tables.empty_endpoints())[1], "endpoints"
+    )
     place = list(library.names(tables.edges.frame)).index
     layout: dict[str, Any] = {
         "library": family,

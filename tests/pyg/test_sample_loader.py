@@ -121,13 +121,18 @@ def test_typed_features_keyed_by_uuid_and_by_number(tmp_path):
 def test_targets_transform_and_collate():
     df = pd.DataFrame({"src": [1, 3], "dst": [2, 2]})
     result = df.renumber(seeds=cr.LinkSeeds(df[:1]), major="dst")
-    options = {"transform": lambda data: data.n_id[data.edge_index], "collate_fn": torch.Tensor.tolist}
+    options = {
+        "transform": lambda data: data.n_id[data.edge_index],
+        "collate_fn": torch.Tensor.tolist,
+    }
     assert list(SampleLoader(result, **options)) == [[[1, 3], [2, 2]]]
     assert list(SampleLoader(result, exclude_targets=True, **options)) == [[[3], [2]]]
 
 
 def test_no_batches():
-    assert list(SampleLoader(pd.DataFrame({"src": [1], "dst": 2, "batch_id": 0})[:0].renumber())) == []
+    assert (
+        list(SampleLoader(pd.DataFrame({"src": [1], "dst": 2, "batch_id": 0})[:0].renumber())) == []
+    )
 
 
 def test_mistakes_are_named(result):
@@ -135,7 +140,7 @@ def test_mistakes_are_named(result):
         SampleLoader(result, batch_size=32)
     with pytest.raises(cr.RenumberError, match="Unknown option 'shufle'"):
         SampleLoader(result, shufle=True)
-    with pytest.raises(cr.RenumberError, match="cr.read_parquet"):
+    with pytest.raises(cr.RenumberError, match="read_parquet"):
         SampleLoader("samples")
     with pytest.raises(IndexError, match="no position 200"):
         list(SampleLoader(result, sampler=[0, BATCHES]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -14,17 +14,34 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cugraph_renumber.core.arrays import HostArray, first_true, offsets_of
-from cugraph_renumber.core.errors import RenumberError, check_choice
+from cugraph_renumber.core.errors import RenumberError, check_choice, public_call
+from cugraph_renumber.core.options import (
+    ColumnNames,
+    Compression,
+    Device,
+    EngineName,
+    Major,
+    Options,
+    Order,
+    SplitBatches,
+)
+from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine
 from cugraph_renumber.frames import read_integers, to_gpu
 from cugraph_renumber.frames.arrow_frames import ArrowFrames
 from cugraph_renumber.frames.pandas_frames import PandasFrames
 from cugraph_renumber.inputs.seeds import concatenate
-from cugraph_renumber.interop.cugraph import offsets as cutting
 from cugraph_renumber.interop.cugraph.compression import decompress
-from cugraph_renumber.interop.cugraph.output import Output, Request
-from cugraph_renumber.interop.cugraph.padding import Padded
-from cugraph_renumber.interop.cugraph.reading import finish
+from cugraph_renumber.interop.cugraph.frame_layouts import PaddedFrame
+from cugraph_renumber.interop.cugraph.importer import to_result
+from cugraph_renumber.interop.cugraph.output import (
+    Output,
+    Request,
+    add_batches,
+    add_hops,
+    check_offsets,
+    ranges_per_batch,
+)
 from cugraph_renumber.results.result import RenumberResult
 
 _NAME = re.compile(r"batch=(-?[0-9]{1,18})-(-?[0-9]{1,18})\.parquet")
@@ -41,15 +58,25 @@ class _File(NamedTuple):
         return self.last - self.first + 1
 
 
+@public_call
 def read_bulk_sampler(
     path: str | os.PathLike[str],
     *,
-    device: str = "cpu",
+    device: Device = "cpu",
     storage_options: Mapping[str, Any] | None = None,
     renumber: bool = False,
-    compression: str | None = None,
+    compression: Compression | None = None,
     compress_per_hop: bool | None = None,
-    **options: Any,
+    seeds: Any = None,
+    num_hops: int | None = None,
+    major: Major = "src",
+    order: Order | None = None,
+    columns: ColumnNames | None = None,
+    schema: Schema | None = None,
+    disjoint: Hashable | None = None,
+    engine: EngineName | None = None,
+    threads: int | None = None,
+    split_batches: SplitBatches = "raise",
 ) -> RenumberResult:
     """Read a BulkSampler directory, or one of its files, into memory.
 
@@ -57,7 +84,18 @@ def read_bulk_sampler(
     `storage_options` go to fsspec. `device` is "cpu" for pandas frames or "cuda" for cuDF ones.
     The other options are those of `from_cugraph`.
     """
-    request = Request.parse(options, renumber, compression, compress_per_hop)
+    options = Options(
+        num_hops=num_hops,
+        major=major,
+        order="stable" if order is None else order,
+        columns=columns,
+        schema=schema,
+        disjoint=disjoint,
+        engine=engine,
+        threads=threads,
+        split_batches=split_batches,
+    )
+    request = Request(seeds, options, order, renumber, compression, compress_per_hop)
     check_choice("device", device, ("cpu", "cuda"))
     pick_engine(None, on_device=device == "cuda")  # raises if there is no GPU
     system, files = _list(path, storage_options)
@@ -78,14 +116,7 @@ def read_bulk_sampler(
     output = _join(outputs, files)
     if device == "cuda":
         output.library, output.frame = to_gpu(output.frame)
-    return finish(output, request)
-
-
-def is_bulk_sampler_directory(
-    path: str | os.PathLike[str], *, storage_options: Mapping[str, Any] | None = None
-) -> bool:
-    """Say whether `read_bulk_sampler` has files to read here, by their names alone."""
-    return bool(_list(path, storage_options)[1])
+    return to_result(output, request)
 
 
 def bulk_sampler_files(
@@ -124,24 +155,24 @@ def _read_file(system: Any, file: _File, request: Request) -> Output:
         raise RenumberError(f"It has a column twice: {names}.")
     # Release 23.06 wrote the frame's index too.
     table = table.select([name for name in names if not name.startswith("__index_level_")])
-    columns = Padded(ArrowFrames(), table.replace_schema_metadata())
+    columns = PaddedFrame(ArrowFrames(), table.replace_schema_metadata())
     if "major_offsets" in names:
         return _read_csr(columns, file, request)
     return _read_coo(columns, file, request)
 
 
-def _require(columns: Padded, names: Sequence[str]) -> None:
+def _require(columns: PaddedFrame, names: Sequence[str]) -> None:
     if missing := [name for name in names if name not in columns.names]:
         raise RenumberError(f"It lacks the columns {missing}; it has {columns.names}.")
 
 
-def _read_coo(columns: Padded, file: _File, request: Request) -> Output:
+def _read_coo(columns: PaddedFrame, file: _File, request: Request) -> Output:
     ends = ("majors", "minors") if "minors" in columns.names else ("sources", "destinations")
     _require(columns, [*ends, "hop_id", "batch_id"])
     output = Output(columns.library, columns.edges(ends[1], ["map"]))
     if not len(output.frame):
         raise RenumberError("It has no edges, and BulkSampler writes no such file.")
-    _require(Padded(output.library, output.frame), [*ends, "hop_id", "batch_id"])
+    _require(PaddedFrame(output.library, output.frame), [*ends, "hop_id", "batch_id"])
     batch = read_integers(output.frame["batch_id"], "Column 'batch_id'")
     if not file.first <= int(batch.min()) <= int(batch.max()) <= file.last:
         raise RenumberError(f"It has batches {batch.min()} to {batch.max()}, unlike its name.")
@@ -159,7 +190,7 @@ def _read_coo(columns: Padded, file: _File, request: Request) -> Output:
     return output
 
 
-def _read_csr(columns: Padded, file: _File, request: Request) -> Output:
+def _read_csr(columns: PaddedFrame, file: _File, request: Request) -> Output:
     _require(columns, ["minors", *_CSR_COLUMNS])
     output = Output(columns.library, columns.edges("minors", _CSR_COLUMNS))
     major_offsets, output.vertices, offsets, starts = map(columns.integers, _CSR_COLUMNS)
@@ -169,10 +200,10 @@ def _read_csr(columns: Padded, file: _File, request: Request) -> Output:
     output.map_offsets = _rebased(starts, len(output.vertices), _CSR_COLUMNS[3], "map entries")
     major_offsets = _rebased(major_offsets, len(output.frame), _CSR_COLUMNS[0], "edges")
     offsets = _rebased(offsets, len(major_offsets) - 1, _CSR_COLUMNS[2], "rows in major_offsets")
-    hops = cutting.per_batch(offsets, file.batches, _CSR_COLUMNS[2])
+    hops = ranges_per_batch(offsets, file.batches, _CSR_COLUMNS[2])
     offsets = decompress(output, major_offsets, None, offsets, hops, request)
-    cutting.add_batches(output, offsets[::hops], request)
-    cutting.add_hops(output, offsets, hops, request)
+    add_batches(output, offsets[::hops], request)
+    add_hops(output, offsets, hops, request)
     return output
 
 
@@ -181,7 +212,7 @@ def _rebased(offsets: HostArray, end: int, subject: str, into: str) -> HostArray
     if (falls := offsets[1:] < offsets[:-1]).any():
         raise RenumberError(f"{subject} falls at row {first_true(falls) + 1}.")
     wide = offsets.astype(np.int64)
-    return cutting.checked(wide - wide[:1], end, subject, into)
+    return check_offsets(wide - wide[:1], end, subject, into)
 
 
 def _join(outputs: list[Output], files: list[_File]) -> Output:

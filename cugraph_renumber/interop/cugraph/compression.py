@@ -7,8 +7,7 @@ import numpy as np
 from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, move, to_host
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.frames import read_integers
-from cugraph_renumber.interop.cugraph.offsets import checked, pick
-from cugraph_renumber.interop.cugraph.output import Output, Request
+from cugraph_renumber.interop.cugraph.output import Output, Request, check_offsets, pick
 
 
 def decompress(
@@ -29,9 +28,9 @@ def decompress(
     name = output.roles(request)["dst"]
     minors = local_ids(output.library.column(output.frame, name), f"Column {name!r}")
     xp = module_of(minors)
-    major_offsets = checked(move(major_offsets, xp), len(minors), "major_offsets", "edges")
+    major_offsets = check_offsets(move(major_offsets, xp), len(minors), "major_offsets", "edges")
     rows = len(major_offsets) - 1
-    offsets = checked(offsets, rows, "The hop offsets", "rows in major_offsets")
+    offsets = check_offsets(offsets, rows, "The hop offsets", "rows in major_offsets")
     row = xp.searchsorted(major_offsets[1:], xp.arange(len(minors), dtype=np.int64), side="right")
     edge_offsets = pick(major_offsets, offsets)
     if listed is not None:
@@ -59,7 +58,7 @@ def local_ids(column: object, subject: str) -> Array:
     return values.astype(np.int32, copy=False)
 
 
-def ends(local: Array, offsets: HostArray, hops: int) -> HostArray:
+def id_ends(local: Array, offsets: HostArray, hops: int) -> HostArray:
     """Return the greatest ID plus one for each batch and hop, and 0 where there are no edges."""
     xp, cells = module_of(local), len(offsets) - 1
     least = xp.zeros(cells, dtype=np.int32)
@@ -67,9 +66,9 @@ def ends(local: Array, offsets: HostArray, hops: int) -> HostArray:
     return -to_host(least).astype(np.int64).reshape(-1, hops)
 
 
-def reached(minors: Array, offsets: HostArray, hops: int) -> HostArray:
+def earlier_ends(minors: Array, offsets: HostArray, hops: int) -> HostArray:
     """Return how far into each batch's map the hops before hop 1, 2, ... have got."""
-    return np.maximum.accumulate(ends(minors, offsets, hops), axis=1)[:, :-1]
+    return np.maximum.accumulate(id_ends(minors, offsets, hops), axis=1)[:, :-1]
 
 
 def _is_per_hop(
@@ -88,9 +87,9 @@ def _is_per_hop(
     given = request.compress_per_hop
     if hops == 1 or len(offsets) == 1:
         return bool(given)
-    sizes, earlier = np.diff(offsets).reshape(-1, hops), reached(minors, edge_offsets, hops)
+    sizes, earlier = np.diff(offsets).reshape(-1, hops), earlier_ends(minors, edge_offsets, hops)
     in_batch = row - expand(offsets[:-1:hops], edge_offsets[::hops], module_of(row))
-    major_ends = ends(in_batch, edge_offsets, hops)[:, 1:]
+    major_ends = id_ends(in_batch, edge_offsets, hops)[:, 1:]
     fits = {
         True: bool((sizes[:, 1:] >= np.maximum(earlier, sizes[:, :-1])).all()),
         False: bool((major_ends <= earlier).all()),

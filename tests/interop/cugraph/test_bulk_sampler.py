@@ -8,10 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.interop.cugraph.bulk_sampler import (
-    bulk_sampler_files,
-    is_bulk_sampler_directory,
-)
+from cugraph_renumber.interop.cugraph.bulk_sampler import bulk_sampler_files
 from tests.interop.cugraph.layouts import assert_holds, bulk_tables, padded, sample, write
 
 LABELS = (8, 9, 10, 11, 100)  # their files' names do not sort as text
@@ -69,15 +66,15 @@ def test_files_alone_and_through_fsspec(rng):
 
 
 def test_recognising_a_directory(rng, tmp_path):
-    assert not is_bulk_sampler_directory(tmp_path / "absent")
+    assert not bulk_sampler_files(tmp_path / "absent")
     (tmp_path / "batch=3").mkdir()
     (tmp_path / "part.0.parquet").touch()
-    assert not is_bulk_sampler_directory(tmp_path)
+    assert not bulk_sampler_files(tmp_path)
     with pytest.raises(cr.RenumberError, match="no BulkSampler files"):
         cr.read_bulk_sampler(tmp_path)
     write(bulk_tables(sample(rng), "25.04"), tmp_path)
-    assert is_bulk_sampler_directory(tmp_path)
-    assert is_bulk_sampler_directory(tmp_path / "batch=0-1.parquet")
+    assert bulk_sampler_files(tmp_path)
+    assert bulk_sampler_files(tmp_path / "batch=0-1.parquet")
 
 
 def test_damage_names_the_file(rng, tmp_path):

@@ -2,19 +2,95 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.core.arrays import HostArray, first_true, module_of, to_host
-from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames import is_dask, open_frame, read_integers
-from cugraph_renumber.interop.cugraph import offsets as cutting
+from cugraph_renumber.core.arrays import Array, HostArray, first_true, module_of, to_host
+from cugraph_renumber.core.errors import Option, RenumberError
+from cugraph_renumber.frames import (
+    Frames,
+    count_valid,
+    is_dask,
+    open_frame,
+    read_integers,
+    read_values,
+)
+from cugraph_renumber.inputs.columns import normalize_name
 from cugraph_renumber.interop.cugraph.compression import decompress
-from cugraph_renumber.interop.cugraph.output import Output, Request, check_distinct
-from cugraph_renumber.interop.cugraph.padding import Padded
+from cugraph_renumber.interop.cugraph.output import (
+    ONE_PARTITION,
+    Output,
+    Request,
+    add_batches,
+    add_hops,
+    check_distinct,
+    check_offsets,
+    pick,
+    ranges_per_batch,
+    with_end,
+)
 
 MAP = ("renumber_map", "map")
+_INTEGER_COLUMNS = ("minors", "majors", "sources", "destinations", "hopid", "batchid", "edgeid")
+
+
+class PaddedFrame:
+    """A frame whose columns have unequal lengths, and end in nulls to hide it.
+
+    Each column is read up to its own end. A null before that end is an error.
+    """
+
+    def __init__(self, library: Frames, frame: Any) -> None:
+        self.library, self.frame = library, frame
+        self.names = list(library.names(frame))
+
+    def find(self, *spellings: str) -> Hashable | None:
+        """Return the column that has one of these names, in any letter case."""
+        found = [
+            name for name in self.names if normalize_name(name) in map(normalize_name, spellings)
+        ]
+        if len(found) > 1:
+            raise RenumberError(f"Columns {found} could each be {spellings[0]}. Drop one.")
+        return found[0] if found else None
+
+    def length(self, name: Hashable) -> int:
+        return count_valid(self.library.column(self.frame, name))
+
+    def column(self, name: Hashable) -> Any:
+        """Return a column of IDs without its padding."""
+        column = self._head(name)
+        read_values(column, f"Column {name!r}")
+        return column
+
+    def integers(self, name: Hashable) -> Array:
+        return read_integers(self._head(name), f"Column {name!r}")
+
+    def edges(self, minors: Hashable, others: Sequence[Hashable | None]) -> Any:
+        """Return the columns that have an entry an edge: all but `others` and all-null ones."""
+        rows, kept, exact = self.length(minors), [], {}
+        for name in self.names:
+            length = self.length(name)
+            if name in others or (not length and name != minors):
+                continue
+            if length != rows:
+                raise RenumberError(
+                    f"Column {name!r} has {length:,} values, but {minors!r} has {rows:,}."
+                )
+            kept.append(name)
+            if normalize_name(name) in _INTEGER_COLUMNS:  # pandas may have made floats of them
+                exact[name] = self.integers(name)
+        frame = self.library.take(self.library.select(self.frame, kept), slice(0, rows))
+        if any(count_valid(self.library.column(frame, name)) < rows for name in kept):
+            raise RenumberError(f"The columns {kept} have nulls before their last edge.")
+        return self.library.assign(frame, exact)
+
+    def _head(self, name: Hashable) -> Any:
+        head = self.library.take(
+            self.library.select(self.frame, [name]), slice(0, self.length(name))
+        )
+        return self.library.column(head, name)
 
 
 def read_frames(edges: Any, offsets: Any, renumber_map: Any, request: Request) -> Output:
@@ -38,27 +114,27 @@ def read_frames(edges: Any, offsets: Any, renumber_map: Any, request: Request) -
     return output
 
 
-def _open(value: Any, name: str | None = None) -> Padded | None:
+def _open(value: Any, name: str | None = None) -> PaddedFrame | None:
     """Open a frame, or a lone column that stands for a frame with the column `name`."""
     if value is None:
         return None
     if is_dask(value):
         raise RenumberError(
-            f"from_cugraph takes frames in memory. {cutting.ONE_PARTITION} Edges that have "
+            f"from_cugraph takes frames in memory. {ONE_PARTITION} Edges that have "
             "batch_id and are not renumbered need only ddf.renumber()."
         )
     if name and (isinstance(value, list) or len(getattr(value, "shape", ())) == 1):
         value = {name: value}
-    return Padded(*open_frame(value))
+    return PaddedFrame(*open_frame(value))
 
 
-def _required(frame: Padded, subject: str, *spellings: str) -> Any:
+def _required(frame: PaddedFrame, subject: str, *spellings: str) -> Any:
     if (name := frame.find(*spellings)) is None:
         raise RenumberError(f"{subject} needs a column {spellings[0]!r}, but has {frame.names}.")
     return name
 
 
-def _map_starts(cuts: Padded | None, mapping: Padded | None) -> HostArray | None:
+def _map_starts(cuts: PaddedFrame | None, mapping: PaddedFrame | None) -> HostArray | None:
     for frame in (cuts, mapping):
         if frame is not None and (name := frame.find("renumber_map_offsets")):
             if mapping is None:
@@ -70,7 +146,7 @@ def _map_starts(cuts: Padded | None, mapping: Padded | None) -> HostArray | None
     return None
 
 
-def _cut_edges(output: Output, rows: Padded, cuts: Padded, request: Request) -> None:
+def _cut_edges(output: Output, rows: PaddedFrame, cuts: PaddedFrame, request: Request) -> None:
     offsets = to_host(cuts.integers(_required(cuts, "The offsets frame", "offsets")))
     if name := cuts.find("batch_id"):
         output.batch_ids = to_host(cuts.integers(name))
@@ -79,26 +155,28 @@ def _cut_edges(output: Output, rows: Padded, cuts: Padded, request: Request) -> 
     else:
         raise RenumberError(
             "The offsets have no batch_id column, so they could be of batches or of hops. Pass "
-            "cuGraph's whole offsets frame, or batch_ids=."
+            "cuGraph's whole offsets frame, or ",
+            Option("batch_ids"),
+            ".",
         )
     batches, edges = len(output.batch_ids), rows.library.length(rows.frame)
     compressed = rows.find("major_offsets")
     starts_only = len(offsets) == batches and not compressed
     if starts_only:
-        offsets = cutting.closed(offsets, edges)
+        offsets = with_end(offsets, edges)
     if not compressed:
-        offsets = cutting.checked(offsets, edges, "offsets", "edges")
-    hops = cutting.per_batch(offsets, batches, "offsets")
+        offsets = check_offsets(offsets, edges, "offsets", "edges")
+    hops = ranges_per_batch(offsets, batches, "offsets")
     if compressed:
         offsets = _decompress(output, rows, offsets, hops, request)
     if starts_only:
         _check_starts(output, offsets, request)
-    cutting.add_batches(output, offsets[::hops] if batches else offsets[:1], request)
-    cutting.add_hops(output, offsets if batches else offsets[:1], hops, request)
+    add_batches(output, offsets[::hops] if batches else offsets[:1], request)
+    add_hops(output, offsets if batches else offsets[:1], hops, request)
 
 
 def _decompress(
-    output: Output, rows: Padded, offsets: HostArray, hops: int, request: Request
+    output: Output, rows: PaddedFrame, offsets: HostArray, hops: int, request: Request
 ) -> HostArray:
     compressed, listed, hop = (rows.find(name) for name in ("major_offsets", "majors", "hop_id"))
     # Here hop_id has an entry for each compressed row, so it only repeats what the offsets say.
@@ -131,20 +209,22 @@ def _check_starts(output: Output, offsets: HostArray, request: Request) -> None:
     )
 
 
-def _cut_map(output: Output, mapping: Padded, starts: HostArray | None, request: Request) -> None:
+def _cut_map(
+    output: Output, mapping: PaddedFrame, starts: HostArray | None, request: Request
+) -> None:
     size = len(output.vertices)
     if starts is not None and output.batch_ids is not None:
         if len(starts) == len(output.batch_ids):
-            starts = cutting.closed(starts, size)
-        output.map_offsets = cutting.checked(starts, size, "renumber_map_offsets", "map entries")
+            starts = with_end(starts, size)
+        output.map_offsets = check_offsets(starts, size, "renumber_map_offsets", "map entries")
     elif name := mapping.find("batch_id"):
         batch = mapping.integers(name)
         if len(batch) != size:
             raise RenumberError(f"The map has {size:,} vertices but {len(batch):,} batch IDs.")
         changes = to_host(module_of(batch).flatnonzero(batch[1:] != batch[:-1])) + 1
         starts = np.append(0, changes) if size else changes
-        output.batch_ids = cutting.pick(batch, starts)
-        output.map_offsets = cutting.closed(starts, size)
+        output.batch_ids = pick(batch, starts)
+        output.map_offsets = with_end(starts, size)
         check_distinct(output.batch_ids, "The map")
     else:
         if output.batch_ids is None and "batch_id" not in output.roles(request):

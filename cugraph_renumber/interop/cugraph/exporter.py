@@ -17,26 +17,22 @@ from cugraph_renumber.core.arrays import (
     to_host,
 )
 from cugraph_renumber.core.errors import RenumberError, check_choice
+from cugraph_renumber.core.options import Compression
 from cugraph_renumber.frames import count_valid, read_integers
-from cugraph_renumber.inputs.columns import plain
-from cugraph_renumber.interop.cugraph.compression import ends, reached
-from cugraph_renumber.interop.cugraph.dicts import PROPERTIES
-from cugraph_renumber.interop.cugraph.offsets import pick
-from cugraph_renumber.interop.cugraph.output import COMPRESSIONS, check_flag
+from cugraph_renumber.inputs.columns import normalize_name
+from cugraph_renumber.interop.cugraph.compression import earlier_ends, id_ends
+from cugraph_renumber.interop.cugraph.dict_layouts import PROPERTIES
+from cugraph_renumber.interop.cugraph.output import COMPRESSIONS, check_flag, pick
 from cugraph_renumber.results.direction import check_prefixes
 from cugraph_renumber.results.rows import majors_and_minors
 from cugraph_renumber.results.tables import Tables
 
 
-def to_cugraph(
-    tables: Tables, *, compression: str = "COO", compress_per_hop: bool = False, **unknown: Any
-) -> dict[str, Any]:
+def to_cugraph(tables: Tables, compression: Compression, compress_per_hop: bool) -> dict[str, Any]:
     """Return the dict, with edges sorted by batch, edge type, hop, major and minor."""
-    for name in unknown:
-        raise RenumberError(f"Unknown option {name!r}; options are compression, compress_per_hop.")
     _check(tables, compression, compress_per_hop)
     xp, hops, batches = tables.xp, tables.num_hops, len(tables.batch_ids)
-    types = len(tables.schema.edge_types) if tables.schema else 1
+    types = tables.types.num_edge_types
     limits.check_counts(batches, hops, types)
     cell = expand(np.arange(batches * hops), tables.rows.offsets, xp)
     if tables.schema is not None:
@@ -126,9 +122,9 @@ def _rows_of_whole_batches(
     filled = tables.rows.per_hop > 0
     firsts = np.full(filled.shape, np.iinfo(np.int64).max)
     firsts[filled] = pick(majors, offsets[:-1][filled.ravel()])
-    lasts = ends(majors, offsets, hops)
+    lasts = id_ends(majors, offsets, hops)
     before = tables.map.nodes_per_hop[:, 0, : hops - 1].cumsum(axis=1)
-    wrong = (firsts[:, 1:] < before) | (lasts[:, 1:] > reached(minors, offsets, hops))
+    wrong = (firsts[:, 1:] < before) | (lasts[:, 1:] > earlier_ends(minors, offsets, hops))
     if wrong.any():
         batch, hop = np.argwhere(wrong)[0]
         raise RenumberError(
@@ -143,9 +139,13 @@ def _rows_of_whole_batches(
 def _properties(tables: Tables, order: Array) -> dict[str, Array]:
     """Return the columns that cuGraph has a key for, unless they are all null."""
     library, frame, found = tables.edges.library, tables.edges.frame, {}
-    keys = {plain(key): key for key in PROPERTIES if key != "edge_id"}
+    keys = {normalize_name(key): key for key in PROPERTIES if key != "edge_id"}
     for name, column in tables.take_columns(order).items():
-        key = "edge_id" if name == tables.edges.roles.get("edge_id") else keys.get(plain(name))
+        key = (
+            "edge_id"
+            if name == tables.edges.roles.get("edge_id")
+            else keys.get(normalize_name(name))
+        )
         if key is None or (len(order) and not count_valid(library.column(frame, name))):
             continue
         if key == "edge_id":  # read again, so that one with nulls is refused, not made floats

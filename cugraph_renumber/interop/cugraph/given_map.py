@@ -18,7 +18,7 @@ from cugraph_renumber.core.arrays import (
     to_host,
 )
 from cugraph_renumber.core.errors import Option, RenumberError
-from cugraph_renumber.core.options import Options
+from cugraph_renumber.core.options import Options, Order
 from cugraph_renumber.core.schema import locate
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES, check_hops
 from cugraph_renumber.frames import Coded, read_host, read_values, take_labels
@@ -26,20 +26,19 @@ from cugraph_renumber.inputs.ids import unify
 from cugraph_renumber.inputs.sample import find_roles, read_rows
 from cugraph_renumber.inputs.seeds import Seeds, read_seeds
 from cugraph_renumber.interop.cugraph.compression import local_ids
-from cugraph_renumber.interop.cugraph.offsets import module_for, pick
-from cugraph_renumber.interop.cugraph.output import Output
+from cugraph_renumber.interop.cugraph.output import Output, module_for, pick
 from cugraph_renumber.results.construct import concat_batches, index_rows
 from cugraph_renumber.results.tables import EdgeFrame, Renumbered, SeedTable, Tables, VertexMap
 
 UNSEEN = np.iinfo(np.int32).max
-AGAIN = ("pass ", Option("renumber", True), " to number the original IDs again")
+RENUMBER_ADVICE = ("pass ", Option("renumber", True), " to number the original IDs again")
 
 
 def index_map(output: Output, options: Options) -> Tables:
     """Return tables whose edges and map are right, but which have every vertex at hop 0."""
     library, frame, batch_ids = output.library, output.frame, output.batch_ids
     assert batch_ids is not None and output.map_offsets is not None
-    types = len(options.schema.node_types) if options.schema else 1
+    types = options.types.num_vertex_types
     if len(output.map_offsets) != len(batch_ids) * types + 1:
         raise RenumberError(
             f"renumber_map_offsets has {len(output.map_offsets)} entries, which do not fit "
@@ -65,10 +64,8 @@ def index_map(output: Output, options: Options) -> Tables:
     no_seeds = SeedTable(np.zeros(len(batch_ids) + 1, np.int64), np.empty(0, np.int32))
     if options.schema is not None:
         no_seeds.vertex_type = np.empty(0, np.int32)
-    edges, vertex_map = (
-        EdgeFrame(library, frame, roles, dtypes),
-        VertexMap(batch_ids, nodes, codes, labels),
-    )
+    edges = EdgeFrame(library, frame, roles, dtypes)
+    vertex_map = VertexMap(batch_ids, nodes, codes, labels)
     given = Renumbered(edges, vertex_map, no_seeds, options.major, "sorted", options.schema, None)
     return index_rows(concat_batches([given], frame))
 
@@ -118,7 +115,7 @@ class MapIndex:
         return f"Batch {tables.batch_ids.item(batch)!r}: vertex {vertex}{of_type}"
 
 
-def wrap(output: Output, given: object, options: Options, order: str | None) -> Tables:
+def keep_local_ids(output: Output, given: object, options: Options, order: Order | None) -> Tables:
     """Work out each vertex's hop from the rows, and check that the map is in that order."""
     tables = index_map(output, options)
     xp, seeds = tables.xp, read_seeds(given, options.schema, tables.edges.roles)
@@ -142,7 +139,7 @@ def wrap(output: Output, given: object, options: Options, order: str | None) -> 
             "seeds. Check ",
             Option("seeds"),
             ", or ",
-            *AGAIN,
+            *RENUMBER_ADVICE,
             ".",
         )
     cell = index.owner * (tables.num_hops + 1) + hop
@@ -192,7 +189,7 @@ def _implied_seeds(index: MapIndex, hop: Array, is_major: Array, local: Array) -
             "that have no edges, and does not say where they end. Pass ",
             Option("seeds"),
             ", or ",
-            *AGAIN,
+            *RENUMBER_ADVICE,
             ".",
         )
     return counts
@@ -205,7 +202,7 @@ def _out_of_order(index: MapIndex, place: int) -> RenumberError:
         " and ",
         Option("seeds"),
         ", or ",
-        *AGAIN,
+        *RENUMBER_ADVICE,
         ". ",
         Option("order", "sources_first"),
         " keeps such a map, but gives no blocks.",
@@ -223,7 +220,7 @@ def _with_seeds(index: MapIndex, seeds: Seeds) -> tuple[Tables, Array]:
         raise RenumberError(
             f"Batch {tables.batch_ids.item(batch[seed])!r}: seed {_spell(seeds.vertex, seed)} is "
             f"not in the map. Without retain_seeds, cuGraph leaves out seeds that have no edges; ",
-            *AGAIN,
+            *RENUMBER_ADVICE,
             ".",
         )
     order = np.argsort(batch, kind="stable")
@@ -255,13 +252,14 @@ def _seed_batches(tables: Tables, seeds: Seeds) -> HostArray:
     if (absent := ~np.isin(named, known) & (sizes > 0)).any():
         raise RenumberError(
             f"The seeds have batch {_spell(seeds.batch, first_true(absent))}, but the output does "
-            "not. Newer samplers count batches from 0, so pass your own IDs as batch_ids=; and "
-            "most releases drop a batch without edges, so leave its seeds out."
+            "not. Newer samplers count batches from 0, so pass your own IDs as ",
+            Option("batch_ids"),
+            "; and most releases drop a batch without edges, so leave its seeds out.",
         )
     return known.searchsorted(named).repeat(sizes)
 
 
 def _spell(values: object, row: int) -> str:
     if isinstance(values, Coded):
-        return repr(values.labels[int(values.codes[row])].as_py())
+        return repr(Coded(values.codes[row : row + 1], values.labels).decode()[0])
     return str(np.asarray(values)[row])

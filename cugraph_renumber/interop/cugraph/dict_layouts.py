@@ -8,13 +8,21 @@ from typing import Any
 import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, expand, first_true, move, to_host
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.frames import library_of_arrays, read_integers
-from cugraph_renumber.inputs.columns import EDGE_ROLES, match_roles, plain
-from cugraph_renumber.interop.cugraph import offsets as cutting
+from cugraph_renumber.inputs.columns import EDGE_ROLES, match_roles, normalize_name
 from cugraph_renumber.interop.cugraph.compression import decompress, local_ids
-from cugraph_renumber.interop.cugraph.frames import read_frames
-from cugraph_renumber.interop.cugraph.output import Output, Request
+from cugraph_renumber.interop.cugraph.frame_layouts import read_frames
+from cugraph_renumber.interop.cugraph.output import (
+    Output,
+    Request,
+    add_batches,
+    add_hops,
+    check_offsets,
+    module_for,
+    pick,
+    ranges_per_batch,
+)
 
 PROPERTIES = ("weight", "edge_id", "edge_type", "edge_start_time", "edge_end_time")
 _EDGE_KEYS = ("majors", "minors", *PROPERTIES, "hop_id")
@@ -63,12 +71,12 @@ def read_dict(result: Mapping[str, Any], request: Request) -> Output:
         return output
     offsets = to_host(_integers(given, key))
     if not compressed:
-        offsets = cutting.checked(offsets, len(given["minors"]), key, "edges")
+        offsets = check_offsets(offsets, len(given["minors"]), key, "edges")
     if batches is None:
         batches = _count_batches(offsets, labels, request)
     types = _edge_types(request) if key == _TYPED_HOPS else 1
     kind = "batches" if types == 1 else "pairs of batch and edge type; check the schema"
-    hops = cutting.per_batch(offsets, batches * types, key, kind)
+    hops = ranges_per_batch(offsets, batches * types, key, kind)
     if compressed:
         listed = _integers(given, "majors") if "majors" in given else None
         offsets = decompress(
@@ -77,12 +85,12 @@ def read_dict(result: Mapping[str, Any], request: Request) -> Output:
     if not batches:
         offsets = offsets[:1]
     _name_batches(output, labels, batches)
-    cutting.add_batches(output, offsets[:: hops * types], request)
+    add_batches(output, offsets[:: hops * types], request)
     if key == _TYPED_HOPS:
         _add_types(output, given, offsets[::hops], types)
     elif output.vertices is None:
         offsets, hops = _without_flat_fanout(offsets, hops, request)
-    cutting.add_hops(output, offsets, hops, request)
+    add_hops(output, offsets, hops, request)
     return output
 
 
@@ -93,7 +101,7 @@ def _by_usual_keys(result: Mapping[str, Any]) -> dict[str, Any]:
     if "minors" not in given:
         raise RenumberError(f"The dict needs minors, but has {list(given)}.")
     for key in given:
-        if "offsets" in plain(key) and key not in (_HOPS, _TYPED_HOPS, *_OFFSETS):
+        if "offsets" in normalize_name(key) and key not in (_HOPS, _TYPED_HOPS, *_OFFSETS):
             raise RenumberError(
                 f"pylibcugraph's dict has no key {key!r}. Name offsets by batch and hop {_HOPS}."
             )
@@ -108,7 +116,9 @@ def _integers(given: Mapping[str, Any], key: str) -> Array:
 
 def _edge_types(request: Request) -> int:
     if request.options.schema is None:
-        raise RenumberError(f"The output is typed: it has {_TYPED_HOPS}. Pass schema=.")
+        raise RenumberError(
+            f"The output is typed: it has {_TYPED_HOPS}. Pass ", Option("schema"), "."
+        )
     return len(request.options.schema.edge_types)
 
 
@@ -129,7 +139,7 @@ def _read_map(output: Output, given: Mapping[str, Any], request: Request) -> int
         output.map_offsets = np.array([0, size])
         return 1
     offsets = to_host(_integers(given, "renumber_map_offsets"))
-    output.map_offsets = cutting.checked(offsets, size, "renumber_map_offsets", "map entries")
+    output.map_offsets = check_offsets(offsets, size, "renumber_map_offsets", "map entries")
     types = 1
     if output.typed and _edge_types(request) and request.options.schema:
         types = len(request.options.schema.node_types)
@@ -152,10 +162,7 @@ def _without_offsets(
     """With one batch and no hops, cuGraph gives no offsets into the edges."""
     edges = len(given["minors"])
     if batches is None and labels is not None and len(labels) == edges:
-        output.frame = {
-            **output.frame,
-            "batch_id": move(labels, cutting.module_for(output.library)),
-        }
+        output.frame = {**output.frame, "batch_id": move(labels, module_for(output.library))}
         return
     if batches not in (None, 1) or (labels is not None and len(labels) not in (1, edges)):
         raise RenumberError(f"The dict has several batches, so it needs {_HOPS}.")
@@ -164,7 +171,7 @@ def _without_offsets(
         listed = _integers(given, "majors") if "majors" in given else None
         decompress(output, rows, listed, np.array([0, len(rows) - 1]), 1, request)
     _name_batches(output, labels, 1)
-    cutting.add_batches(output, np.array([0, edges]), request)
+    add_batches(output, np.array([0, edges]), request)
 
 
 def _name_batches(output: Output, labels: Array | None, batches: int) -> None:
@@ -175,10 +182,7 @@ def _name_batches(output: Output, labels: Array | None, batches: int) -> None:
     elif len(labels) == batches and len(np.unique(to_host(labels))) == batches:
         output.batch_ids = to_host(labels)
     elif len(labels) == edges:
-        output.frame = {
-            **output.frame,
-            "batch_id": move(labels, cutting.module_for(output.library)),
-        }
+        output.frame = {**output.frame, "batch_id": move(labels, module_for(output.library))}
     else:
         raise RenumberError(
             f"batch_id has {len(labels):,} entries. It needs one for each of the {edges:,} edges, "
@@ -196,7 +200,7 @@ def _count_batches(offsets: HostArray, labels: Array | None, request: Request) -
     strides = np.flatnonzero(cells % np.arange(1, cells + 1) == 0) + 1
     if labels is not None and edges:
         filled = np.flatnonzero(offsets[1:] > offsets[:-1])
-        named = cutting.pick(labels, offsets[filled])
+        named = pick(labels, offsets[filled])
         strides = np.array(
             [s for s in strides if _stride_fits(int(s), cells, filled, named)], np.int64
         )
@@ -211,7 +215,9 @@ def _count_batches(offsets: HostArray, labels: Array | None, request: Request) -
     if len(strides) != 1:
         raise RenumberError(
             f"{_HOPS} has {cells} ranges, and nothing shows how they divide into batches and "
-            "hops. Pass num_hops=, the number of hops that the sampler was asked for."
+            "hops. Pass ",
+            Option("num_hops"),
+            ", the number of hops that the sampler was asked for.",
         )
     return cells // int(strides[0])
 
@@ -237,14 +243,14 @@ def _without_flat_fanout(offsets: HostArray, hops: int, request: Request) -> tup
 
 def _add_types(output: Output, given: Mapping[str, Any], offsets: HostArray, types: int) -> None:
     """Take edge types from the offsets, as `edge_type` is a mere count, and restore edge IDs."""
-    xp = cutting.module_for(output.library)
+    xp = module_for(output.library)
     each = np.tile(np.arange(types, dtype=np.int32), (len(offsets) - 1) // types)
     output.frame = {**output.frame, "edge_type": expand(each, offsets, xp)}
     if "edge_id" not in given or not len(given["edge_id"]):
         return
     ids = move(_integers(given, "edge_renumber_map"), xp)
     subject = "edge_renumber_map_offsets"
-    starts = cutting.checked(to_host(_integers(given, subject)), len(ids), subject, "edge IDs")
+    starts = check_offsets(to_host(_integers(given, subject)), len(ids), subject, "edge IDs")
     if len(starts) != len(offsets):
         raise RenumberError(
             f"{subject} has {len(starts)} entries, but the batches and edge types "
