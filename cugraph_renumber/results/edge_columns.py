@@ -95,7 +95,10 @@ class Cells:
             for name, kind in types.items():
                 own = widths if kinds is None else widths[kinds == kind]
                 spans[name] = [int(own.min()), int(own.max())]
-        dtype = (np.asarray(self.raw[:0]) if values is None else values).dtype
+        try:
+            dtype = (np.asarray(self.raw[:0]) if values is None else values).dtype
+        except NotImplementedError:  # an Arrow type that pandas has no class for, such as a union
+            dtype = np.dtype(object)
         large = False
         if values is not None and values.size and dtype.kind in "iu" and dtype.itemsize == 8:
             large = max(-int(values.min()), int(values.max())) >= 2**53
