@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +19,7 @@ from cugraph_renumber.results.edge_columns import Form, merge_forms
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.store.blocks import Batches, write_file
-from cugraph_renumber.store.drafts import Draft, _clear, committed_id, open_draft, publish
+from cugraph_renumber.store.drafts import Draft, committed_id, open_draft, publish
 from cugraph_renumber.store.manifest import File, Manifest, Part, Settings, count_rows
 from cugraph_renumber.store.parts import encode_part, stored_hops
 from cugraph_renumber.store.reading import StoredResult
@@ -74,30 +73,6 @@ def write_result(
 def write_results(draft: Draft, results: Iterable[tuple[RenumberResult, Array | None]]) -> None:
     """Write and commit results, with their `row_keys`, one after another."""
     commit(draft, [write_part(draft, n, r, row_keys=keys) for n, (r, keys) in enumerate(results)])
-
-
-def write_pieces(draft: Draft, pieces: Iterable[tuple[RenumberResult, Array | None]]) -> None:
-    with cleaning_up(draft):
-        write_results(draft, pieces)
-
-
-@contextmanager
-def cleaning_up(draft: Draft) -> Iterator[None]:
-    try:
-        yield
-    finally:
-        abandon(draft)
-
-
-def begin(
-    path: Any, *, overwrite: bool = False, storage_options: Mapping[str, Any] | None = None
-) -> Draft:
-    with open_draft(path, overwrite=overwrite, storage_options=storage_options) as draft:
-        return draft
-
-
-def abandon(draft: Draft) -> None:
-    _clear(draft.folder, [draft.write_id])
 
 
 def write_part(
@@ -158,7 +133,6 @@ def commit(draft: Draft, records: Sequence[Record], *, num_hops: int | None = No
     """Make the staged parts the result at the draft's path."""
     if committed_id(draft.folder) != draft.write_id:  # else this is a retry
         publish(draft, *_describe(draft, records, num_hops))
-        abandon(draft)
 
 
 def _describe(

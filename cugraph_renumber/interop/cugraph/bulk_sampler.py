@@ -30,7 +30,7 @@ from cugraph_renumber.engines import pick_engine
 from cugraph_renumber.frames import read_integers, to_gpu
 from cugraph_renumber.frames.arrow_frames import ArrowFrames
 from cugraph_renumber.frames.pandas_frames import PandasFrames
-from cugraph_renumber.inputs.seeds import concatenate
+from cugraph_renumber.inputs.ids import concatenate
 from cugraph_renumber.interop.cugraph.compression import decompress
 from cugraph_renumber.interop.cugraph.frame_layouts import PaddedFrame
 from cugraph_renumber.interop.cugraph.importer import to_result

@@ -22,8 +22,9 @@ from cugraph_renumber.core.options import (
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.frames import open_frame, read_host, read_integers, take_labels
 from cugraph_renumber.inputs.columns import normalize_name
+from cugraph_renumber.inputs.ids import concatenate
 from cugraph_renumber.inputs.sample import find_roles
-from cugraph_renumber.inputs.seeds import NO_SEEDS, Seeds, concatenate, read_seeds
+from cugraph_renumber.inputs.seeds import NO_SEEDS, Seeds, read_seeds
 from cugraph_renumber.interop.cugraph.dict_layouts import is_sampler_dict, read_dict, read_tuple
 from cugraph_renumber.interop.cugraph.frame_layouts import read_frames
 from cugraph_renumber.interop.cugraph.given_map import (
