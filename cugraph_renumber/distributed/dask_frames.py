@@ -31,10 +31,10 @@ class FramePartitions:
         self.divisions = optimized.divisions
         self._keys = list(optimized.__dask_keys__())
         self._graph = graph = dict(optimized.__dask_graph__())
-        self._needs = {key: tuple(get_dependencies(graph, key)) for key in graph}
-        if outside := set().union(*self._needs.values()) - graph.keys():
+        named = {key for task in graph.values() for key in getattr(task, "dependencies", ())}
+        if outside := named - graph.keys():
             graph |= _futures_named(outside)
-            self._needs |= dict.fromkeys(outside, ())
+        self._needs = {key: tuple(get_dependencies(graph, key) - {key}) for key in graph}
         futures = futures_in(graph)
         client = futures[0].client if futures else None
         self._holders = client.who_has(futures) if client else {}

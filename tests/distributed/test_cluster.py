@@ -143,7 +143,7 @@ def test_storing_leaves_the_seeds_out_of_the_workers_memory(client, job, tmp_pat
     transfers(client)
     dd.read_parquet(job[0]).renumber(seeds=seeds).to_parquet(tmp_path)
     assert max(transfers(client)) < SMALL
-    assert len(cr.read_parquet(tmp_path).seeds) == len(seeds)
+    assert [len(batch.seed_index) for batch in cr.read_parquet(tmp_path)] == [1000] * 400
 
 
 @pytest.mark.parametrize("route", ["compute", "persist", "to_parquet", "dask.compute"])
