@@ -111,11 +111,8 @@ class LazyResult:
     @public_call
     def compute(self, *, scheduler: Any = None) -> RenumberResult:
         """Return the result that the whole input would give in memory."""
-        join, arguments = self.__dask_postcompute__()
-        if self._held is None:
-            return join(Executor(scheduler).fetch(self._pieces), *arguments)
-        # Fetching releases a value, so it is given copies of those that must stay.
-        return join(Executor(scheduler).run("fetch", list(map(Call.of, self._held))), *arguments)
+        join, _ = self.__dask_postcompute__()  # which `dask.compute` would run on a worker
+        return join(Executor(scheduler).fetch(self._pieces))
 
     @public_call
     def persist(self, *, scheduler: Any = None) -> LazyResult:
@@ -180,7 +177,9 @@ class LazyResult:
 
     @staticmethod
     def __dask_optimize__(graph: Any, keys: Any, **_: Any) -> Any:
-        return graph.cull(set(_flatten(keys)))
+        from dask.core import flatten
+
+        return graph.cull(set(flatten(keys)))
 
     @property
     def __dask_scheduler__(self) -> Callable[..., Any]:
@@ -284,9 +283,3 @@ def _edges_of(piece: Piece) -> Any:
 
 def _map_of(piece: Piece, meta: Any) -> Any:
     return conform(RenumberResult(piece.tables).renumber_map, meta)
-
-
-def _flatten(keys: Any) -> Any:
-    from dask.core import flatten
-
-    return flatten(keys)

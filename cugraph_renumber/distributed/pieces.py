@@ -20,7 +20,7 @@ from cugraph_renumber.inputs.sample import find_roles
 from cugraph_renumber.results.construct import concat_batches, index_rows, renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
-from cugraph_renumber.store.frames import concatenate
+from cugraph_renumber.store.layouts import concatenate
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,11 @@ import pytest
 import cugraph_renumber as cr
 from tests.distributed import jobs, test_options
 
+ON_HOST_ONLY = (test_options.uuids, test_options.text_and_integers)
+every_case = pytest.mark.parametrize(
+    "case", [c for c in test_options.CASES if c not in ON_HOST_ONLY], ids=lambda c: c.__name__
+)
+
 
 @pytest.fixture
 def on_gpu(dd, cudf, dask_cudf):
@@ -31,7 +36,7 @@ def assert_same_numbering(result, expected):
     assert (result.engine, result.num_hops) == ("cuda", expected.num_hops)
 
 
-@test_options.every_case
+@every_case
 def test_whole_batches(on_gpu, case, tmp_path):
     df, options = case()
     partitions = jobs.deal(df, np.random.default_rng(0))
@@ -44,14 +49,14 @@ def test_whole_batches(on_gpu, case, tmp_path):
     assert_same_numbering(cr.read_parquet(tmp_path, device="cuda"), expected)
 
 
-@test_options.every_case
+@every_case
 def test_regrouped_batches(on_gpu, case):
     df, options = case()
     lazy = on_gpu(jobs.cut(df)).renumber(split_batches="regroup", **options)
     assert_same_numbering(lazy.persist().compute(), df.renumber(**options))
 
 
-@test_options.every_case
+@every_case
 def test_map_partitions(on_gpu, case):
     df, options = case()
     partitions = jobs.deal(df, np.random.default_rng(0))
@@ -64,6 +69,27 @@ def test_a_split_batch_raises(on_gpu):
     for route in (lazy.compute, lazy.persist, lazy.edges.head, lazy.renumber_map.compute):
         with pytest.raises(cr.RenumberError, match="Batch 0 is split"):
             route()
+
+
+def test_seeds_may_be_a_dask_cudf_frame(on_gpu, tmp_path):
+    df, options = test_options.seeds_frame()
+    lazy = on_gpu([df]).renumber(seeds=on_gpu(jobs.cut(options["seeds"])), order="sorted")
+    lazy.to_parquet(tmp_path)
+    for result in (lazy.compute(), cr.read_parquet(tmp_path, device="cuda")):
+        assert_same_numbering(result, df.renumber(**options))
+
+
+def test_dask_cuda_can_spill_a_persisted_partition(dd, on_gpu):
+    is_device_object = pytest.importorskip("dask_cuda.is_device_object").is_device_object
+    spilling = pytest.importorskip("dask_cuda.device_host_file")
+    rows = jobs.rows((5, 6, 0, 0))
+    lazies = on_gpu([rows]).renumber(), jobs.from_partitions(dd, [rows]).renumber()
+    held = [lazy.persist() for lazy in lazies]
+    on_device, on_host = (lazy.__dask_graph__()[lazy.__dask_keys__()[0]] for lazy in held)
+    assert (is_device_object(on_device), is_device_object(on_host)) == (True, False)
+    back = spilling.host_to_device(spilling.device_to_host(on_device))
+    assert is_device_object(back)
+    assert back.tables.map.vertices.tolist() == [5, 6]
 
 
 def test_vertex_hops(on_gpu):
