@@ -132,6 +132,9 @@ class ArrowFrames(Frames):
         fields = [f.with_type(_WITHOUT_VIEWS.get(f.type, f.type)) for f in frame.schema]
         return _take(frame.cast(pa.schema(fields)), rows).cast(frame.schema)
 
+    def compact(self, frame: pa.Table) -> pa.Table:
+        return self.take(frame, np.arange(len(frame)))
+
     def to_pandas(self, frame: pa.Table) -> pd.DataFrame:
         return frame.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
 
@@ -154,9 +157,10 @@ class PolarsFrames(Frames):
         if not len(built):  # an empty column of any type counts as IDs
             return frame.with_columns(pl.DataFrame(schema={**built.schema, **(dtypes or {})}))
         for name, dtype in (dtypes or {}).items():
-            ids = columns[name]
-            column = pl.Series(ids, dtype=dtype) if dtype == pl.Object else built[name].cast(dtype)
-            built = built.with_columns(column.alias(name))
+            if pl.Object in (dtype, built.schema[name]):  # which nothing casts to or from
+                built = built.with_columns(pl.Series(name, columns[name], pl.Object))
+            else:
+                built = built.cast({name: dtype})
         return frame.with_columns(built)
 
     def categorical(self, codes: Array, names: Sequence[str]) -> pa.Array:

@@ -121,6 +121,10 @@ class Frames(ABC):
         """Return what `assign` needs to give a column this one's type."""
         return frame[name].dtype
 
+    def compact(self, frame: Any) -> Any:
+        """Return a slice of a frame in a form whose pickle holds no other rows."""
+        return frame
+
     def public_frame(self, frame: Any) -> Any:
         """Return a frame as the user should get it."""
         return frame

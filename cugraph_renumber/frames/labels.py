@@ -32,24 +32,27 @@ _CLASSES: dict[str, Any] = {
     "dates": date,
     "tuples": tuple,
 }
+_KINDS_BY_TYPE_ID = {
+    dtype.id: kind
+    for kind, dtypes in {
+        "strings": (pa.string(), pa.large_string(), pa.string_view()),
+        "bytes": (pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(1)),
+        "dates": (pa.date32(), pa.date64()),
+    }.items()
+    for dtype in dtypes
+}
 
 
 def kind_of(dtype: pa.DataType) -> str | None:
     """Name the IDs that an Arrow type holds, if any. IDs of two kinds are never equal."""
-    if dtype in (pa.string(), pa.large_string(), pa.string_view()):
-        return "strings"
+    if kind := _KINDS_BY_TYPE_ID.get(dtype.id):
+        return kind
     if pa.types.is_integer(dtype) or pa.types.is_decimal(dtype):
         return "integers"
     if isinstance(dtype, pa.UuidType):
         return "UUIDs"
-    if dtype in (pa.binary(), pa.large_binary(), pa.binary_view()):
-        return "bytes"
-    if pa.types.is_fixed_size_binary(dtype):
-        return "bytes"
     if pa.types.is_timestamp(dtype):
         return "timestamps" if dtype.tz is None else "timestamps with a time zone"
-    if pa.types.is_date(dtype):
-        return "dates"
     if not pa.types.is_struct(dtype) or not dtype.num_fields:
         return None
     if all(field.name in _CLASSES for field in dtype):

@@ -280,7 +280,7 @@ def _read_objects(objects: Any, subject: str) -> Values:
     array = None
     with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
         array = pa.array(objects, from_pandas=True)
-    if array is not None and (not _holds_objects(objects) or _is_text(array.type)):
+    if array is not None and (_is_text(array.type) or not _holds_objects(objects)):
         return _read_arrow(array, subject)
     # Beyond strings and numbers, Arrow's inference merges what differs, such as "a" and b"a".
     classes = set(map(type, objects))
@@ -353,10 +353,10 @@ def _read_decimals(array: pa.Array, subject: str) -> Values:
 
 
 def _holds_objects(column: Any) -> bool:
-    dtype = getattr(column, "dtype", "O")
-    return bool(
-        (dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype) == "O"
-    )
+    dtype = getattr(column, "dtype", np.dtype(object))
+    if isinstance(dtype, pd.CategoricalDtype):
+        dtype = dtype.categories.dtype
+    return isinstance(dtype, np.dtype) and dtype.kind == "O"
 
 
 def _is_text(dtype: pa.DataType) -> bool:

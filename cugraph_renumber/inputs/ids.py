@@ -22,6 +22,7 @@ from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.schema import GraphTypes
 from cugraph_renumber.frames import Coded, Values, factorize, ids_to_arrow, read_values
 from cugraph_renumber.frames.labels import MIXED, encode_labels, kind_of_class, respell, to_objects
+from cugraph_renumber.inputs.columns import codes_of
 
 
 class Unified(NamedTuple):
@@ -45,10 +46,10 @@ def unify(
     if not any(isinstance(column, Coded) for column in columns):
         return Unified(_unify_integers(columns, names, leading), None)
     if any(map(len, columns)) and not any(isinstance(c, Coded) and len(c) for c in columns):
-        integers = [c.codes if isinstance(c, Coded) else c for c in columns]
+        integers = list(map(codes_of, columns))
         return Unified(_unify_integers(integers, names, len(columns)), None)
     columns = _respelled(columns, leading)
-    device = on_device(columns[0].codes if isinstance(columns[0], Coded) else columns[0])
+    device = on_device(codes_of(columns[0]))
     if device or not mixed:
         _check_one_kind(columns, names)
     return _unify_labels(columns, sort, device)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from operator import attrgetter
 from typing import Any, get_args
 
 import numpy as np
@@ -33,7 +34,6 @@ from cugraph_renumber.inputs.columns import (
 )
 from cugraph_renumber.inputs.ids import concatenate, spell_triples, type_ids, unify
 from cugraph_renumber.inputs.rows import read_rows
-from cugraph_renumber.inputs.seed_frames import SEED_ROLES as SEED_ROLES
 from cugraph_renumber.inputs.seed_frames import (
     SeedFrame,
     check_index,
@@ -123,6 +123,7 @@ class Seeds:
 
 
 _LINK_TYPE = Option("edge_type", spelled="cr.LinkSeeds(pairs, edge_type=...)")
+_DTYPE = attrgetter("dtype")
 _ATTRIBUTES = ("vertex_type", "edge_type", "label")
 _LONGEST_ZEROS_AND_ONES = 32  # more seeds than this, all 0 or 1, are likely a mask of integers
 NO_SEEDS = Seeds(np.empty(0, np.int64))
@@ -185,7 +186,8 @@ def _read_one_batch(given: Any) -> Seeds:
 
 
 def _only_zeros_and_ones(ids: Values) -> bool:
-    return not isinstance(ids, Coded) and ids.item(0) in (0, 1) and not (ids >> 1).any()
+    ends_are = not isinstance(ids, Coded) and 0 <= ids.item(0) | ids.item(-1) <= 1
+    return ends_are and not (ids >> 1).any()
 
 
 def _unmasked(ids: Any) -> Any:
@@ -197,7 +199,7 @@ def _count(ids: Any) -> int:
     """Return the length of anything, so that a huge input is refused before it is read."""
     if isinstance(ids, range):  # `len` overflows
         return max(0, -((ids.start - ids.stop) // ids.step))
-    return len(ids) if isinstance(ids, Sized) and getattr(ids, "ndim", 1) else 0
+    return len(ids) if isinstance(ids, Sized) and getattr(ids, "ndim", None) != 0 else 0
 
 
 def _keyed_by_type(given: Mapping[Any, Any], schema: Schema) -> bool:
@@ -268,10 +270,10 @@ def _may_hold_masks(parts: Sequence[Any]) -> bool:
     """Rule masks out cheaply for lists and arrays, since there may be very many."""
     classes = set(map(type, parts))
     if classes == {np.ndarray}:
-        return any(part.dtype == bool for part in parts)
-    return not classes <= {list, tuple} or any(
-        p and isinstance(p[0], bool | np.bool_) for p in parts
-    )
+        return np.dtype(bool) in set(map(_DTYPE, parts))
+    if classes <= {list, tuple}:
+        return not {bool, np.bool_}.isdisjoint([type(part[0]) for part in parts if part])
+    return True
 
 
 def _refuse_masks_by_type(parts: Sequence[Any]) -> None:
@@ -305,7 +307,7 @@ def _read_parts(parts: Sequence[Any], batches: Sequence[Hashable], mixed: bool) 
             ids = read_host(list(chain.from_iterable(parts)), "seeds")
             if mixed or not isinstance(ids, Coded) or ids.kind != MIXED:
                 return ids
-        if classes == {np.ndarray} and len({(part.dtype, part.ndim) for part in parts}) == 1:
+        if classes == {np.ndarray} and len(set(map(_DTYPE, parts))) == 1:
             return read_host(np.concatenate(parts), "seeds")
     except ValueError:
         pass  # reading them one by one names the batch at fault
@@ -416,10 +418,10 @@ def _take(values: Values | None, rows: HostArray) -> Values | None:
     return None if values is None else values[rows]
 
 
-def _twice(values: Values | None) -> Values | None:
+def _twice(values: Values) -> Values:
     if isinstance(values, Coded):
         return Coded(np.tile(values.codes, 2), values.labels)
-    return None if values is None else np.concatenate([values, values])
+    return np.concatenate([values, values])
 
 
 def _implied_types(vertex: Values, schema: Schema) -> HostArray:

@@ -201,8 +201,7 @@ class Batch:
         """Pickle this batch's rows alone, not the whole result."""
         alone = self._tables.select(self._index, self._index + 1)
         xp, edges, vertex_map = alone.xp, alone.edges, alone.map
-        if edges.library.name == "pyarrow":  # a slice would bring its parent's buffers
-            edges.frame = edges.library.take(edges.frame, xp.arange(len(alone.rows.src)))
+        edges.frame = edges.library.compact(edges.frame)
         edges.dtypes = {}  # categorical dtypes hold every ID
         edges.forms = self._tables.columns.forms
         if vertex_map.labels is not None:

@@ -124,7 +124,7 @@ def align_tables(tables: Tables, target: Schema) -> Tables:
     return replace(
         tables,
         schema=target,
-        edges=replace(tables.edges, frame=frame, roles=roles, forms=None),
+        edges=replace(tables.edges, frame=frame, roles=roles),
         rows=replace(tables.rows, edge_type=edge_type),
         map=replace(
             tables.map,

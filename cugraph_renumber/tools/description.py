@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 from html import escape
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from cugraph_renumber.core.options import (
 )
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.frames import is_dask, open_frame
+from cugraph_renumber.results.block import Layers
 from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.direction import OTHER_END, is_reversed
 from cugraph_renumber.results.display import SHOWN_HOPS
@@ -44,7 +45,7 @@ class Description:
     duplicate_vertex_rate: float  # endpoints that repeat an earlier one of their batch
     major: Major | None
     major_reason: str
-    layers: Literal["cumulative", "per_hop"] | None
+    layers: Layers | None
     layers_reason: str
 
     def __repr__(self) -> str:
@@ -183,7 +184,9 @@ def _find_major(tables: Tables, ends: dict[str, Array], hop: Array) -> tuple[Any
     )
 
 
-def _find_layers(tables: Tables, majors: Array | None, kind: Array, hop: Array) -> tuple[Any, str]:
+def _find_layers(
+    tables: Tables, majors: Array | None, kind: Array, hop: Array
+) -> tuple[Layers | None, str]:
     if tables.num_hops == 1:
         return "cumulative", "with one hop, 'per_hop' is the same"
     if np.count_nonzero(tables.rows.per_hop.sum(axis=0)) < 2:

@@ -119,7 +119,7 @@ def test_as_python_objects(spell, hold):
         (uuid, "Object"),
     ],
 )
-def test_in_polars(spell, dtype):
+def test_in_polars(spell, dtype, tmp_path):
     pl = pytest.importorskip("polars")
     names, dtype = ("src", "dst", "batch_id"), getattr(pl, dtype)
     df = pl.DataFrame(
@@ -129,6 +129,8 @@ def test_in_polars(spell, dtype):
     assert_clean(result, spell)
     assert result.renumber_map["vertex"].to_list() == result.vertices.tolist()
     assert (result.restore().schema, result.restore().rows()) == (df.schema, df.rows())
+    cr.renumber(df.drop("batch_id")).to_parquet(tmp_path / "result")
+    assert cr.read_parquet(tmp_path / "result").restore().rows() == df.drop("batch_id").rows()
 
 
 @pytest.mark.parametrize("dtype", ["UUID", "HUGEINT", "DECIMAL(20, 0)", "BLOB", "UBIGINT"])
