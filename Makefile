@@ -15,6 +15,7 @@ lint: .venv/test.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 docs: .venv/test.stamp
 	PATH="$(CURDIR)/$(BIN):$$PATH" mkdocs build --strict

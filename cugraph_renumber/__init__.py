@@ -9,6 +9,7 @@ import typing as _typing
 
 from cugraph_renumber import accessor as _accessor
 from cugraph_renumber.api import renumber, renumber_arrays, vertex_hops
+from cugraph_renumber.core import __version__ as __version__
 from cugraph_renumber.core.errors import RenumberError, RenumberWarning
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.distributed.lazy import LazyResult
@@ -30,7 +31,6 @@ if _typing.TYPE_CHECKING:
     from cugraph_renumber.tools.alignment import align
     from cugraph_renumber.tools.validation import validate
 
-__version__ = "0.1.0"
 __all__ = [
     "CSR",
     "Batch",

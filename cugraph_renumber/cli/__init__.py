@@ -7,9 +7,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cugraph_renumber import __version__
 from cugraph_renumber.cli import demo, info, run
 from cugraph_renumber.cli.messages import PROGRAM, as_flag, report, reporting_warnings
+from cugraph_renumber.core import __version__
 from cugraph_renumber.core.errors import RenumberError
 
 __all__ = ["main"]

@@ -195,11 +195,6 @@ def graph_types(schema: Schema | None) -> GraphTypes:
     return GraphTypes(schema, vertices, edges, src, dst)
 
 
-def endpoint_types(schema: Schema) -> tuple[HostArray, HostArray]:
-    """Return the vertex type ID of each edge type's source, and of its destination."""
-    return graph_types(schema).ends("src")
-
-
 def locate(schema: Schema, ids: Array) -> tuple[Array, Array]:
     """Like `Schema.resolve`, but with type -1 for an ID that no type owns."""
     if schema.node_ranges is None:
