@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence, Set
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -69,7 +69,9 @@ class Options:
         if self.schema is not None and not isinstance(self.schema, Schema):
             raise RenumberError(f"schema must be a cr.Schema, not {type(self.schema).__name__}.")
         if self.columns is not None and not isinstance(self.columns, Mapping):
-            raise RenumberError("columns must map roles to names, as in columns={'src': 'u'}.")
+            raise RenumberError(
+                "columns must map roles to names, as in ", Option("columns", {"src": "u"}), "."
+            )
         if isinstance(self.disjoint, bool) or not isinstance(self.disjoint, Hashable):
             raise RenumberError(
                 "disjoint must name the column that says which seed each row belongs to."
@@ -78,15 +80,6 @@ class Options:
     @property
     def types(self) -> GraphTypes:
         return graph_types(self.schema)
-
-    @classmethod
-    def parse(cls, **given: Any) -> Options:
-        """Like the constructor, but a name that is no option raises `RenumberError`."""
-        names = ["seeds", *(field.name for field in fields(cls))]
-        for name in given:
-            if name not in names:
-                raise RenumberError(f"Unknown option {name!r}; options are {', '.join(names)}.")
-        return cls(**given)
 
 
 def _checked_hops(given: Any, num_hops: int | None) -> tuple[int, ...]:

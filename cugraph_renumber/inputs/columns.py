@@ -75,9 +75,6 @@ def normalize_name(name: Hashable) -> str:
     return re.sub(r"[\W_]", "", name).lower() if isinstance(name, str) else ""
 
 
-plain = normalize_name
-
-
 def read_batch(library: Frames, frame: Any, roles: Roles, whose: str = "") -> Values | None:
     """Return the rows' batch IDs, if the frame has any. Several columns give coded tuples."""
     parts = [
@@ -191,7 +188,9 @@ def _find_roles(
         if role not in EDGE_ROLES:
             raise RenumberError(
                 f"columns has the unknown role {role!r}. It maps a role in {list(EDGE_ROLES)} to "
-                "a column name, as in columns={'src': 'u'}."
+                "a column name, as in ",
+                Option("columns", {"src": "u"}),
+                ".",
             )
         several = role == "batch_id" and isinstance(name, list) and len(name) > 0
         if not all(isinstance(one, Hashable) for one in (name if several else [name])):

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cugraph_renumber import __version__
-from cugraph_renumber.core import limits
+from cugraph_renumber.core import __version__, limits
 from cugraph_renumber.core.arrays import Array, HostArray
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.frames.labels import kind_of_class
