@@ -27,9 +27,9 @@ from cugraph_renumber.results.display import counted
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.store.blocks import Batches, RowReader, batch_sizes, read_batches
+from cugraph_renumber.store.decoding import Excerpt, PartReader, concat_excerpts
 from cugraph_renumber.store.folder import Folder
 from cugraph_renumber.store.manifest import Manifest, check_files, damaged, read_manifest
-from cugraph_renumber.store.parts import Excerpt, PartReader, concat_excerpts
 
 CACHED_ROWS = 2**23  # edges and vertices of the batches that a process keeps
 CACHED_FOOTERS = 512
@@ -169,6 +169,8 @@ class StoredResult(RenumberResult):
     def _schedule(self, order: HostArray) -> Iterator[Callable[[], Batch]]:
         """Yield a function for each position in `order` that gives its batch, on any thread.
 
+        The batches are for exporting: their `edges` may lack the index and some columns.
+
         A block would be decoded again for each of its batches once the cache cannot hold them all.
         So the order is cut into stretches of the cache's size, and the small batches of a stretch
         are picked out in one pass over their blocks.
@@ -190,14 +192,15 @@ class StoredResult(RenumberResult):
             cuts = np.array(self._reader(number).cuts)
             own = own[np.diff(cuts)[cuts.searchsorted(places[own], "right") - 1] > 1]
             if len(own):
-                tables = self._read(number, places[own])
+                tables = self._read(number, places[own], for_export=True)
                 small |= {i: partial(Batch, tables, at) for at, i in enumerate(own.tolist())}
         for index in indices.tolist():
             yield small.get(index) or partial(self._alone, index)
 
     def _alone(self, index: int) -> Batch:
         """Read a batch that is a whole block, and do not keep it."""
-        return Batch(self._read(self._batches.part.item(index), self._places[1][[index]]), 0)
+        number, picks = self._batches.part.item(index), self._places[1][[index]]
+        return Batch(self._read(number, picks, for_export=True), 0)
 
     @cached_property
     def _tables(self) -> Tables:  # type: ignore[override]
@@ -240,9 +243,10 @@ class StoredResult(RenumberResult):
         reader = self._reader(number)
         return reader.read(np.arange(reader.cuts[-1]), in_input_order=True)
 
-    def _read(self, number: int, picks: HostArray) -> Tables:
+    def _read(self, number: int, picks: HostArray, for_export: bool = False) -> Tables:
+        reader = self._reader(number)
         with self._checked():
-            return self._indexed(self._reader(number).read(picks))
+            return self._indexed((reader.read_for_export if for_export else reader.read)(picks))
 
     def _block(self, number: int, first: int, last: int) -> Tables:
         """Return a block, keeping those used last. Threads may at worst read one twice."""

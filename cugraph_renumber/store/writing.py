@@ -19,8 +19,8 @@ from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.store.blocks import Batches, write_file
 from cugraph_renumber.store.drafts import Draft, committed_id, open_draft, publish
+from cugraph_renumber.store.encoding import encode_part, stored_hops
 from cugraph_renumber.store.manifest import File, Manifest, Part, Settings, count_rows
-from cugraph_renumber.store.parts import encode_part, stored_hops
 from cugraph_renumber.store.reading import StoredResult
 
 

@@ -118,6 +118,23 @@ def test_typed_features_keyed_by_uuid_and_by_number(tmp_path):
         list(SampleLoader(cr.read_parquet(tmp_path), {"user": users[1:]}))
 
 
+@pytest.mark.parametrize(
+    "extra", [[0.5, 1, 2, 3], pd.array([1, None, 3, 4], "Int64"), list("abcd")]
+)
+def test_an_aligned_store_that_is_larger_than_the_cache(tmp_path, monkeypatch, extra):
+    monkeypatch.setattr(reading, "CACHED_ROWS", 6)
+    schema = cr.Schema(["a", "b"], ["a:to:b"])
+    target = cr.Schema(["b", "a"], ["b:to:a", "a:to:b"])
+    rows = {"src": [1, 2, 3, 4], "dst": 9, "hop": 1, "epoch": list("yxyx"), "batch_id": 0}
+    df = pd.DataFrame({**rows, "extra": extra}, index=list("pqrs"))
+    options = {"columns": {"batch_id": ["epoch", "batch_id"]}, "hops": [1], "major": "dst"}
+    result = df.renumber(schema=schema, **options)
+    result.to_parquet(tmp_path)
+    loader = SampleLoader(cr.align(cr.read_parquet(tmp_path), target, allow_missing=True))
+    for data, batch in zip(loader, cr.align(result, target, allow_missing=True), strict=True):
+        assert repr(data.to_dict()) == repr(batch.to_pyg().to_dict())
+
+
 def test_targets_transform_and_collate():
     df = pd.DataFrame({"src": [1, 3], "dst": [2, 2]})
     result = df.renumber(seeds=cr.LinkSeeds(df[:1]), major="dst")

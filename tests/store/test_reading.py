@@ -238,7 +238,7 @@ def test_a_scheduled_order_decodes_a_block_once_for_each_stretch(
     assert sum(name == "src" for name, _ in reads) < 28
     for index, batch in zip(order, batches, strict=True):
         assert batch.batch_id == expected[index].batch_id
-        for name in BATCH_FIELDS:
+        for name in set(BATCH_FIELDS) - {"edges"}:
             assert_same(getattr(batch, name), getattr(expected[index], name))
 
 
