@@ -17,6 +17,7 @@ from cugraph_renumber.frames.labels import WIDEST_INTEGER, ids_to_arrow
 
 # Arrow cannot take rows of its view types.
 _WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+_NOT_IN_ARROW = ("Object", "Int128", "UInt128")  # Polars dtypes
 
 
 def _to_arrow(array: Array) -> pa.Array:
@@ -170,12 +171,10 @@ class PolarsFrames(Frames):
         return frame[rows]
 
     def to_pandas(self, frame: Any) -> pd.DataFrame:
-        return ArrowFrames().to_pandas(frame.to_arrow())
-
-    def host_array(self, frame: Any, name: Hashable) -> np.ndarray:
-        if str(frame.schema[name]) in ("Object", "Int128", "UInt128"):  # Arrow has no such types
-            return np.fromiter(frame[name], object, len(frame))
-        return super().host_array(frame, name)
+        odd = [name for name, dtype in frame.schema.items() if str(dtype) in _NOT_IN_ARROW]
+        host = ArrowFrames().to_pandas(frame.drop(odd).to_arrow())
+        objects = {name: np.fromiter(frame[name], object, len(frame)) for name in odd}
+        return pd.DataFrame({**host, **objects}, columns=frame.columns) if odd else host
 
     def public_frame(self, frame: Any) -> Any:
         return frame.clone()

@@ -133,6 +133,14 @@ def test_polars(pl, dtype):
         assert empty.restore().schema == df.schema
 
 
+def test_polars_columns_that_arrow_cannot_hold(pl):
+    seeds = pl.DataFrame({"vertex": [9], "key": pl.Series([2**100], dtype=pl.Int128)})
+    df = seeds.select(src="vertex", dst=4, key="key")
+    batch = cr.renumber(df, seeds=seeds)[0]
+    assert batch.seed_columns["key"].tolist() == [2**100]
+    assert batch.blocks(layers="per_hop")[0].edge_columns["key"].tolist() == [2**100]
+
+
 def test_polars_messages(pl):
     df = pl.DataFrame(ROWS)
     with refused("not LazyFrame. Collect a lazy frame first"):
