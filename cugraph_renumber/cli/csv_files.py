@@ -38,8 +38,9 @@ def read_csv(
     """
     text, names = _decode(file, options), list(options.names or ())
     # IDs such as auth0|12 must not suggest a separator where the header shows that it is a comma.
-    top = text[:10_000].lstrip().partition("\n")[0].split(",")
-    commas = len(names) == len(top) if names else find_ids(top)
+    top = text[:10_000].lstrip().partition("\n")[0]
+    commas = len(names) == top.count(",") + 1 if names else find_ids(top.split(","))
+    commas = commas and (names or not re.search("[;|\t]", top))
     grid = _parse(text, options.sep or ("," if commas else None))
     if not pc.all(pc.not_equal(grid[0], "")).as_py():
         grid = grid.filter(_any_filled(grid.columns))
@@ -103,8 +104,7 @@ def _parse(text: str, sep: str | None) -> pa.Table:
                 null_padding=True,
                 na_values="\n",  # so that an empty cell is not null
                 allow_quoted_nulls=False,
-                parallel='"'
-                not in text,  # it cannot pad in parallel if cells hold line breaks
+                parallel='"' not in text,  # it cannot pad in parallel if cells hold line breaks
             ).to_arrow_table()
     except duckdb.InvalidInputException as error:
         _check_quotes(text)

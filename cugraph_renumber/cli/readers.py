@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ from cugraph_renumber.distributed.files import map_files
 from cugraph_renumber.inputs.columns import EDGE_ROLES, Spellings, matching, normalize_name
 from cugraph_renumber.inputs.seed_frames import LINK_ROLES
 
+KEPT_BYTES = 2**28  # of parsed CSV that a run without a cluster keeps, so as not to parse it twice
 # Roles whose values are compared with those of another role.
 _ALIKE = {"src": "vertex", "dst": "vertex", "src_type": "vertex_type", "dst_type": "vertex_type"}
 
@@ -39,7 +41,7 @@ _ALIKE = {"src": "vertex", "dst": "vertex", "src_type": "vertex_type", "dst_type
 class Survey(NamedTuple):
     """A first look at one file."""
 
-    blank: pa.Table  # without rows, and without the columns that folders add
+    table: pa.Table  # without rows, unless they were kept
     rows: int
     columns: dict[str, Column]
 
@@ -55,7 +57,7 @@ class Reader:
     renamed: Mapping[str, str] = field(default_factory=dict)  # the new name of each column
     # Known once all files are surveyed:
     names: Sequence[Any] | None = None
-    columns: Mapping[str, Column] = field(default_factory=dict)
+    columns: dict[str, Column] = field(default_factory=dict)
 
     @classmethod
     def of_edges(cls, csv: CsvOptions, columns: Mapping[str, Any]) -> Reader:
@@ -90,35 +92,25 @@ class Reader:
         usual = (role for role, names in self.usual.items() if normalize_name(name) in names)
         return next(named, None) or next(usual, None)
 
-    def survey(self, source: Source) -> Survey:
-        """Look at the footer of a Parquet file, or at all of a CSV file."""
-        columns: dict[str, Column] = {}
+    def survey(self, source: Source, room: int) -> Survey:
+        """Look at the footer of a Parquet file, or at a CSV file, which is kept if it has room."""
         with _opened(source) as file:
             if source.format == "csv":
-                table = read_csv(file, self.csv, self._find_ids, self.advice)
-                rows, text = len(table), dict(zip(table.column_names, table.columns, strict=True))
+                table = self._read_cells(file, source)
+                rows, columns = len(table), {}
+                text = dict(zip(table.column_names, table.columns, strict=True))
             else:
                 parquet = _parquet_file(file)
-                table, rows, text = (
-                    parquet.schema_arrow.empty_table(),
-                    parquet.metadata.num_rows,
-                    {},
-                )
-                with_nulls = _columns_with_nulls(parquet.metadata)
-                for name, kind in zip(table.column_names, table.schema.types, strict=True):
-                    if table.column_names.count(name) == 1:
-                        columns[name] = survey_typed(kind, name in with_nulls, self.role_of(name))
+                table, text = parquet.schema_arrow.empty_table(), {}
+                rows, columns = parquet.metadata.num_rows, self._survey_footer(parquet)
         for name, cells in (text | _folder_cells(source, table)).items():
             columns[name] = survey_cells(cells, self.role_of(name), f"{source}: Column {name!r}")
-        return Survey(table.schema.empty_table(), rows, columns)
+        return Survey(table if table.nbytes <= room else table.schema.empty_table(), rows, columns)
 
-    def read(self, source: Source) -> pd.DataFrame:
+    def read(self, source: Source) -> pa.Table:
         with _opened(source) as file:
-            if source.format == "csv":
-                table = read_csv(file, self.csv, self._find_ids, self.advice)
-            else:
-                table = _parquet_file(file).read()
-            return self.to_frame(table, source)
+            is_csv = source.format == "csv"
+            return self._read_cells(file, source) if is_csv else _parquet_file(file).read()
 
     def to_frame(self, table: pa.Table, source: Source) -> pd.DataFrame:
         if source.format == "csv":
@@ -130,6 +122,24 @@ class Reader:
         for name, cell in _folder_cells(source, table).items():
             frame[name] = self._from_cells(name, cell).array.repeat(len(frame))
         return self._in_order(self._renamed(frame))
+
+    def _read_cells(self, file: Any, source: Source) -> pa.Table:
+        tabs = self.csv.sep is None and ".tsv" in str(source).rpartition("/")[2].lower()
+        csv = replace(self.csv, sep="\t") if tabs else self.csv
+        return read_csv(file, csv, self._find_ids, self.advice)
+
+    def _survey_footer(self, parquet: pq.ParquetFile) -> dict[str, Column]:
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        chunks = (group.column(place) for group in groups for place in range(group.num_columns))
+        with_nulls = {
+            c.path_in_schema for c in chunks if c.is_stats_set and c.statistics.null_count
+        }
+        schema = parquet.schema_arrow
+        return {
+            name: survey_typed(kind, name in with_nulls, self.role_of(name))
+            for name, kind in zip(schema.names, schema.types, strict=True)
+            if schema.get_field_index(name) >= 0  # which it is not for a repeated name
+        }
 
     def _find_ids(self, header: Sequence[str]) -> list[int]:
         places = {self.role_of(name): place for place, name in enumerate(header)}
@@ -188,45 +198,43 @@ class Reader:
 class InputFile(NamedTuple):
     source: Source
     reader: Reader
+    kept: pa.Table | None = None  # by the survey
 
     def read(self) -> pd.DataFrame:
-        return self.reader.read(self.source)
-
-    def survey(self) -> Survey:
-        with held_warnings():  # reading gives them again
-            return self.reader.survey(self.source)
+        table = self.reader.read(self.source) if self.kept is None else self.kept
+        with _named(self.source):
+            return self.reader.to_frame(table, self.source)
 
     def __str__(self) -> str:
         return str(self.source)
 
 
-class Table(NamedTuple):
+class Dataset(NamedTuple):
     """Files whose frames are alike."""
 
     files: list[InputFile]
     blank: pd.DataFrame
 
 
-def open_tables(
+def open_datasets(
     inputs: Sequence[tuple[Sequence[Source], Reader]], string_ids: bool, client: Any
-) -> list[Table]:
+) -> list[Dataset]:
     """Survey the files of the edges and of the seeds, and settle the type of every column."""
-    surveyed, merged = [], []
+    surveyed, readers = [], []
     for sources, reader in inputs:
-        files = [InputFile(source, reader) for source in sources]
-        surveys = list(zip(sources, map_files(InputFile.survey, files, client=client), strict=True))
+        survey = partial(reader.survey, room=KEPT_BYTES // len(sources) if client is None else 0)
+        surveys = list(zip(sources, map_files(survey, sources, client=client), strict=True))
         surveyed.append([pair for pair in surveys if pair[1].rows] or surveys[:1])
-        merged.append(_merge_surveys([survey for _, survey in surveyed[-1]]))
-    readers = [reader for _, reader in inputs]
-    _settle_roles(readers, merged, string_ids)
-    tables = []
-    for reader, surveys, columns in zip(readers, surveyed, merged, strict=True):
-        reader, (source, first) = replace(reader, columns=columns), surveys[0]
-        with _named(source):
-            blank = reader.to_frame(first.blank, source)[:0]
+        readers.append(replace(reader, columns=_merge_surveys([s for _, s in surveyed[-1]])))
+    _settle_roles(readers, string_ids)
+    datasets = []
+    for reader, surveys in zip(readers, surveyed, strict=True):
+        source, first = surveys[0]
+        blank = InputFile(source, reader, first.table[:0]).read()
         reader = replace(reader, names=list(blank.columns))
-        tables.append(Table([InputFile(source, reader) for source, _ in surveys], blank))
-    return tables
+        files = [InputFile(at, reader, s.table if len(s.table) else None) for at, s in surveys]
+        datasets.append(Dataset(files, blank))
+    return datasets
 
 
 def _merge_surveys(surveys: Sequence[Survey]) -> dict[str, Column]:
@@ -240,15 +248,13 @@ def _merge_surveys(surveys: Sequence[Survey]) -> dict[str, Column]:
     return {name: merged[common] for name, common in names.items()}
 
 
-def _settle_roles(
-    readers: Sequence[Reader], merged: Sequence[dict[str, Column]], string_ids: bool
-) -> None:
+def _settle_roles(readers: Sequence[Reader], string_ids: bool) -> None:
     """IDs that are text in one column must stay text in those that it is compared with."""
     groups = defaultdict(list)
-    for reader, columns in zip(readers, merged, strict=True):
-        for name in columns:
+    for reader in readers:
+        for name in reader.columns:
             if role := reader.role_of(name):
-                groups[_ALIKE.get(role, role)].append((columns, name))
+                groups[_ALIKE.get(role, role)].append((reader.columns, name))
     for role, members in groups.items():
         found = [columns[name] for columns, name in members]
         if stays_text(role.partition(":")[0], found, string_ids):
@@ -299,12 +305,6 @@ def _parquet_file(file: Any) -> pq.ParquetFile:
         return parquet
     # Spark's times are in microseconds. As nanoseconds, its year 9999 would wrap around.
     return pq.ParquetFile(file, metadata=parquet.metadata, coerce_int96_timestamp_unit="us")
-
-
-def _columns_with_nulls(footer: pq.FileMetaData) -> set[str]:
-    groups = map(footer.row_group, range(footer.num_row_groups))
-    chunks = (group.column(place) for group in groups for place in range(group.num_columns))
-    return {c.path_in_schema for c in chunks if c.is_stats_set and c.statistics.null_count}
 
 
 def _exact_dtype(kind: pa.DataType) -> pd.ArrowDtype | None:

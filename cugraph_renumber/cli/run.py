@@ -14,7 +14,7 @@ from cugraph_renumber.cli.clusters import open_cluster
 from cugraph_renumber.cli.csv_files import CsvOptions
 from cugraph_renumber.cli.info import roles_of, size_of
 from cugraph_renumber.cli.messages import printable
-from cugraph_renumber.cli.readers import Reader, Table, open_tables
+from cugraph_renumber.cli.readers import Dataset, Reader, open_datasets
 from cugraph_renumber.cli.sources import FORMATS, Source, find_sources, format_of
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import ENGINES, MAJORS, ORDERS, SPLITS, Options
@@ -108,13 +108,13 @@ def run(args: argparse.Namespace) -> int:
             options["engine"] = engine
             where = {"client": client, "progress": not args.quiet}
             if bulk_paths:
-                seeds = open_tables(inputs[1:], args.string_ids, client)
+                seeds = open_datasets(inputs[1:], args.string_ids, client)
                 convert = partial(
                     _convert, draft, _bulk_options(args, options), seeds, _links(args)
                 )
                 commit(draft, map_files(convert, list(enumerate(bulk_paths)), **where))
             else:
-                edges, *seeds = open_tables(inputs, args.string_ids, client)
+                edges, *seeds = open_datasets(inputs, args.string_ids, client)
                 given = _links(args)(SeedFiles(*seeds[0])) if seeds else None
                 chosen = Options(**options, **_given(args, ("split_batches",)))
                 store_files(edges.files, edges.blank, given, chosen, draft, **where)
@@ -200,7 +200,7 @@ def _bulk_options(args: argparse.Namespace, options: dict[str, Any]) -> dict[str
 def _convert(
     draft: Draft,
     options: dict[str, Any],
-    seeds: list[Table],
+    seeds: list[Dataset],
     as_seeds: Callable[[Any], Any],
     numbered_path: tuple[int, str],
 ) -> Record:

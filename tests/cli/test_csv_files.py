@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.cli import csv_files
+from cugraph_renumber.cli import csv_files, readers
 
 BIG = 2**53 + 1
 CLEAN = f"src,dst,hop,batch_id,weight\n{BIG},{BIG - 1},0,4,0.5\n{BIG - 1},7,1,4,2\n"
@@ -134,6 +134,11 @@ def test_a_bar_in_every_seed_is_no_separator(command):
     assert result.vertices.tolist() == ["auth0|1", "auth0|2", "auth0|3"]
 
 
+def test_seeds_of_one_column_with_a_semicolon_after_each(command):
+    Path("seeds.csv").write_text("vertex;\n9;\n1;\n")
+    assert stored(command, "src,dst\n1,2\n", "--seeds=seeds.csv").vertices.tolist() == [9, 1, 2]
+
+
 def test_far_down_a_file(command):
     rows = "src,dst,note\n" + "1,2,a\n" * 300
     assert stored(command, rows + '1,2,"a \\"b\\""\n').edges["note"].iloc[-1] == 'a "b"'
@@ -159,6 +164,7 @@ def test_names_must_be_as_many_as_the_columns(command, names):
 @pytest.mark.parametrize(
     ("seeds", "flags"),
     [
+        ("batch_id;vertex;\n4;9;\n4;1;\n", ""),
         ("4;9\n4;1\n", "--seed-names batch_id,vertex"),
         (
             "Chosen\nlabel,user\n4,9\n4,1\n",
@@ -186,7 +192,8 @@ def test_duckdb_fetches_no_extension():
     assert csv_files._database().sql(f"SELECT {settings}").fetchall() == [(False, False)]
 
 
-def test_a_file_of_many_blocks(command):
+def test_a_file_too_large_to_keep_between_its_survey_and_its_turn(command, monkeypatch):
+    monkeypatch.setattr(readers, "KEPT_BYTES", 1000)
     ids = range(BIG, BIG + 80_000)
     content = "src,dst,n\n" + "".join(f"{i},v{i},{i % 2 or ''}\n,,\n" for i in ids)
     restored = stored(command, content, "--string-ids").restore()
