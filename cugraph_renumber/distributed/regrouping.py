@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zlib
 from collections.abc import Sequence
 from functools import partial
@@ -31,7 +32,11 @@ def regroup(
         read.then(partial(_tag, options=options, number=number, place=places[number]))
         for number, read in enumerate(reads)
     ]
-    return FramePartitions(to_frame("regroup", tagged, _tag(blank, options)).shuffle(_BUCKET))
+    meta = _tag(blank, options)
+    # dask's usual shuffle finds dtypes by name, which fails for Arrow's types with parameters.
+    by_name = not any(re.search(r"[>)\]]\[pyarrow]", str(dtype)) for dtype in meta.dtypes)
+    frame = to_frame("regroup", tagged, meta)
+    return FramePartitions(frame.shuffle(_BUCKET, shuffle_method=None if by_name else "tasks"))
 
 
 def renumber_regrouped(partition: Any, seeds: SeedIndex, *, options: Options, place: str) -> Piece:

@@ -17,6 +17,7 @@ import pytest
 import cugraph_renumber as cr
 from cugraph_renumber.cli import clusters, readers
 from tests import samples
+from tests.cli.test_column_types import ARROW_COLUMNS
 from tests.store.comparing import assert_same, assert_same_result
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -353,6 +354,18 @@ def test_only_workers_open_the_files_and_their_warnings_are_printed(command, mon
     assert outcome.err.count("--major dst") == 1
     assert {name for name, _ in openers} == {"a.csv", "b.csv", "seeds.csv"}
     assert "MainThread" not in {thread for _, thread in openers}
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning:distributed")
+def test_every_arrow_type_is_regrouped_on_a_cluster(command):
+    distributed = pytest.importorskip("distributed")
+    for name in ("a.parquet", "b.parquet"):
+        pq.write_table(pa.table({"src": [1, 2], "dst": [2, 3], **ARROW_COLUMNS}), name)
+    with local_cluster(distributed) as cluster:
+        flags = [f"--scheduler={cluster.scheduler_address}", "--split-batches=regroup"]
+        found = pa.Table.from_pandas(succeeds(command("run", "*.parquet", "out", *flags)).edges)
+    given = pa.concat_tables([pq.read_table("a.parquet")] * 2)
+    assert [name for name in ARROW_COLUMNS if not found[name].equals(given[name])] == []
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
