@@ -52,9 +52,9 @@ Frame = TypeVar("Frame")
 
 
 @overload
-def renumber(df: Untyped, **options: Unpack[Keywords]) -> RenumberResult: ...
+def renumber(df: Untyped, **options: Unpack[Keywords]) -> RenumberResult: ...  # type: ignore[overload-overlap]
 @overload
-def renumber(df: DaskFrame, **options: Unpack[Keywords]) -> LazyResult: ...
+def renumber(df: DaskFrame, **options: Unpack[Keywords]) -> LazyResult: ...  # type: ignore[overload-overlap]
 @overload
 def renumber(df: Frame, **options: Unpack[Keywords]) -> RenumberResult: ...
 @public_call

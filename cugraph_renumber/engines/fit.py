@@ -55,7 +55,8 @@ def _check_rows(sample: Sample, plan: Plan, counts: HostArray, options: Options)
     strangers = new[:, 1 if seeded else 2 * low + 3 :: 2].sum(axis=1)
     at = first_true(strangers > 0)
     batch = _Batch(sample, plan, at, options)
-    major, backwards = options.major, False
+    major: str = options.major
+    backwards = False
     if strangers[at] and seeded:
         major, backwards = _seeded_reading(batch, np.flatnonzero(edges[at]), options.major)
     elif low < high and not seeded and new[at, 2 * low + 2]:
@@ -76,8 +77,8 @@ def _check_rows(sample: Sample, plan: Plan, counts: HostArray, options: Options)
     elif seeded and "hop" in roles and (unseeded := new[:, 2 * low + 1]).any():
         at = first_true(unseeded > 0)
         warn(
-            f"{MISFIT}batch {plan.batch_ids.item(at)!r} starts from {unseeded[at]:,} vertices in "
-            f"{roles[major]!r} that are not among its seeds. Check ",
+            f"{MISFIT}batch {plan.batch_ids.item(at)!r} starts from vertices in "
+            f"{roles[major]!r} that are not among its seeds, {unseeded[at]:,} in all. Check ",
             Option("seeds"),
             " and their batch IDs.",
         )

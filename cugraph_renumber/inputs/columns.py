@@ -179,7 +179,7 @@ def _usual_roles(
 def _find_roles(
     names: Sequence[Hashable],
     index_names: Sequence[Hashable],
-    chosen: dict[str, Hashable | None],
+    chosen: dict[str, Any],
     major: str,
     typed: bool,
     disjoint: Hashable | None,

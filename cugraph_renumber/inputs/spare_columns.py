@@ -164,8 +164,9 @@ def _check_types(spot: _Spot, triples: Sequence[Hashable], ends: Sequence[Hashab
             types, telling = named, [name]
     if len(types) > 1:
         warn(
-            f"{' and '.join(map(repr, telling))} name the vertex types {sorted(types, key=str)}, "
-            "but without a schema equal IDs of two types are one vertex. Pass ",
+            f"The values of {' and '.join(map(repr, telling))} name the vertex types "
+            f"{sorted(types, key=str)}, but without a schema equal IDs of two types are one "
+            "vertex. Pass ",
             Option("schema"),
             ", or ",
             Option("columns", {"edge_type": None}),

@@ -49,7 +49,7 @@ def test_seeds_show_a_sample_that_is_backwards_and_the_wrong_way_round():
 def test_seeds_of_other_batches():
     rows = pd.concat([TREE.assign(batch_id=0), TREE.add([10, 10, 0]).assign(batch_id=1)])
     rows.renumber(seeds={0: [1], 1: [11, 99], 2: [5]})
-    assert "batch 1 starts from 1 vertices" in str(warning_of(rows, seeds={0: [1], 2: [11]}))
+    assert "batch 1 starts from vertices" in str(warning_of(rows, seeds={0: [1], 2: [11]}))
 
 
 def test_rows_without_hops_may_reach_beyond_the_seeds():
