@@ -40,6 +40,7 @@ class SeedFrame(NamedTuple):
     library: Frames
     frame: Any
     roles: Roles
+    spare: list[Hashable]  # the names of the columns that have no role
 
     def values(self, role: str) -> Values:
         column = self.library.column(self.frame, self.roles[role])
@@ -48,14 +49,9 @@ class SeedFrame(NamedTuple):
     def batch(self) -> Values | None:
         return read_batch(self.library, self.frame, self.roles, " of the seeds")
 
-    def spare_names(self) -> list[Hashable]:
-        names, taken = self.library.names(self.frame), role_columns(self.roles)
-        return [name for name in names if name not in taken] if len(names) > len(taken) else []
-
     def spare_columns(self) -> dict[Hashable, HostArray]:
-        """Return the columns that have no role, which ride along."""
         columns = {}
-        for name, count in Counter(self.spare_names()).items():
+        for name, count in Counter(self.spare).items():
             if count == 1:
                 columns[name] = self.library.host_array(self.frame, name)
             else:
@@ -70,12 +66,15 @@ def find_seed_frame(given: Any, edges: Roles) -> SeedFrame | None:
     if not found:
         return None
     library, frame = found
-    seeds = SeedFrame(library, frame, _seed_roles(library.names(frame), edges))
-    if "batch_id" not in seeds.roles:
+    names = library.names(frame)
+    roles = _seed_roles(names, edges)
+    taken = role_columns(roles)
+    spare = [name for name in names if name not in taken]
+    if "batch_id" not in roles:
         check_index(library.index_names(frame), edges)
-        _check_spare(seeds.spare_names(), edges)
-        limits.check_batch(0, library.length(frame) * (1 if "vertex" in seeds.roles else 2))
-    return seeds
+        _check_spare(spare, edges)
+        limits.check_batch(0, library.length(frame) * (1 if "vertex" in roles else 2))
+    return SeedFrame(library, frame, roles, spare)
 
 
 def keyed_by_column(given: Mapping[Any, Any]) -> bool:

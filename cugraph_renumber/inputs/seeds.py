@@ -136,7 +136,7 @@ def read_seeds(given: Any, schema: Schema | None, edges: Roles | None = None) ->
     """
     if given is None:
         seeds = NO_SEEDS
-    elif type(given) is np.ndarray:
+    elif type(given) in (np.ndarray, list):
         seeds = _read_one_batch(given)
     elif isinstance(given, Seeds):
         seeds = given
@@ -355,8 +355,8 @@ def _is_typed_pair(given: Any) -> bool:
 def _read_pairs(frame: SeedFrame, links: LinkSeeds, schema: Schema | None) -> Seeds:
     library, roles = frame.library, frame.roles
     if schema is None:  # types then only ride along
-        untyped = {r: name for r, name in roles.items() if r not in ("edge_type", *END_TYPES)}
-        frame = frame._replace(roles=untyped)
+        types = [roles[role] for role in ("edge_type", *END_TYPES) if role in roles]
+        frame = frame._replace(spare=frame.spare + types)
     edge_type = None if schema is None else _types_of_pairs(frame, links, schema)
     src, dst = on_host(frame.values("src")), on_host(frame.values("dst"))
     batch = frame.batch()

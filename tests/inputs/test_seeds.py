@@ -432,3 +432,8 @@ def test_the_given_order_is_dgls_unless_negatives_have_sources_of_their_own(nega
     assert (given.vertices.tolist() == theirs.tolist()) is same
     in_turn = ONE_BATCH[:0].renumber(seeds=np.concatenate([ends.ravel() for ends in pairs]))
     assert in_turn.vertices.tolist() == theirs.tolist()
+
+
+def test_without_a_schema_the_types_of_pairs_ride_along():
+    seeds = read_seeds({**PAIRS, "edge_type": [3, 4]}, None)
+    assert lists(seeds.columns) == {"edge_type": [3, 4, 3, 4]}
