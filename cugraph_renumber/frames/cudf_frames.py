@@ -56,7 +56,10 @@ class CudfFrames(Frames):
                 result[name] = result[name].copy(deep=True)
         for name, array in columns.items():
             column = _series(array)
-            result[name] = column.astype(dtypes[name]) if dtypes and name in dtypes else column
+            dtype = (dtypes or {}).get(name, column.dtype)
+            # pandas holds integers of any size as objects, which cuDF would take for text.
+            would_spell = len(column) and _is_text(dtype) and not _is_text(column.dtype)
+            result[name] = column if would_spell else column.astype(dtype, copy=False)
         result.index = frame.index
         return result
 
@@ -70,11 +73,16 @@ class CudfFrames(Frames):
 
     @default_stream()
     def to_pandas(self, frame: Any) -> pd.DataFrame:
-        """Numbers with nulls become nullable, where cuDF would round them or put in NaN."""
+        """Numbers with nulls become nullable, where cuDF would round them or put in NaN.
+
+        Decimals keep their precision, in an Arrow dtype.
+        """
         host = frame.to_pandas()
         for name, dtype in frame.dtypes.items():
             if isinstance(dtype, np.dtype) and dtype.kind in "iufb" and frame[name].null_count:
                 host[name] = _masked(frame[name])
+            elif _cudf().api.types.is_decimal_dtype(dtype):
+                host[name] = pd.arrays.ArrowExtensionArray(frame[name].to_arrow())
         return host
 
     @default_stream()
@@ -122,7 +130,13 @@ def from_pandas(frame: pd.DataFrame, dtypes: Columns | None = None) -> tuple[Fra
             copy = cudf.DataFrame(frame, nan_as_null=False)
         except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
             raise RenumberError(f"cuDF cannot hold a column ({error}). Use the CPU.") from error
-        return CudfFrames(), copy.astype(dict(dtypes)) if dtypes else copy
+        decimals = {
+            name: cudf.Decimal128Dtype.from_arrow(dtype.pyarrow_dtype)
+            for name, dtype in frame.dtypes.items()
+            if isinstance(dtype, pd.ArrowDtype) and pa.types.is_decimal128(dtype.pyarrow_dtype)
+        }
+        dtypes = {**decimals, **(dtypes or {})}
+        return CudfFrames(), copy.astype(dtypes) if dtypes else copy
 
 
 def read_column(column: Any, subject: str) -> Array | Coded | pa.Array:
@@ -222,7 +236,7 @@ def _read_series(series: Any, subject: str) -> Array | Coded | pa.Array:
         if isinstance(categories, Coded):
             return Coded(categories.codes[codes], categories.labels)
         return categories[codes]
-    if cudf.api.types.is_string_dtype(dtype):
+    if _is_text(dtype):
         return Coded(*_encode(series, sort=False))
     if dtype.kind in "iuf":
         return _values(series)
@@ -286,6 +300,10 @@ def _masked(series: Any) -> Any:
     return kinds.get(series.dtype.kind, pd.arrays.IntegerArray)(filled, nulls)
 
 
+def _is_text(dtype: Any) -> bool:
+    return _cudf().api.types.is_string_dtype(dtype)
+
+
 def _numpy_dtype(dtype: Any) -> np.dtype:
     return getattr(dtype, "numpy_dtype", dtype)
 
@@ -309,6 +327,4 @@ def _labels(labels: Any) -> Any:
         ):
             raise RenumberError(f"cuDF cannot hold these IDs, which are {kind}. Use the CPU.")
         labels = cudf.Series.from_arrow(labels.cast(pa.string()) if kind == "strings" else labels)
-    return (
-        labels.astype("str", copy=False) if cudf.api.types.is_string_dtype(labels.dtype) else labels
-    )
+    return labels.astype("str", copy=False) if _is_text(labels.dtype) else labels
