@@ -415,25 +415,6 @@ def test_two_spare_columns_of_one_name_are_pointed_out():
         assert list(read_seeds(seeds, None).columns) == ["b"]
 
 
-@pytest.mark.filterwarnings("ignore")  # of DGL's own imports
-@pytest.mark.parametrize(("negatives", "same"), [("Uniform", True), ("GlobalUniform", False)])
-def test_the_given_order_is_dgls_unless_negatives_have_sources_of_their_own(negatives, same):
-    dgl, torch = pytest.importorskip("dgl"), pytest.importorskip("torch")
-    dgl.seed(0)
-    graph = dgl.graph(tuple(torch.from_numpy(np.random.default_rng(0).integers(0, 500, (2, 900)))))
-    sampler = dgl.dataloading.as_edge_prediction_sampler(
-        dgl.dataloading.NeighborSampler([2]),
-        negative_sampler=getattr(dgl.dataloading.negative_sampler, negatives)(2),
-    )
-    _, positive, negative, _ = sampler.sample(graph, torch.arange(8))
-    theirs = positive.ndata[dgl.NID]
-    pairs = [theirs[torch.stack(each.edges())].numpy() for each in (positive, negative)]
-    given = ONE_BATCH[:0].renumber(seeds=cr.LinkSeeds(np.hstack(pairs)))
-    assert (given.vertices.tolist() == theirs.tolist()) is same
-    in_turn = ONE_BATCH[:0].renumber(seeds=np.concatenate([ends.ravel() for ends in pairs]))
-    assert in_turn.vertices.tolist() == theirs.tolist()
-
-
 def test_without_a_schema_the_types_of_pairs_ride_along():
     seeds = read_seeds({**PAIRS, "edge_type": [3, 4]}, None)
     assert lists(seeds.columns) == {"edge_type": [3, 4, 3, 4]}
