@@ -20,7 +20,7 @@ from cugraph_renumber.interop.attributes import (
     seed_attribute,
 )
 from cugraph_renumber.results.block import Block, Layers, make_blocks
-from cugraph_renumber.results.rows import Targets, message_types
+from cugraph_renumber.results.rows import Targets, check_layer_sizes, message_types
 from cugraph_renumber.results.tables import Tables
 
 AnyBlock = TypeVar("AnyBlock")
@@ -84,6 +84,7 @@ def __getattr__(name: str) -> type:
 
 
 def to_dgl(tables: Tables, batch: int, layers: Layers | None, exclude: Targets) -> list[Any]:
+    check_layer_sizes(tables, batch, batch + 1, "to_dgl()")
     blocks = make_blocks(tables, batch, layers, exclude, "to_dgl()", lambda array: array)
     from dgl import EID, NID
 

@@ -183,7 +183,8 @@ def _gather_keys(keys: _Keys, values: Array, subject: str, ids: Any) -> Any:
     return _take(values, keys.find(_batch_ids(ids)), subject)
 
 
-_indexed: dict[int, tuple[_Keys, list[Form]]] = {}  # by the id() of the frames that are alive
+# By the id() of each frame that is alive: its columns' dtypes, its keys and its columns' forms.
+_indexed: dict[int, tuple[list[Any], _Keys, list[Form]]] = {}
 
 
 class _KeyedFrame:
@@ -202,43 +203,45 @@ class _KeyedFrame:
         counted = not levels or type(frame.index).__name__ == "RangeIndex"
         self.is_keyed = bool(found) or not counted
         self._names: list[Hashable] = [name for name in names if name not in self._keys]
+        if self.is_keyed and not 0 < len(self._names) == len(set(self._names)):
+            raise RenumberError(f"{subject} needs columns of values, each with its own name.")
+        self._xp = device_module() if library.on_device else np
 
     def prepare(self) -> Gather:
-        keys, values = self._index(self._frame), self._values(self._frame, None)[0]
+        keys, values = self._index(), self._values(self._frame, None)[0]
         return partial(_gather_keys, keys, values, self._subject)
 
     def gather_live(self, owner: Any, ids: Any) -> Any:
         """Read just these rows, by an index that is kept for as long as it fits `owner`."""
-        ids = _batch_ids(ids)
-        if known := _indexed.get(id(owner)):
-            with suppress(RenumberError, LookupError):
-                return self._read_rows(*known, ids)
-        else:
+        library, frame, ids = self._library, self._frame, _batch_ids(ids)
+        dtypes = [(name, str(library.dtype(frame, name))) for name in self._names]
+        if (known := _indexed.get(id(owner))) is None:
             weakref.finalize(owner, _indexed.pop, id(owner), None)
-        known = _indexed[id(owner)] = self._index(self._frame), self._values(self._frame, None)[1]
-        return self._read_rows(*known, ids)
+        elif known[0] == dtypes:
+            with suppress(RenumberError, IndexError):
+                return self._read_rows(known[1], known[2], ids)
+        keys, forms = self._index(), self._values(frame, None)[1]
+        _indexed[id(owner)] = dtypes, keys, forms
+        return self._read_rows(keys, forms, ids)
 
     def _read_rows(self, keys: _Keys, forms: list[Form], ids: HostArray) -> Any:
         library, rows = self._library, keys.find(ids)
-        if len(forms) != len(self._names) or rows.max(initial=-1) >= library.length(self._frame):
-            raise LookupError("The frame has changed.")
-        part = library.take(self._frame, move(rows, device_module() if library.on_device else np))
-        if not np.array_equal(_host_ids(self._key_column(part), "The key"), ids):
-            raise LookupError("The frame has changed.")
-        return as_tensor(self._values(part, forms)[0], self._subject)
+        if rows.max(initial=-1) < library.length(self._frame):
+            part = library.take(self._frame, move(rows, self._xp))
+            if np.array_equal(_host_ids(self._key_column(part), "The key"), ids):
+                return as_tensor(self._values(part, forms)[0], self._subject)
+        raise IndexError(f"The keys of {self._subject} have changed.")
 
     def _key_column(self, frame: Any) -> Any:
         return self._library.column(frame, self._keys[0]) if self._keys else frame.index
 
-    def _index(self, frame: Any) -> _Keys:
-        return _Keys(self._key_column(frame), self._subject)
+    def _index(self) -> _Keys:
+        return _Keys(self._key_column(self._frame), self._subject)
 
     def _values(self, frame: Any, whole: list[Form] | None) -> tuple[Array, list[Form]]:
         """Return the other columns side by side, and their forms."""
-        library, names = self._library, self._names
-        if not names or len(set(names)) < len(names):
-            raise RenumberError(f"{self._subject} needs columns of values, each with its own name.")
-        xp, cells = device_module() if library.on_device else np, read_cells(library, frame, names)
+        library, names, xp = self._library, self._names, self._xp
+        cells = read_cells(library, frame, names)
         forms = [each.form({"": 0} if library.length(frame) else {}) for each in cells]
         forms = merge_forms([whole, forms]) if whole else forms
         columns = [Column(*each, xp).take(slice(None)) for each in zip(cells, forms, strict=True)]

@@ -24,7 +24,7 @@ from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.schema import EdgeType
 from cugraph_renumber.frames import Frames, is_torch, library_of_arrays, read_numbers
 from cugraph_renumber.results.direction import check_prefixes
-from cugraph_renumber.results.rows import majors_and_minors, split_rows
+from cugraph_renumber.results.rows import check_layer_sizes, majors_and_minors, split_rows
 from cugraph_renumber.results.tables import Tables
 
 if TYPE_CHECKING:
@@ -196,6 +196,8 @@ def compress(
     if per_hop:
         check_prefixes(tables, "csr(per_hop=True)")
     first, last = (0, len(tables.batch_ids)) if batch is None else (batch, batch + 1)
+    if per_hop and not doubly:
+        check_layer_sizes(tables, first, last, "csr(per_hop=True)")
     reached = tables.map.nodes_per_hop[first:last].cumsum(axis=2)
     heights, widths = (reached[..., :-1], reached[..., 1:]) if per_hop else [reached[..., -1]] * 2
     majors, minors = majors_and_minors(tables)

@@ -95,10 +95,8 @@ class Cells:
             for name, kind in types.items():
                 own = widths if kinds is None else widths[kinds == kind]
                 spans[name] = [int(own.min()), int(own.max())]
-        try:
-            dtype = (np.asarray(self.raw[:0]) if values is None else values).dtype
-        except NotImplementedError:  # an Arrow type that pandas has no class for, such as a union
-            dtype = np.dtype(object)
+        dtype = (self.raw if values is None else values).dtype
+        dtype = dtype if isinstance(dtype, np.dtype) else np.dtype(object)
         large = False
         if values is not None and values.size and dtype.kind in "iu" and dtype.itemsize == 8:
             large = max(-int(values.min()), int(values.max())) >= 2**53
@@ -143,8 +141,8 @@ def _read_series(series: pd.Series) -> Cells:
         if not isinstance(first, Real | np.bool_ | list | tuple | np.ndarray | None):
             return Cells(raw)
     elif isinstance(dtype, pd.CategoricalDtype):
-        if dtype.categories.dtype.kind not in "biuf":
-            return Cells(raw)
+        if (kind := dtype.categories.dtype.kind) not in "biuf":
+            return Cells(np.asarray(raw) if kind in "mM" else raw)
     elif not isinstance(dtype, pd.ArrowDtype) and dtype.kind not in "biuf":
         return Cells(raw)
     try:
@@ -155,7 +153,7 @@ def _read_series(series: pd.Series) -> Cells:
 
 def _read_arrow(column: pa.ChunkedArray, raw: Any) -> Cells:
     kind, widths = column.type, None
-    if pa.types.is_timestamp(kind) and kind.tz is None:
+    if pa.types.is_duration(kind) or (pa.types.is_timestamp(kind) and kind.tz is None):
         return Cells(column.to_numpy())
     if pa.types.is_null(kind):
         return Cells(raw, np.zeros(len(raw), bool), np.ones(len(raw), bool), untyped=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import pkgutil
 import sys
 from functools import partial
 from importlib.machinery import ModuleSpec
@@ -12,20 +12,23 @@ from typing import Any
 import wrapt
 
 _PACKAGE = "cugraph_renumber"
-# For each module of that time, its names that pickles hold, and the modules that now have them.
+# For each module of that time, its names that pickles hold, and where they are now.
 _MOVED = {
-    "alignment": {"align_tables": ".tools.alignment"},
-    "checks.describing": {"Description": ""},
-    "errors": {"RenumberError": ""},
-    "exports.dgl_graphs": {"ClonableBlock": ""},
-    "inputs.frames.array_frames": {"ArrayFrames": ".frames.array_frames"},
-    "inputs.frames.arrow_frames": dict.fromkeys(
-        ("ArrowFrames", "ArrowType", "PolarsFrames"), ".frames.arrow_frames"
-    ),
-    "inputs.frames.cudf_frames": {"CudfFrames": ".frames.cudf_frames"},
-    "inputs.frames.pandas_frames": {"PandasFrames": ".frames.pandas_frames"},
-    "inputs.schema": {"Schema": ""},
-    "sampling": {"NeighborSample": ""},
+    "alignment": {"align_tables": "tools.alignment.align_tables"},
+    "checks.describing": {"Description": "Description"},
+    "distributed.seeding": {"SeedBook": "results.migration.SeedBook"},
+    "errors": {"RenumberError": "RenumberError"},
+    "exports.dgl_graphs": {"ClonableBlock": "ClonableBlock"},
+    "inputs.frames.array_frames": {"ArrayFrames": "frames.array_frames.ArrayFrames"},
+    "inputs.frames.arrow_frames": {
+        name: f"frames.arrow_frames.{name}" for name in ("ArrowFrames", "ArrowType", "PolarsFrames")
+    },
+    "inputs.frames.cudf_frames": {"CudfFrames": "frames.cudf_frames.CudfFrames"},
+    "inputs.frames.pandas_frames": {"PandasFrames": "frames.pandas_frames.PandasFrames"},
+    "inputs.schema": {"Schema": "Schema"},
+    "inputs.values": {"Text": "frames.Coded"},
+    "options": {"Options": "core.options.Options"},
+    "sampling": {"NeighborSample": "NeighborSample"},
 }
 
 
@@ -50,6 +53,18 @@ def upgrade_tables(old: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+class SeedBook:
+    """A lazy result's seeds."""
+
+
+def lazy_arguments(old: dict[str, Any]) -> tuple[Any, Any, Any]:
+    """Return the frame, seeds and options of a lazy result, from its state of that time."""
+    job = old["_job"]
+    seeds, options = job.book.seeds, dict(vars(job.options))
+    del options["seeds"]
+    return job.ddf, type(seeds)(**vars(seeds)), type(job.options)(**options)
+
+
 class _FormerModules:
     """The last of the finders: it gives an empty module for each of those that are gone."""
 
@@ -69,7 +84,7 @@ def _forward(names: dict[str, str], module: ModuleType) -> None:
     def find(name: str) -> Any:
         if name not in names:
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(_PACKAGE + names[name]), name)
+        return pkgutil.resolve_name(f"{_PACKAGE}.{names[name]}")
 
     vars(module)["__getattr__"] = find
 

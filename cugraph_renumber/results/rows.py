@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import (
     Array,
     HostArray,
@@ -20,6 +21,7 @@ from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.schema import EdgeType
 from cugraph_renumber.results.tables import Tables
 
+MANY_HOPS = 64
 Targets: TypeAlias = bool | Sequence[str | EdgeType]
 Rows: TypeAlias = "slice | Array"  # in grouped order
 
@@ -70,6 +72,17 @@ def message_rows(tables: Tables, batch: int, exclude: Targets) -> list[tuple[Row
     return messages
 
 
+def check_layer_sizes(tables: Tables, first: int, last: int, call: str) -> None:
+    """Raise if a copy of these batches' vertices for each hop is out of all proportion."""
+    if tables.num_hops > MANY_HOPS:
+        size = int(tables.map.nodes_per_hop[first:last].cumsum(axis=2).sum())
+        if size > limits.MAX_COUNTS:
+            raise RenumberError(
+                f"{call} would hold {size:,} vertices for {tables.num_hops:,} hops, over the limit "
+                f"of {limits.MAX_COUNTS:,}. Check the hop column for a stray value."
+            )
+
+
 def check_links(tables: Tables) -> None:
     if not tables.seeds.links:
         links = Option("seeds", spelled="seeds=cr.LinkSeeds(pairs)")
@@ -79,8 +92,9 @@ def check_links(tables: Tables) -> None:
 def _excluded_types(tables: Tables, exclude: Targets) -> set[int]:
     if isinstance(exclude, bool | np.bool_):
         kinds = set(range(tables.types.num_edge_types if exclude else 0))
-    elif tables.schema is not None and isinstance(exclude, list):
-        kinds = set(map(tables.schema.edge_type_id, exclude))
+    elif tables.schema is not None and isinstance(exclude, list | tuple):
+        names = [exclude] if exclude in tables.schema.edge_types else exclude
+        kinds = set(map(tables.schema.edge_type_id, names))
     else:
         raise RenumberError(
             Option("exclude_targets", exclude),

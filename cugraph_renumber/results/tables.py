@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, fields, replace
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -369,17 +368,3 @@ def _fields(record: Any) -> dict[str, Any]:
 
 def _cut(array: Array | None, part: slice) -> Array | None:
     return None if array is None else array[part]
-
-
-# The flat names, until their last readers have moved.
-for _old, _new in {
-    **{name: f"edges.{name}" for name in ("library", "frame", "roles", "dtypes")},
-    **{name: f"map.{name}" for name in ("vertices", "labels", "nodes_per_hop", "decode")},
-    **{f"vertex_{name}": f"map.{name}" for name in ("hop", "subgraph", "types", "offsets")},
-    **{name: f"rows.{name}" for name in ("src", "dst", "edge_type", "position", "batch_rows")},
-    **{name: f"rows.{name}" for name in ("input_row", "input_rows", "grouped")},
-    **{f"grouped_{name}": f"rows.grouped_{name}" for name in ("src", "dst", "edge_type")},
-    "row_offsets": "rows.offsets",
-    "edges_per_hop": "rows.per_hop",
-}.items():
-    setattr(Tables, _old, property(attrgetter(_new)))

@@ -214,3 +214,18 @@ def test_dgls_own_tools_take_our_blocks(dgl, torch, graph):
     for triple in graph.canonical_etypes:
         assert ours[0].in_degrees(etype=triple).equal(theirs[0].in_degrees(etype=triple))
         assert_apart(ours[0][triple].clone(), ours[0][triple])
+
+
+def test_targets_are_left_out(dgl):
+    batch = cr.renumber_arrays([1, 1, 2], [2, 3, 1], seeds=cr.LinkSeeds([[1], [2]]))[0]
+    (block,) = batch.to_dgl(layers="per_hop", exclude_targets=True)
+    assert [ends.tolist() for ends in block.edges()] == [[2], [0]]
+
+
+def test_columns_of_the_seeds_reach_the_innermost_block_or_are_named(dgl):
+    seeds = pd.DataFrame({"vertex": [5, 1], "time": [50, 10]})
+    rows = pd.DataFrame({"src": [1, 2], "dst": [2, 3], "hop": [0, 1]})
+    outer, inner = rows.renumber(seeds=seeds, order="sorted")[0].to_dgl(layers="per_hop")
+    assert inner.dstdata["time"].tolist() == [10, 50] and "time" not in outer.dstdata
+    with pytest.warns(cr.RenumberWarning, match="not in it: 'time'.*batch.seed_columns"):
+        rows.renumber(seeds=seeds.iloc[[0, 1, 1]])[0].to_dgl(layers="per_hop")

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -172,3 +174,46 @@ def test_workers_can_export(torch):
         multiprocessing_context="fork",
     )
     assert [data.x[:, 0].tolist() for data in loader] == [[2, 4], [2, 6], [4, 8]]
+
+
+def test_batch_size_counts_the_seeds_and_nothing_else():
+    rows = EDGES.drop(columns="hop")
+    assert rows.renumber()[0].to_pyg().batch_size == 2
+    assert rows.renumber(seeds=[1, 1])[0].to_pyg().batch_size == 1
+    assert rows.renumber(seeds=cr.LinkSeeds([[1, 9], [9, 1]]))[0].to_pyg().batch_size == 2
+    result = rows.assign(batch_id=[0, 0, 1]).renumber(seeds={0: [1]})
+    for batch in (result[1], pickle.loads(pickle.dumps(result[1]))):
+        assert (batch.to_pyg().batch_size, batch.to_pyg().seed_index.tolist()) == (0, [])
+    with pytest.warns(cr.RenumberWarning, match=r"Use out\[data.seed_index\]"):
+        assert rows.renumber(seeds=[2], order="sorted")[0].to_pyg().batch_size == 1
+
+
+def test_columns_of_the_seeds_reach_their_type():
+    rows = {"src": [3], "dst": [7], "edge_type": [0]}
+    seeds = {"vertex": [7, 3, 3], "vertex_type": ["item", "user", "user"], "seed_time": [1, 2, 3]}
+    data = cr.renumber(rows, seeds=pd.DataFrame(seeds), schema=SCHEMA)[0].to_pyg()
+    assert [data[name].seed_time.tolist() for name in SCHEMA.node_types] == [[2, 3], [1], []]
+    pairs = {"src": [3, 1, 3], "dst": [7, 7, 8], "edge_type": [0, 1, 0], "time": [4, 5, 6]}
+    data = cr.renumber(rows, seeds=pd.DataFrame(pairs), schema=SCHEMA)[0].to_pyg()
+    assert data[LIKES].time.tolist() == [4, 6]
+
+
+def test_a_column_of_the_seeds_whose_name_is_taken_is_named():
+    batch = EDGES.renumber(seeds=pd.DataFrame({"vertex": [1], "y": [5]}))[0]
+    assert batch.to_pyg().y.tolist() == [5]
+    with pytest.warns(cr.RenumberWarning, match="Column 'y' of the seeds is not in the export"):
+        assert batch.to_pyg(y=np.arange(5)).y.tolist() == [1, 2, 3, 4]
+
+
+def test_an_empty_batch_has_the_attributes_of_the_others():
+    rows = EDGES.astype({"src": str, "dst": str}).assign(batch_id=0, edge_id=np.nan)
+    full, empty = (batch.to_pyg() for batch in rows.renumber(seeds={0: ["1"], 1: []}))
+    assert sorted(full.keys()) == sorted(empty.keys()) and empty.n_id.dtype == object
+
+
+def test_targets_are_left_out_of_the_messages():
+    batch = EDGES.assign(edge_id=[7, 8, 9]).renumber(seeds=cr.LinkSeeds([[3], [1]]))[0]
+    data = batch.to_pyg(exclude_targets=True)
+    assert (data.e_id.tolist(), data.num_sampled_edges) == ([7, 9], [1, 1])
+    assert data.n_id[data.edge_index].tolist() == [[2, 4], [1, 2]]
+    assert data.n_id[data.edge_label_index].tolist() == [[3], [1]]

@@ -161,3 +161,12 @@ def test_mistakes_are_named():
         result.csr().to_scipy(np.ones(5))
     with pytest.raises(cr.RenumberError, match="values must hold numbers"):
         result.csr().to_scipy(list("abcd"))
+
+
+def test_a_stray_hop_is_refused_where_it_would_take_gigabytes():
+    rows = np.arange(4000)
+    batch = cr.renumber_arrays(rows, rows + 1, hop=(rows == 0) * 65535)[0]
+    for call in (lambda: batch.csr(per_hop=True), lambda: batch.to_dgl(layers="per_hop")):
+        with pytest.raises(cr.RenumberError, match=r"65,536 hops.*stray value"):
+            call()
+    assert len(batch.csr(per_hop=True, doubly=True).indices) == 4000

@@ -27,7 +27,9 @@ def assert_same(on_device, on_host, **form):
     assert {k: a.get().tolist() for k, a in written.items()} == {
         k: a.tolist() for k, a in expected.items()
     }
-    assert on_device._tables.nodes_per_hop.tolist() == on_host._tables.nodes_per_hop.tolist()
+    assert (
+        on_device._tables.map.nodes_per_hop.tolist() == on_host._tables.map.nodes_per_hop.tolist()
+    )
 
 
 @pytest.mark.parametrize("seeded", [False, True])

@@ -1,0 +1,118 @@
+"""What is in the pickles beside this file, which commit 61b0be2 wrote. Never write them again.
+
+With that commit on the path and the oldest libraries, `python cases.py` wrote each that they can
+make; a second run with Polars added that one.
+"""
+
+import pickle
+from pathlib import Path
+
+import fsspec
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+import cugraph_renumber as cr
+
+FOLDER = Path(__file__).parent
+ROWS = {
+    "src": [2, 1, 7, 1],
+    "dst": [4, 2, 8, 3],
+    "hop": [1, 0, 0, 0],
+    "batch_id": [0, 0, 5, 0],
+    "weight": [0.5, 1.5, 2.5, 3.5],
+}
+SEEDS = {0: [1, 9], 5: [7], 6: [3]}
+LIKES, LIKED = ("user", "likes", "item"), ("item", "liked_by", "user")
+SCHEMA = cr.Schema(["user", "item"], [LIKES, LIKED])
+
+
+def views(result):
+    batch = result[0]
+    blocks = [] if result.order == "sources_first" else batch.blocks(layers="cumulative")
+    return [result, batch, *blocks, batch.csr(doubly=True), result.csr()]
+
+
+def pandas_views():
+    df = pd.DataFrame(ROWS).astype({"src": "int16"})
+    return [*views(df.renumber(seeds=SEEDS)), *views(df.renumber(order="sources_first"))]
+
+
+def arrow_views():
+    names = {end: pa.array(map(str, ROWS[end])).dictionary_encode() for end in ("src", "dst")}
+    return views(cr.renumber(pa.table(ROWS | names)))
+
+
+def polars_views():
+    import polars
+
+    return views(cr.renumber(polars.DataFrame(ROWS), seeds=SEEDS))
+
+
+def torch_views():
+    import torch
+
+    return views(cr.renumber({name: torch.tensor(values) for name, values in ROWS.items()}))
+
+
+def typed_link_views():
+    rows = {"src": ["ann", "jam"], "dst": ["jam", "bob"], "hop": [0, 1], "edge_type": [0, 1]}
+    pairs = pa.table({"src": ["ann"], "dst": ["tea"], "label": [0.5]})
+    seeds = cr.LinkSeeds(pairs, edge_type=LIKES)
+    return [*views(cr.renumber(pa.table(rows), seeds=seeds, schema=SCHEMA)), seeds]
+
+
+def disjoint_views():
+    arrays = np.array([[3, 3], [1, 2], [0, 1]])
+    return views(cr.renumber_arrays(*arrays[:2], disjoint=arrays[2], seeds=[1, 2], major="dst"))
+
+
+def stored():
+    url, system = "memory://released", fsspec.filesystem("memory")
+    if not system.exists(url):
+        system.put(str(FOLDER.parents[1] / "store" / "version_1"), url, recursive=True)
+    untyped, typed = cr.read_parquet(f"{url}/untyped"), cr.read_parquet(f"{url}/typed")
+    other = cr.Schema(["unused", "item", "user"], [LIKED, LIKES])
+    return [untyped, typed, cr.align(typed, other)]
+
+
+def others():
+    ranged = cr.Schema(["a", "b"], ["a:to:b"], type_offsets=[0, 4, 9])
+    sample = cr.sample_neighbors(pd.DataFrame({"src": [1, 2], "dst": [2, 3]}), [1], [-1, -1])
+    description = pd.DataFrame(ROWS).renumber.describe()
+    return [SCHEMA, ranged, cr.RenumberError("A cause."), description, sample]
+
+
+def dgl_blocks():
+    return pd.DataFrame(ROWS).renumber(seeds=SEEDS)[0].to_dgl(layers="per_hop")
+
+
+def lazy():
+    import dask.dataframe as dd
+
+    df = pd.DataFrame(ROWS).astype({"batch_id": str})
+    seeds = {str(batch): ids for batch, ids in SEEDS.items()}
+    return [dd.from_pandas(df, npartitions=1).renumber(seeds=seeds, order="sorted")]
+
+
+# With the library that each needs.
+CASES = {
+    pandas_views: "pandas",
+    arrow_views: "pyarrow",
+    polars_views: "polars",
+    torch_views: "torch",
+    typed_link_views: "pyarrow",
+    disjoint_views: "numpy",
+    stored: "fsspec",
+    others: "pandas",
+    dgl_blocks: "dgl",
+    lazy: "dask.dataframe",
+}
+
+if __name__ == "__main__":
+    from importlib.util import find_spec
+
+    for case, library in CASES.items():
+        path = FOLDER / f"{case.__name__}.pickle"
+        if not path.exists() and find_spec(library):
+            path.write_bytes(pickle.dumps(case()))
