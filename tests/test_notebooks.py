@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 each_notebook = pytest.mark.parametrize(
     "path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem
 )
-OPTIONAL = ["dask", "distributed", "torch_geometric"]
+OPTIONAL = ["dask", "distributed", "networkx", "torch_geometric"]
 
 
 def code_cells(notebook):
