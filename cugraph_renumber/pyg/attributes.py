@@ -1,7 +1,7 @@
 """Gathering a batch's large attributes, which is most of an epoch with features.
 
-torch faults in each batch's memory page by page and waits for each row. NumPy asks for huge pages,
-and this kernel prefetches rows and needs no GIL.
+torch faults in each batch's memory page by page. NumPy asks for huge pages, which halves the time,
+and copies on the calling thread alone, without the GIL.
 """
 
 from __future__ import annotations
@@ -11,15 +11,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import uint64 as u64
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
-from cugraph_renumber.engines.cpu.compiling import kernel
-from cugraph_renumber.engines.cpu.intrinsics import prefetch_far
-
 LEAST_BYTES = 2**20  # of a batch's attribute; PyG gathers smaller ones
-AHEAD_BYTES = 8192
 Gathered = dict[tuple[Any, str], Tensor]  # by type, which is None in a `Data`, and name
 
 
@@ -81,24 +76,5 @@ def _is_large(value: Any, rows: Tensor) -> bool:
 
 
 def _gather(table: Tensor, rows: Tensor) -> Tensor:
-    raw = table.view(len(table), -1).view(torch.uint8).numpy()
-    out = np.empty((len(rows), raw.shape[1]), np.uint8)
-    if not _copy_rows(raw.ravel(), rows.contiguous().numpy(), out):
-        raise IndexError(f"An attribute has {len(table):,} rows, fewer than the graph needs.")
-    return torch.from_numpy(out).view(table.dtype).view(len(rows), *table.shape[1:])
-
-
-@kernel
-def _copy_rows(table: np.ndarray, rows: np.ndarray, out: np.ndarray) -> bool:
-    width = out.shape[1]
-    ahead = AHEAD_BYTES // width + 1
-    for at in range(len(rows)):
-        later = rows[min(at + ahead, len(rows) - 1)] * width
-        for line in range(0, min(width + 63, AHEAD_BYTES), 64):
-            prefetch_far(table, u64(later + min(line, width - 1)))
-        source, target = table[rows[at] * width : (rows[at] + 1) * width], out[at]
-        if len(source) < width:
-            return False
-        for byte in range(width):
-            target[byte] = source[byte]
-    return True
+    raw = table.view(len(table), -1).view(torch.uint8).numpy().take(rows.numpy(), axis=0)
+    return torch.from_numpy(raw).view(table.dtype).view(len(rows), *table.shape[1:])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from torch import Tensor
@@ -18,7 +18,7 @@ from cugraph_renumber.pyg import attributes
 from cugraph_renumber.pyg.neighbor_sampler import NeighborSampler, Output, Seeded, draw_key
 from cugraph_renumber.pyg.read_ahead import read_ahead
 
-Subgraph = SubgraphType | Literal["directional", "bidirectional", "induced"]
+Subgraph: TypeAlias = SubgraphType | Literal["directional", "bidirectional", "induced"]
 
 
 class _Epoch:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -25,8 +26,7 @@ from cugraph_renumber.sampling.indexed_graph import IndexedGraph
 from cugraph_renumber.sampling.minibatches import Minibatches, Request
 from cugraph_renumber.sampling.pyg_graphs import read_pyg
 
-Output = SamplerOutput | HeteroSamplerOutput
-_LARGE = ("offsets", "minors", "positions", "times", "weights")  # fields of an index
+Output: TypeAlias = SamplerOutput | HeteroSamplerOutput
 
 
 class Seeded(NamedTuple):
@@ -69,7 +69,7 @@ class NeighborSampler(BaseSampler):
         self.node_time = None
         if graph.has_vertex_times:
             self.node_time = data.collect(time_attr) if graph.schema else data[time_attr]
-        self._shared: dict[str, tuple[Tensor, np.dtype]] = {}
+        self._shared: tuple[bytes, list[Tensor]] | None = None
 
     @property
     def num_neighbors(self) -> NumNeighbors:
@@ -124,29 +124,30 @@ class NeighborSampler(BaseSampler):
         types, requests = self.graph.types, []
 
         def take_seeds(seed: Any, seed_time: Any) -> Output:
-            ids, times = (
-                (seed, seed_time or {}) if types.schema else ({None: seed}, {None: seed_time})
-            )
-            names = [name for name in types.vertex_names if name in ids] if types.schema else [None]
-            read = [self.read_seeds(name, ids[name], times.get(name)) for name in names]
-            dense, ticks = map(np.concatenate, zip(*read, strict=True))
-            counts = (
-                [len(ids.get(name, ())) for name in types.vertex_names]
-                if types.schema
-                else [len(seed)]
-            )
-            request = Request(dense, np.array([counts]), self._fanouts, key, self.replace)
-            ticks = None if self.graph.index.times is None else ticks
-            requests.append(
-                request._replace(disjoint=self.disjoint, times=ticks, latest=self._latest)
-            )
             if types.schema is None:
+                requests.append(self._request({None: seed}, {None: seed_time}, key))
                 return SamplerOutput(seed, None, None, None, torch.arange(len(seed)))
-            batches = torch.arange(len(dense)).split([len(own) for own in ids.values()])
-            return HeteroSamplerOutput(seed, {}, {}, {}, dict(zip(ids, batches, strict=True)))
+            requests.append(self._request(seed, seed_time or {}, key))
+            batches = torch.arange(len(requests[0].seeds)).split(list(map(len, seed.values())))
+            return HeteroSamplerOutput(seed, {}, {}, {}, dict(zip(seed, batches, strict=True)))
 
         seeds = around(take_seeds)
         return Seeded(requests[0], seeds)
+
+    def _request(self, seeds: dict[Any, Tensor], times: dict[Any, Tensor], key: int) -> Request:
+        names = self.graph.types.vertex_names if self.graph.schema else [None]
+        read = [self.read_seeds(n, seeds[n], times.get(n)) for n in names if n in seeds]
+        dense, ticks = map(np.concatenate, zip(*read, strict=True))
+        return Request(
+            dense,
+            np.array([[len(seeds.get(name, ())) for name in names]], np.int64),
+            self._fanouts,
+            key,
+            self.replace,
+            disjoint=self.disjoint,
+            times=None if self.graph.index.times is None else ticks,
+            latest=self._latest,
+        )
 
     def expand(self, seeded: Seeded) -> Output:
         """Sample the neighbourhoods. This uses none of torch's random state."""
@@ -214,21 +215,19 @@ class NeighborSampler(BaseSampler):
 
     def __getstate__(self) -> dict[str, Any]:
         """torch sends tensors to spawned workers in shared memory, but it would copy arrays."""
-        index, graph = self.graph.index, self.graph
-        if not graph.on_device and not self._shared:
-            for name in _LARGE:
-                if (array := getattr(index, name)) is not None and array.size:
-                    self._shared[name] = (
-                        torch.from_numpy(array.view(np.uint8)).share_memory_(),
-                        array.dtype,
-                    )
-            self.graph = graph.with_index(index._replace(**self._shared_arrays()))
-        hollow = {name: getattr(index, name)[:0].copy() for name in self._shared}
-        return {**vars(self), "graph": graph.with_index(index._replace(**hollow))}
+        if self._shared is None:
+            arrays: list[pickle.PickleBuffer] = []
+            rest = pickle.dumps(self.graph, protocol=5, buffer_callback=arrays.append)
+            self.__setstate__({"_shared": (rest, list(map(_in_shared_memory, arrays)))})
+        return {**vars(self), "graph": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.graph = self.graph.with_index(self.graph.index._replace(**self._shared_arrays()))
+        self.__dict__.update(state)
+        rest, tensors = state["_shared"]
+        self.graph = pickle.loads(rest, buffers=[tensor.numpy() for tensor in tensors])
 
-    def _shared_arrays(self) -> dict[str, Any]:
-        return {name: raw.numpy().view(dtype) for name, (raw, dtype) in self._shared.items()}
+
+def _in_shared_memory(array: pickle.PickleBuffer) -> Tensor:
+    tensor = torch.empty(array.raw().nbytes, dtype=torch.uint8, device="cpu").share_memory_()
+    tensor.numpy()[:] = array.raw()
+    return tensor

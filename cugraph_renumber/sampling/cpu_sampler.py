@@ -34,7 +34,10 @@ class CpuSampler:
             _or_empty(index.times, np.int32),
             _or_empty(index.weights, np.uint64),
             _or_empty(index.timed, np.bool_),
-            *map(frozen, (layout.first_lists, layout.major_types, layout.minor_types, first_keys)),
+            frozen(layout.first_lists),
+            frozen(layout.major_types),
+            frozen(layout.minor_types),
+            first_keys,
             self._vertices.bit_length(),
         )
         self._spare: dict[bool, list[Scratch]] = {False: [], True: []}  # by `disjoint`
@@ -50,7 +53,10 @@ class CpuSampler:
             _or_empty(request.times, np.int64),
             frozen(request.fanouts),
             np.uint64(request.key),  # type: ignore[arg-type]
-            *map(bool, (request.replace, request.carry_over, request.disjoint, request.latest)),
+            bool(request.replace),
+            request.carry_over,
+            request.disjoint,
+            request.latest,
             edge_counts,
             vertex_counts,
         )
@@ -60,7 +66,9 @@ class CpuSampler:
         limits.check_rows(sum(len(chunk.edges) for chunk in chunks))
         out = Output(*map(np.concatenate, zip(*chunks, strict=True))) if chunks[1:] else chunks[0]
         subgraphs = out.subgraphs if request.disjoint else None
-        return Minibatches(*out[:4], edge_counts, vertex_counts, subgraphs)
+        return Minibatches(
+            out.majors, out.minors, out.edges, out.vertices, edge_counts, vertex_counts, subgraphs
+        )
 
     def _chunks(self, task: Task, first: int, last: int) -> Iterator[Output]:
         """Yield these batches' arrays, in one chunk or more. A batch without room starts again."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numba import uint64 as u64
 from numpy import ndarray
@@ -70,7 +72,7 @@ def _group_on_device(
 
 
 def _group_on_host(
-    lists: ndarray, minors: ndarray, count: int, dtype: type
+    lists: ndarray, minors: ndarray, count: int, dtype: Any
 ) -> tuple[ndarray, ndarray, ndarray | None]:
     """A counting sort, unless the edges are grouped already."""
     lists, minors = frozen(lists), frozen(minors)

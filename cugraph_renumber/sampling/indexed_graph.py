@@ -14,7 +14,7 @@ from cugraph_renumber.sampling.cpu_sampler import CpuSampler
 from cugraph_renumber.sampling.edge_lists import EdgeList, refuse_on_device
 from cugraph_renumber.sampling.edge_values import common_dtype, ticks
 from cugraph_renumber.sampling.index import build_index, layout_of, with_times, with_weights
-from cugraph_renumber.sampling.minibatches import Index, Minibatches, Request
+from cugraph_renumber.sampling.minibatches import Minibatches, Request
 from cugraph_renumber.sampling.vertex_ids import of_type
 
 
@@ -39,12 +39,6 @@ class IndexedGraph:
     @property
     def has_vertex_times(self) -> bool:
         return bool(self._vertex_times)
-
-    def with_index(self, index: Index) -> IndexedGraph:
-        """Return the same graph over other memory."""
-        other = object.__new__(IndexedGraph)
-        other.__setstate__({**self.__getstate__(), "index": index})
-        return other
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_sampler"}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, module_of, move
 from cugraph_renumber.core.errors import Option, RenumberError
+from cugraph_renumber.core.options import LinkOrder
 from cugraph_renumber.core.schema import is_integer
 from cugraph_renumber.frames import take_labels
 from cugraph_renumber.inputs.seeds import LinkSeeds, Seeds, read_seeds
@@ -74,7 +75,9 @@ class SeedBatches:
         def named(ids: HostArray | None, names: Sequence[str]) -> Any:
             return library.categorical(move(np.asarray(ids, np.int32)[first], xp), names)
 
-        columns = {"batch_id": batch_column(self.batch_ids, move(self._batch[first], xp))}
+        columns: dict[Hashable, Any] = {
+            "batch_id": batch_column(self.batch_ids, move(self._batch[first], xp))
+        }
         if seeds.link_order is None:
             if graph.schema is not None:
                 columns["vertex_type"] = named(seeds.vertex_type, graph.types.vertex_names)
@@ -88,7 +91,11 @@ class SeedBatches:
         for name, values in carried.items():
             columns[name] = batch_column(values, xp.arange(first.stop, dtype=np.int64))
         frame = library.public_frame(library.build(columns))
-        return frame if seeds.link_order is None else LinkSeeds(frame, order=seeds.link_order)
+        return (
+            frame
+            if seeds.link_order is None
+            else LinkSeeds(frame, cast(LinkOrder, seeds.link_order))
+        )
 
 
 def batch_column(values: HostArray, positions: Array) -> Any:

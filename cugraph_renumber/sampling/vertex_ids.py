@@ -128,9 +128,9 @@ def make_dense(
     if sizes is not None:
         if labels is not None:
             raise RenumberError(Option("num_vertices"), " needs integer IDs that count from 0.")
-        for ids, ends, end in zip((src, dst), types.ends("src"), ("src", "dst"), strict=True):
+        for ids, ends, role in zip((src, dst), types.ends("src"), ("src", "dst"), strict=True):
             below = int(sizes[0]) if len(sizes) == 1 else xp.asarray(sizes[ends])[edge_type]
-            check_below(ids, below, f"The column of {end}")
+            check_below(ids, below, f"The column of {role}")
     elif labels is None and types.schema is None:
         end = max(_end_of(src), _end_of(dst))
         sizes = np.array([end]) if end <= max(2 * len(src), SMALL_RANGE) else None
@@ -157,7 +157,7 @@ def _numbered(
         ids = labels[ids] if isinstance(labels, np.ndarray) else Coded(ids, labels).decode()
     parts = np.split(ids, offsets_of(sizes)[1:-1])
     ranges = [int(part.max()) + 1 if len(part) and labels is None else 0 for part in parts]
-    example = np.concatenate([part[:1] for part in parts])
+    example: Values = np.concatenate([part[:1] for part in parts])
     if labels is not None:
         example = Coded(np.arange(len(example)), ids_to_arrow(example))
     named = [pd.Index(part, dtype=part.dtype, tupleize_cols=False) for part in parts]

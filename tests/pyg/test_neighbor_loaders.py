@@ -317,7 +317,7 @@ def test_sample_neighbors_takes_pygs_graphs(typed):
     for ours, theirs in zip(exported.stores, batch.stores, strict=True):
         for name in {"n_id", "e_id", "edge_index"}.intersection(theirs.keys()):
             assert torch.equal(ours[name], theirs[name])
-    with pytest.raises(cr.RenumberError, match="seed 30 .*is outside the graph"):
+    with pytest.raises(cr.RenumberError, match=r"seed 30 .*is outside the graph"):
         cr.sample_neighbors(data, {"user": [30]} if typed else [30], [1])
 
 
@@ -346,7 +346,7 @@ def test_bad_input(changes, options, message):
 
 def test_bad_typed_input():
     data = graph(typed=True)
-    with pytest.raises(cr.RenumberError, match="Unknown edge type .*'steals'"):
+    with pytest.raises(cr.RenumberError, match=r"Unknown edge type .*'steals'"):
         NeighborLoader(data, {("user", "steals", "item"): [1]}, "user")
     with pytest.raises(cr.RenumberError, match="Unknown vertex type 'bot'"):
         NeighborLoader(data, [1], ("bot", [0]))
