@@ -35,13 +35,13 @@ class FramePartitions:
         if outside := named - graph.keys():
             graph |= _futures_named(outside)
         self._needs = {key: tuple(get_dependencies(graph, key) - {key}) for key in graph}
-        futures = futures_in(graph)
-        client = futures[0].client if futures else None
-        self._holders = client.who_has(futures) if client else {}
-        self._persisted = {future.key for future in futures}
+        self._persisted = futures = futures_in(graph)
+        client = next((future.client for future in futures.values()), None)
+        holders = client.who_has(list(futures.values())) if client else {}
+        self._holders = {key: holders.get(future.key, ()) for key, future in futures.items()}
         self._barriers = {key for key in graph if getattr(graph[key], "block_fusion", False)}
         uses = Counter([*self._keys, *(key for needs in self._needs.values() for key in needs)])
-        self._private = {key for key in graph if uses[key] == 1} - self._persisted - self._barriers
+        self._private = {key for key in graph if uses[key] == 1} - futures.keys() - self._barriers
 
     def reads(self) -> list[Call]:
         return self._reads(self._private, self._graph, {})
@@ -61,7 +61,7 @@ class FramePartitions:
         group = f"read-again-{uuid.uuid4().hex}"
         repeated = [key for key in self._graph if key not in self._persisted]
         renamed = {key: (group, number) for number, key in enumerate(repeated)}
-        graph = {key: self._graph[key] for key in self._persisted} | dict(gate.__dask_graph__())
+        graph = self._persisted | dict(gate.__dask_graph__())
         for key, new_key in renamed.items():
             needs = self._needs[key]
             task = partial(_evaluate, {key: self._graph[key]}, key, needs)

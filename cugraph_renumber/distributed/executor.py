@@ -72,7 +72,7 @@ class Executor:
             started = dask.persist(*tasks, scheduler=self.scheduler)
         values = {task.key: task.__dask_graph__()[task.key] for task in started}
         if futures := futures_in(values):
-            values = _fetch_as_completed(futures, finished)
+            values = _fetch_as_completed(list(futures.values()), finished)
         return [values[key] for key in numbers]
 
 
@@ -99,10 +99,11 @@ def values_of(graph: Mapping[Any, Any], keys: Sequence[Hashable]) -> list[Any]:
     return [Delayed(key, layers, layer=layer) for key in keys]
 
 
-def futures_in(graph: Mapping[Any, Any]) -> list[Any]:
-    """Return the values of a graph that a cluster holds or is making."""
-    distributed = sys.modules.get("distributed")
-    return [v for v in graph.values() if isinstance(v, distributed.Future)] if distributed else []
+def futures_in(graph: Mapping[Any, Any]) -> dict[Hashable, Any]:
+    """Return the part of a graph that a cluster holds or is making."""
+    if (distributed := sys.modules.get("distributed")) is None:
+        return {}
+    return {key: value for key, value in graph.items() if isinstance(value, distributed.Future)}
 
 
 def _fetch_as_completed(

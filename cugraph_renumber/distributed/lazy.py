@@ -129,7 +129,7 @@ class LazyResult:
         try:
             (warnings,) = Executor(scheduler).run("warnings", [last])
         except BaseException:
-            for future in futures_in(held.__dask_graph__().to_dict()):
+            for future in futures_in(held.__dask_graph__().to_dict()).values():
                 future.release()  # which stops the rest of the job
             raise
         give_warnings(() if self._passed else warnings)

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from typing import Any
 
+import pandas as pd
+
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.dask_frames import FramePartitions, to_frame
 from cugraph_renumber.distributed.executor import Call, to_delayed
+from cugraph_renumber.distributed.job import shared
 from cugraph_renumber.distributed.lazy import blank_frames, job_of
 from cugraph_renumber.distributed.pieces import conform, naming
 from cugraph_renumber.distributed.seed_index import SeedIndex, batches_in
 from cugraph_renumber.distributed.summary import Summary
 from cugraph_renumber.frames import open_frame
+from cugraph_renumber.inputs.columns import key_array
 from cugraph_renumber.inputs.sample import find_roles
 from cugraph_renumber.tools.hops import least_hops
+
+_RANK = "__renumber_rank"
 
 
 def vertex_hops_dask(ddf: Any, seeds: Any, options: Options) -> Any:
@@ -31,9 +38,20 @@ def vertex_hops_dask(ddf: Any, seeds: Any, options: Options) -> Any:
     ]
     found = to_delayed("vertex-hops", calls)
     whole = job.merged(to_delayed("list-batches", [Call(itemgetter(0), (f,)) for f in found]))
-    rest = whole.then(partial(_of_rest, blank=job.blank, options=options, meta=meta), index)
-    hops = to_frame("least-hops", [*(Call(itemgetter(1), (f,)) for f in found), rest], meta)
-    return hops.sort_values(meta.columns[0]).map_partitions(_least, meta=meta)
+    summary = shared("check-batches", whole)
+    rest = Call.of(summary).then(
+        partial(_of_rest, blank=job.blank, options=options, meta=meta), index
+    )
+    parts, key, sortable = (
+        [*(Call(itemgetter(1), (f,)) for f in found), rest],
+        meta.columns[0],
+        meta,
+    )
+    if isinstance(meta, pd.DataFrame) and meta[key].dtype == object:  # dask cannot sort UUIDs
+        parts = [part.then(_with_rank, summary) for part in parts]
+        key, sortable = _RANK, meta.assign(**{_RANK: 0})
+    hops = to_frame("least-hops", parts, sortable).sort_values(key)
+    return hops.map_partitions(_least, list(meta.columns), meta=meta)
 
 
 def _of_partition(
@@ -50,6 +68,13 @@ def _of_rest(whole: Summary, seeds: SeedIndex, blank: Any, options: Options, met
     return conform(least_hops(blank, seeds.left_over(whole.batch_ids), options), meta)
 
 
-def _least(hops: Any) -> Any:
-    keys = [name for name in hops.columns if name != "hop"]
-    return hops.sort_values([*keys, "hop"]).drop_duplicates(keys, ignore_index=True)
+def _with_rank(hops: pd.DataFrame, whole: Summary) -> pd.DataFrame:
+    """Add an integer that ascends with the first column, the batch ID or its first part."""
+    known = key_array(key[0] if isinstance(key, tuple) else key for key in whole.batch_ids)
+    codes, keys = pd.factorize(hops.iloc[:, 0])
+    return hops.assign(**{_RANK: known.searchsorted(key_array(keys))[codes]})
+
+
+def _least(hops: Any, columns: list[Hashable]) -> Any:
+    """The last of the columns is the hop."""
+    return hops[columns].sort_values(columns).drop_duplicates(columns[:-1], ignore_index=True)

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
-from tests.distributed import jobs
+from tests.distributed import jobs, test_options
 from tests.store.comparing import assert_same_result
 
 dask = pytest.importorskip("dask")
@@ -71,7 +72,7 @@ def transfers(client):
 
 
 @pytest.mark.parametrize("source", ["files", "delayed"])
-def test_it_equals_the_local_result_and_moves_no_edges(client, job, source, tmp_path):
+def test_it_equals_the_local_result_and_moves_no_edges(client, job, source, no_stealing, tmp_path):
     folder, seeds, expected = job
     ddf = dd.read_parquet(folder, split_row_groups=False)
     if source == "delayed":
@@ -230,6 +231,14 @@ def test_strings_and_a_shuffle_of_the_users_own(client):
     assert_same_result(ddf.renumber(split_batches="regroup").compute(), ddf.compute().renumber())
     edges = ddf.shuffle("batch_id").renumber(order="sorted").edges.compute()
     pd.testing.assert_frame_equal(edges.sort_index(), df.renumber(order="sorted").edges)
+
+
+def test_uuids_and_nested_columns_survive_the_shuffle(client):
+    df, options = test_options.uuids()
+    df["path"] = pd.array([[2**60 + 1, None]] * len(df), pd.ArrowDtype(pa.list_(pa.int64())))
+    ddf = jobs.from_partitions(dd, jobs.cut(df))
+    result = ddf.renumber(split_batches="regroup", **options).compute()
+    assert_same_result(result, df.renumber(**options))
 
 
 def test_the_shuffle_does_not_cast_to_a_meta_that_is_wrong(client):

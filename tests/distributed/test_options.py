@@ -189,7 +189,8 @@ def test_map_partitions_needs_no_meta(dd, case):
 
 
 @pytest.mark.parametrize(
-    "case", [no_seeds, plain, typed, strings, wide_ids, links, hops_backwards, two_batch_columns]
+    "case",
+    [no_seeds, plain, typed, strings, wide_ids, links, hops_backwards, two_batch_columns, uuids],
 )
 def test_vertex_hops_is_right_however_the_batches_are_split(dd, case):
     df, options = case()
