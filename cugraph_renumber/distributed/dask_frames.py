@@ -112,11 +112,18 @@ class _NamedGraph(UserDict[Hashable, Any]):
         return self.name
 
 
-def blank_of(ddf: Any) -> Any:
+def meta_of(ddf: Any) -> Any:
     """Return a frame with the columns of `ddf` and no rows."""
-    from dask.dataframe.utils import make_meta, strip_unknown_categories
+    from dask.dataframe.utils import make_meta
 
-    return strip_unknown_categories(make_meta(ddf))
+    return make_meta(ddf)
+
+
+def blank_of(ddf: Any) -> Any:
+    """Like `meta_of`, without the category by which dask marks unknown ones."""
+    from dask.dataframe.utils import strip_unknown_categories
+
+    return strip_unknown_categories(meta_of(ddf))
 
 
 def _futures_named(keys: Iterable[Hashable]) -> dict[Hashable, Any]:

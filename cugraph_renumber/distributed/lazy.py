@@ -13,7 +13,7 @@ import numpy as np
 from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.errors import RenumberError, held_warnings, public_call
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.distributed.dask_frames import FramePartitions, blank_of, to_frame
+from cugraph_renumber.distributed.dask_frames import FramePartitions, blank_of, meta_of, to_frame
 from cugraph_renumber.distributed.executor import Call, Executor, futures_in, to_delayed, values_of
 from cugraph_renumber.distributed.job import Job, shared
 from cugraph_renumber.distributed.pieces import Piece, conform, join_pieces, naming
@@ -33,7 +33,7 @@ _given: set[Hashable] = set()  # the warnings that this process has given for th
 def renumber_dask(ddf: Any, seeds: Any, options: Options) -> LazyResult:
     """Check the columns, and the seeds if they are in memory. No edge is read."""
     job = job_of(ddf, seeds, options)
-    return LazyResult(ddf, job, blank_frames(job))
+    return LazyResult(ddf, job, blank_frames(ddf, job))
 
 
 def job_of(ddf: Any, seeds: Any, options: Options) -> Job:
@@ -44,9 +44,9 @@ def job_of(ddf: Any, seeds: Any, options: Options) -> Job:
     return Job.of(blank_of(ddf), seeds, replace(options, threads=options.threads or 1))
 
 
-def blank_frames(job: Job) -> tuple[Any, Any]:
+def blank_frames(ddf: Any, job: Job) -> tuple[Any, Any]:
     """Return the edges and the map without rows, which dask needs to know beforehand."""
-    library, frame = open_frame(job.blank)
+    library, frame = open_frame(meta_of(ddf))
     options = replace(job.options, engine=None)  # a client needs no GPU to use its workers'
     seeds = SeedIndex.of(job.seeds)
     with held_warnings():
@@ -207,7 +207,8 @@ class LazyResult:
         if job.options.split_batches != "regroup":
             return partitions
         reads = partitions.reads()
-        return regroup(reads, list(map(job.place, range(len(reads)))), job.blank, job.options)
+        places = list(map(job.place, range(len(reads))))
+        return regroup(reads, places, meta_of(self._ddf), job.options)
 
     @property
     def _divisions(self) -> Any:

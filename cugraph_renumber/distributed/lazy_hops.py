@@ -30,7 +30,7 @@ def vertex_hops_dask(ddf: Any, seeds: Any, options: Options) -> Any:
     """A minimum of minima is right wherever the rows are, so batches may span partitions."""
     job = job_of(ddf, seeds, replace(options, split_batches="trust"))
     options, index = job.options, job.delayed_seeds()
-    meta = blank_frames(job)[1][list(least_hops(job.blank, None, options).columns)]
+    meta = blank_frames(ddf, job)[1][list(least_hops(job.blank, None, options).columns)]
     of_partition = partial(_of_partition, options=options, meta=meta)
     calls = [
         read.then(partial(of_partition, number=number, place=job.place(number)), index)

@@ -33,10 +33,11 @@ def regroup(
         for number, read in enumerate(reads)
     ]
     meta = _tag(blank, options)
-    # dask's usual shuffle finds dtypes by name, which fails for Arrow's types with parameters.
-    by_name = not any(re.search(r"[>)\]]\[pyarrow]", str(dtype)) for dtype in meta.dtypes)
+    # dask's usual shuffle goes through Arrow, which changes or refuses Python objects, and it finds
+    # dtypes by name, which fails for Arrow's types with parameters.
+    odd = any(re.search(r"^object$|[>)\]]\[pyarrow]", str(dtype)) for dtype in meta.dtypes)
     frame = to_frame("regroup", tagged, meta)
-    return FramePartitions(frame.shuffle(_BUCKET, shuffle_method=None if by_name else "tasks"))
+    return FramePartitions(frame.shuffle(_BUCKET, shuffle_method="tasks" if odd else None))
 
 
 def renumber_regrouped(partition: Any, seeds: SeedIndex, *, options: Options, place: str) -> Piece:

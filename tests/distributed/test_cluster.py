@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
@@ -233,12 +232,14 @@ def test_strings_and_a_shuffle_of_the_users_own(client):
     pd.testing.assert_frame_equal(edges.sort_index(), df.renumber(order="sorted").edges)
 
 
-def test_uuids_and_nested_columns_survive_the_shuffle(client):
+def test_python_objects_survive_the_shuffle(client):
     df, options = test_options.uuids()
-    df["path"] = pd.array([[2**60 + 1, None]] * len(df), pd.ArrowDtype(pa.list_(pa.int64())))
+    df["path"] = [[2**60 + 1, None]] * len(df)
+    df["note"] = np.array([None] * (len(df) - 1) + ["last"], object)
     ddf = jobs.from_partitions(dd, jobs.cut(df))
     result = ddf.renumber(split_batches="regroup", **options).compute()
-    assert_same_result(result, df.renumber(**options))
+    pd.testing.assert_frame_equal(result.restore(), df)
+    pd.testing.assert_frame_equal(result.renumber_map, df.renumber(**options).renumber_map)
 
 
 def test_the_shuffle_does_not_cast_to_a_meta_that_is_wrong(client):

@@ -254,6 +254,15 @@ def test_partitions_with_categories_of_their_own(dd, tmp_path):
     assert restored["src"].tolist() == ddf["src"].compute().tolist()
 
 
+@pytest.mark.parametrize("split_batches", ["raise", "regroup"])
+def test_categories_that_dask_does_not_know_stay_unknown(dd, split_batches):
+    partitions = [jobs.rows((1, 2, 0, batch)).assign(kind=kind) for batch, kind in enumerate("ab")]
+    ddf = jobs.from_partitions(dd, partitions).astype({"kind": "category"})
+    kinds = ddf.renumber(split_batches=split_batches).edges["kind"]
+    assert not kinds.cat.known
+    assert sorted(kinds.compute()) == ["a", "b"]
+
+
 def test_seeds_wider_than_the_columns_widen_every_partition_of_the_map(dd, tmp_path):
     df, seeds = jobs.sample(11)
     partitions = jobs.deal(df.astype(dict.fromkeys(jobs.COLUMNS, "int8")), np.random.default_rng(0))
