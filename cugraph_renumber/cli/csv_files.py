@@ -39,8 +39,10 @@ def read_csv(
     text, names = _decode(file, options), list(options.names or ())
     # IDs such as auth0|12 must not suggest a separator where the header shows that it is a comma.
     top = text[:10_000].lstrip().partition("\n")[0]
-    commas = len(names) == top.count(",") + 1 if names else find_ids(top.split(","))
-    commas = commas and (names or not re.search("[;|\t]", top))
+    if names:
+        commas = len(names) == top.count(",") + 1
+    else:
+        commas = bool(find_ids(top.split(","))) and not re.search("[;|\t]", top)
     grid = _parse(text, options.sep or ("," if commas else None))
     if not pc.all(pc.not_equal(grid[0], "")).as_py():
         grid = grid.filter(_any_filled(grid.columns))

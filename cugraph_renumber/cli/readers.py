@@ -62,7 +62,7 @@ class Reader:
     @classmethod
     def of_edges(cls, csv: CsvOptions, columns: Mapping[str, Any]) -> Reader:
         """`columns` has the name or names that the user gave for each role."""
-        chosen = {}
+        chosen: dict[str, str] = {}
         for role, named in columns.items():
             if isinstance(named, list):  # each part of a batch key is a role of its own
                 chosen |= {name: f"{role}:{place}" for place, name in enumerate(named)}
@@ -105,7 +105,8 @@ class Reader:
                 rows, columns = parquet.metadata.num_rows, self._survey_footer(parquet)
         for name, cells in (text | _folder_cells(source, table)).items():
             columns[name] = survey_cells(cells, self.role_of(name), f"{source}: Column {name!r}")
-        return Survey(table if table.nbytes <= room else table.schema.empty_table(), rows, columns)
+        too_large = len(table) and table.nbytes > room
+        return Survey(table.schema.empty_table() if too_large else table, rows, columns)
 
     def read(self, source: Source) -> pa.Table:
         with _opened(source) as file:
@@ -157,7 +158,7 @@ class Reader:
         """Follow pandas' metadata, but never at the cost of a value. Roles leave the index."""
         frame = table.to_pandas(split_blocks=True, types_mapper=_exact_dtype)
         described = table.schema.pandas_metadata or {}
-        index = described.get("index_columns", [])
+        index, dtypes = described.get("index_columns", []), frame.dtypes.tolist()
         named = zip(table.column_names, table.columns, strict=True)
         for place, (name, values) in enumerate(pair for pair in named if pair[0] not in index):
             column = self.columns.get(name, Column(None, False))
@@ -165,7 +166,7 @@ class Reader:
             nulls = column.nulls or values.null_count > 0
             nulls &= not (described and pa.types.is_floating(kind))  # pandas writes NaN as null
             nulls &= _lacks_nulls(kind)
-            if kind != values.type or (nulls and isinstance(frame.dtypes.iloc[place], np.dtype)):
+            if kind != values.type or (nulls and isinstance(dtypes[place], np.dtype)):
                 frame.isetitem(place, _to_series(values.cast(kind), nulls=nulls).array)
         roles = [n for n in frame.index.names if isinstance(n, str) and self.role_of(n)]
         roles = [name for name in roles if name not in frame.columns]
@@ -217,13 +218,15 @@ class Dataset(NamedTuple):
 
 
 def open_datasets(
-    inputs: Sequence[tuple[Sequence[Source], Reader]], string_ids: bool, client: Any
+    inputs: Sequence[tuple[Sequence[Source], Reader]], string_ids: bool, client: Any, progress: bool
 ) -> list[Dataset]:
     """Survey the files of the edges and of the seeds, and settle the type of every column."""
     surveyed, readers = [], []
     for sources, reader in inputs:
         survey = partial(reader.survey, room=KEPT_BYTES // len(sources) if client is None else 0)
-        surveys = list(zip(sources, map_files(survey, sources, client=client), strict=True))
+        slow = sources[0].format == "csv" and len(sources) > 1
+        found = map_files(survey, sources, client=client, progress=progress and slow)
+        surveys = list(zip(sources, found, strict=True))
         surveyed.append([pair for pair in surveys if pair[1].rows] or surveys[:1])
         readers.append(replace(reader, columns=_merge_surveys([s for _, s in surveyed[-1]])))
     _settle_roles(readers, string_ids)

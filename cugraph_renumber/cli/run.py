@@ -106,15 +106,15 @@ def run(args: argparse.Namespace) -> int:
         bulk_paths = _bulk_sampler_paths(args, inputs[0][0])
         with open_cluster(args.scheduler, args.workers, args.engine) as (client, engine):
             options["engine"] = engine
-            where = {"client": client, "progress": not args.quiet}
+            where: dict[str, Any] = {"client": client, "progress": not args.quiet}
             if bulk_paths:
-                seeds = open_datasets(inputs[1:], args.string_ids, client)
+                seeds = open_datasets(inputs[1:], args.string_ids, **where)
                 convert = partial(
                     _convert, draft, _bulk_options(args, options), seeds, _links(args)
                 )
                 commit(draft, map_files(convert, list(enumerate(bulk_paths)), **where))
             else:
-                edges, *seeds = open_datasets(inputs, args.string_ids, client)
+                edges, *seeds = open_datasets(inputs, args.string_ids, **where)
                 given = _links(args)(SeedFiles(*seeds[0])) if seeds else None
                 chosen = Options(**options, **_given(args, ("split_batches",)))
                 store_files(edges.files, edges.blank, given, chosen, draft, **where)

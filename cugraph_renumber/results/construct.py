@@ -18,7 +18,7 @@ from cugraph_renumber.core.arrays import (
     offsets_of,
     to_host,
 )
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine, pipeline
@@ -219,7 +219,9 @@ def concat_batch_ids(id_sets: Sequence[HostArray]) -> tuple[HostArray, HostArray
     if (repeated := order[1:][keys[order[1:]] == keys[order[:-1]]]).size:
         raise RenumberError(
             f"Batch {batch_ids.item(repeated[0])!r} is in more than one partition, so it has "
-            "several numberings. Renumber with split_batches='regroup'."
+            "several numberings. Renumber with ",
+            Option("split_batches", "regroup"),
+            ".",
         )
     return batch_ids, order
 
