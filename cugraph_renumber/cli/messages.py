@@ -14,11 +14,12 @@ from tqdm import tqdm
 from cugraph_renumber.core.errors import NAME, Option, RenumberWarning
 
 PROGRAM = "cugraph-renumber"
-# The options whose flags have other names, and take no value from them.
+# The options whose flag has another name, or that have none.
 _FLAGS = {
     "renumber": "--renumber-again",
     "global_ids": "--per-type-ids",
     "edge_type": "--link-edge-type",
+    "batch_ids": "batch_ids= of cr.from_cugraph, in Python",
 }
 
 
