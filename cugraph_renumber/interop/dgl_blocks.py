@@ -88,7 +88,8 @@ def to_dgl(tables: Tables, batch: int, layers: Layers | None, exclude: Targets) 
     blocks = make_blocks(tables, batch, layers, exclude, "to_dgl()", lambda array: array)
     from dgl import EID, NID
 
-    names, triples, left_out = tables.types.vertex_names, message_types(tables), set()
+    names, triples = tables.types.vertex_names, message_types(tables)
+    left_out: set[str] = set()
 
     def tensors(attributes: Attributes) -> Attributes:
         left_out.update(key for key, value in attributes.items() if not is_torch(value))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
@@ -23,7 +24,7 @@ from cugraph_renumber.core.arrays import (
     to_host,
 )
 from cugraph_renumber.core.errors import RenumberError, warn
-from cugraph_renumber.core.schema import Schema, graph_types
+from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.frames import (
     Coded,
     Frames,
@@ -48,9 +49,9 @@ class Features:
     """
 
     def __init__(self, table: Any, name: str, schema: Schema | None, *, live: bool = False) -> None:
-        self._name, self._live, count = name, live, graph_types(schema).num_vertex_types
+        self._name, self._live, count = name, live, len(schema.node_types) if schema else 1
         self._tables: list[Gather | None] = [None] * count
-        ranged = schema if graph_types(schema).has_ranges else None
+        ranged = schema if schema and schema.node_ranges else None
         if not isinstance(table, Mapping):
             if schema is not None and ranged is None and count > 1:
                 raise RenumberError(
@@ -129,14 +130,12 @@ def _take(table: Any, rows: Array, subject: str) -> Any:
         return as_tensor(taken, subject, copy=False)
     import torch
 
-    index, shape = as_tensor(rows, dtype=np.int64).to(table.device), (len(rows), *table.shape[1:])
-    size = table.element_size() * int(np.prod(shape))
-    if (
-        size < _HUGE_PAGES
-        or not table.is_cpu
-        or table.requires_grad
-        or table.layout != torch.strided
-    ):
+    index = as_tensor(rows, dtype=np.int64)
+    if not (index.is_cpu and table.is_cpu):
+        return table.index_select(0, index.to(table.device))
+    shape = len(rows), *table.shape[1:]
+    size = table.element_size() * math.prod(shape)
+    if size < _HUGE_PAGES or table.requires_grad or table.layout != torch.strided:
         return table.index_select(0, index)
     out = torch.from_numpy(np.empty(size, np.uint8)).view(table.dtype).view(shape)
     return torch.index_select(table, 0, index, out=out)

@@ -35,39 +35,39 @@ def to_pyg(tables: Tables, batch: int, x: Any, y: Any, exclude: Targets) -> Any:
     from torch_geometric.data import Data, HeteroData
 
     types, seeds = tables.types, tables.seeds
-    data = HeteroData() if types.schema else Data()
-
-    def store_of(key: Any) -> Any:
-        return data[key] if types.schema else data.stores[0]
-
     seeds_by_type = seeds.by_vertex_type(batch, types.num_vertex_types)
     features = {name: table for name, table in (("x", x), ("y", y)) if table is not None}
     nodes = _vertices(tables, batch, seeds_by_type, features)
-    for name, attributes in zip(types.vertex_names, nodes, strict=True):
-        _fill(store_of(name), attributes)
-    triples = message_types(tables)
-    pairs = seeds.by_edge_type(batch, types.num_edge_types) if seeds.links else []
-    asked = [kind for kind, ends in enumerate(pairs) if ends.size or len(pairs) == 1]
-    for kind, triple in enumerate(triples):
-        _fill(store_of(triple), _edges(tables, kind, *messages[kind]))
-    for kind in asked:
-        # Pairs are questions, not messages, so they keep their triple where the edges' is turned.
-        store = store_of(types.edge_names[kind])
-        if "edge_index" not in store:
-            _fill(store, _edges(tables, kind, slice(0, 0), [0] * tables.num_hops))
-        _fill(store, _pairs(tables, pairs[kind]))
-        _add_seed_columns(store, tables, pairs[kind][0])
-    if seeds.columns and not seeds.links:
-        for name, places in zip(types.vertex_names, seeds_by_type, strict=True):
-            _add_seed_columns(store_of(name), tables, places)
+    # An untyped graph keeps the attributes of its vertices and edges together.
+    stores: dict[Any, Attributes] = dict(zip(types.vertex_names, nodes, strict=True))
+    for kind, triple in enumerate(message_types(tables)):
+        stores[triple] = {} if types.schema else nodes[0]
+        _add(stores[triple], _edges(tables, kind, *messages[kind]))
+    if seeds.links:
+        for kind, ends in enumerate(seeds.by_edge_type(batch, types.num_edge_types)):
+            if ends.size or types.num_edge_types == 1:
+                # Pairs are questions, not messages, so their triple is never reversed.
+                if (triple := types.edge_names[kind]) not in stores:
+                    stores[triple] = _edges(tables, kind, slice(0, 0), [0] * tables.num_hops)
+                _add(stores[triple], _pairs(tables, ends))
+                _add_seed_columns(stores[triple], tables, ends[0])
+    elif seeds.columns:
+        for attributes, places in zip(nodes, seeds_by_type, strict=True):
+            _add_seed_columns(attributes, tables, places)
+    data = HeteroData() if types.schema else Data()
+    filled = (
+        [(data[k], v) for k, v in stores.items()] if types.schema else [(data.stores[0], nodes[0])]
+    )
+    for store, attributes in filled:
+        for key, value in attributes.items():
+            store[key] = value
     return data
 
 
-def _fill(store: Any, attributes: Attributes) -> None:
-    for key, value in attributes.items():
-        if key in store:
-            raise name_taken(key)
-        store[key] = value
+def _add(attributes: Attributes, more: Attributes) -> None:
+    for key in attributes.keys() & more.keys():
+        raise name_taken(key)
+    attributes |= more
 
 
 def _vertices(
@@ -99,11 +99,11 @@ def _vertices(
 
 def _count_seeds(tables: Tables, places: slice | HostArray) -> int:
     """Count the distinct seeds. Hop 0 also has the majors of its rows that are no seeds."""
-    index = tables.seeds.host_index[places]
-    end = int(index.max()) + 1 if len(index) else 0
+    index = tables.seeds.host_index[places].tolist()
+    end = max(index, default=-1) + 1
     if tables.order != "sorted":
         return end
-    if (count := len(np.unique(index))) < end:
+    if (count := len(set(index))) < end:
         warn(
             "Other vertices of hop 0 are sorted in among the seeds, so out[:batch_size] is not the "
             "seeds' output. Use out[data.seed_index], or renumber with ",
@@ -134,7 +134,7 @@ def _pairs(tables: Tables, ends: HostArray) -> Attributes:
     return own
 
 
-def _add_seed_columns(store: Any, tables: Tables, places: slice | HostArray) -> None:
+def _add_seed_columns(store: Attributes, tables: Tables, places: slice | HostArray) -> None:
     for name, values in tables.seeds.columns.items():
         if str(name) in store or name in _COUNTS:
             warn(

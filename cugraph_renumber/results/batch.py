@@ -46,12 +46,12 @@ class Batch:
     @property
     def src(self) -> Any:
         """The local IDs of the rows' sources: by hop, and otherwise in input order."""
-        return self._by_edge_type([self._tables.rows.grouped_src[rows] for rows in self._rows()])
+        return self._edge_array(self._tables.rows.grouped_src)
 
     @property
     def dst(self) -> Any:
         """The local IDs of the rows' destinations, in the order of `src`."""
-        return self._by_edge_type([self._tables.rows.grouped_dst[rows] for rows in self._rows()])
+        return self._edge_array(self._tables.rows.grouped_dst)
 
     @property
     def edges(self) -> Any:
@@ -70,7 +70,7 @@ class Batch:
     def edges_per_hop(self) -> HostArray | dict[EdgeType, HostArray]:
         """How many rows have hop 0, 1, ... `num_hops - 1`."""
         counts = count_rows(self._tables, self._index, self._index + 1)
-        return self._tables.types.by_edge_type(list(counts[:, 0]))
+        return self._tables.types.by_edge_type(list(counts[:, 0].copy()))
 
     @property
     def seed_index(self) -> Any:
@@ -214,12 +214,19 @@ class Batch:
 
     def _rows(self) -> list[slice | Array]:
         """For each edge type, its rows in grouped order."""
-        if self._tables.schema is None:  # which spares counting them
-            return [slice(*self._tables.rows.bounds[self._index : self._index + 2])]
         return split_rows(self._tables, self._index, self._index + 1)[0]
+
+    def _edge_array(self, grouped: Array) -> Any:
+        tables, index = self._tables, self._index
+        if tables.schema is not None:
+            return self._by_edge_type([grouped[rows] for rows in self._rows()])
+        bounds = tables.rows.bounds
+        return tables.edges.library.public_array(grouped[bounds[index] : bounds[index + 1]])
 
     def _by_vertex_type(self, arrays: list[Array]) -> Any:
         public = self._tables.edges.library.public_array
+        if self._tables.schema is None:
+            return public(arrays[0])
         return self._tables.types.by_vertex_type(list(map(public, arrays)))
 
     def _by_edge_type(self, arrays: list[Array]) -> Any:

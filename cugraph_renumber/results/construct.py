@@ -19,7 +19,7 @@ from cugraph_renumber.core.arrays import (
     to_host,
 )
 from cugraph_renumber.core.errors import Option, RenumberError
-from cugraph_renumber.core.options import Options
+from cugraph_renumber.core.options import EngineName, Options
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine, pipeline
 from cugraph_renumber.engines.fit import check_fit
@@ -56,7 +56,7 @@ def _tables_of(
     sample: Sample,
     outcome: pipeline.Outcome,
     options: Options,
-    engine: str,
+    engine: EngineName,
 ) -> Tables:
     """Bring an engine's outcome to the side where the input lives."""
     xp, plan, seeds, roles = module_of(sample.src), outcome.plan, sample.seeds, sample.rows.roles

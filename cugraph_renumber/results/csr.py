@@ -203,12 +203,11 @@ def compress(
     majors, minors = majors_and_minors(tables)
     rows_by_type, counts = split_rows(tables, first, last)
     matrices = []
-    for kind, (major_type, minor_type) in enumerate(
-        zip(*tables.types.ends(tables.major), strict=True)
-    ):
-        rows = rows_by_type[kind]
+    major_types, minor_types = (ends.tolist() for ends in tables.types.ends(tables.major))
+    for kind, rows in enumerate(rows_by_type):
         entry_offsets = offsets_of(counts[kind] if per_hop else counts[kind].sum(axis=1))
-        shapes = np.stack([heights[:, major_type].ravel(), widths[:, minor_type].ravel()], axis=1)
+        sizes = heights[:, major_types[kind]].ravel(), widths[:, minor_types[kind]].ravel()
+        shapes = np.array(sizes).T
         arrays, offsets = _compress(majors[rows], minors[rows], entry_offsets, shapes, doubly, sort)
         size = len(arrays["indices"])
         if batch is None:
@@ -238,7 +237,7 @@ def _compress(
     arrays = {"indices": minor[order], "permutation": order}
     if not doubly:
         row += 1
-        arrays["indptr"] = xp.cumsum(count_values(row, height + 1))
+        arrays["indptr"] = count_values(row, height + 1).cumsum()
         return arrays, offsets
     row = row[order]
     boundary = xp.ones(len(row) + 1, dtype=bool)

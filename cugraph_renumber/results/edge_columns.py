@@ -114,13 +114,12 @@ def read_cells(library: Frames, frame: Any, names: Sequence[Hashable]) -> list[C
     cells = {}
     for name in names:
         array = library.column(frame, name)
-        if hasattr(array, "ndim") and not index_names(array):
-            array = array if array.dtype != object else None
-        elif library.on_device and count_valid(array) == len(array):
+        if isinstance(array, pd.Series):
+            cells[name] = _read_series(array)
+            continue
+        if index_names(array) and library.on_device and count_valid(array) == len(array):
             array = read_numbers(array)
-        else:
-            array = None
-        if array is not None:
+        if hasattr(array, "ndim") and not index_names(array) and array.dtype != object:
             cells[name] = Cells(array, array if is_numeric(array) else None)
     if rest := [name for name in names if name not in cells]:
         host = library.to_pandas(library.select(frame, rest) if cells else frame)
@@ -269,8 +268,11 @@ class EdgeColumns:
     def take(self, rows: slice | Array, kind: int | None = None) -> dict[Hashable, Array]:
         """Return some of the input's rows, all of one edge type if that is given."""
         type_name = None if kind is None else self._type_names[kind]
-        taken = {name: column.take(rows, type_name) for name, column in self._columns.items()}
-        return {name: array for name, array in taken.items() if array is not None}
+        return {
+            name: array
+            for name, column in self._columns.items()
+            if (array := column.take(rows, type_name)) is not None
+        }
 
     def lacks_ids(self, kind: int) -> bool:
         """Say whether the edge ID column is null for all rows of a type."""

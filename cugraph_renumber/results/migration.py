@@ -47,7 +47,7 @@ def upgrade_tables(old: dict[str, Any]) -> dict[str, Any]:
         },
         "seeds": vars(old["seeds"]),
         "rows": {
-            **{name: old[name] for name in ("edge_type", "position", "num_hops")},
+            **{name: old[name] for name in ("src", "dst", "edge_type", "position", "num_hops")},
             "offsets": old["row_offsets"],
         },
     }

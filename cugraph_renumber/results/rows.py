@@ -29,9 +29,9 @@ Rows: TypeAlias = "slice | Array"  # in grouped order
 def count_rows(tables: Tables, first: int, last: int) -> HostArray:
     """Count the rows of batches `first` to `last` by (edge type, batch, hop)."""
     hops, types = tables.num_hops, tables.types.num_edge_types
-    offsets, runs = tables.rows.offsets[first * hops : last * hops + 1], (last - first) * hops
     if types == 1:
-        return (offsets[1:] - offsets[:-1]).reshape(1, -1, hops)
+        return tables.rows.per_hop[None, first:last]
+    offsets, runs = tables.rows.offsets[first * hops : last * hops + 1], (last - first) * hops
     cell = tables.rows.grouped_edge_type[int(offsets[0]) : int(offsets[-1])].astype(np.int64) * runs
     cell += expand(np.arange(runs), offsets, tables.xp)
     return to_host(count_values(cell, types * runs)).reshape(types, last - first, hops)
@@ -63,8 +63,13 @@ def message_types(tables: Tables) -> list[EdgeType]:
 
 def message_rows(tables: Tables, batch: int, exclude: Targets) -> list[tuple[Rows, list[int]]]:
     """Return, for each edge type, the rows of one batch that carry messages, and their counts."""
-    rows_by_type, counts = split_rows(tables, batch, batch + 1)
-    messages = list(zip(rows_by_type, counts[:, 0].tolist(), strict=True))
+    messages: list[tuple[Rows, list[int]]]
+    if tables.schema is None:
+        bounds = tables.rows.bounds
+        messages = [(slice(bounds[batch], bounds[batch + 1]), tables.rows.per_hop[batch].tolist())]
+    else:
+        rows_by_type, counts = split_rows(tables, batch, batch + 1)
+        messages = list(zip(rows_by_type, counts[:, 0].tolist(), strict=True))
     if exclude is not False and (kinds := _excluded_types(tables, exclude)):
         targets = _Targets(tables, batch)
         for kind in kinds:

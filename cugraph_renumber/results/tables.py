@@ -8,7 +8,7 @@ input order. An untyped graph has one vertex type, and no schema.
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ from cugraph_renumber.core.arrays import (
 from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.options import EngineName, Hops, Major, Order
 from cugraph_renumber.core.schema import GraphTypes, Schema, graph_types
-from cugraph_renumber.frames import Frames, narrow_ids, open_frame, read_integers, take_labels
+from cugraph_renumber.frames import Frames, narrow_ids, open_frame, take_labels
 from cugraph_renumber.inputs.columns import BatchKey, Roles
 from cugraph_renumber.results import migration
 from cugraph_renumber.results.edge_columns import EdgeColumns, Form
@@ -54,7 +54,7 @@ class VertexMap:
     hop: Array | None = None  # only where hops are not prefixes of the map
     subgraph: Array | None = None  # if disjoint: the position of each vertex's seed in its batch
 
-    @property
+    @cached_property
     def types(self) -> int:
         return self.nodes_per_hop.shape[1]
 
@@ -82,6 +82,8 @@ class VertexMap:
 
     def ids(self, batch: int) -> list[Any]:
         """Return the original IDs of one batch's vertices, by type."""
+        if self.types == 1:
+            return [self.decode(self.vertices[self.bounds[batch] : self.bounds[batch + 1]])]
         ids = [self.decode(self.vertices[self.owned(batch, kind)]) for kind in range(self.types)]
         return [own if len(own) or not self._is_mixed else np.empty(0, np.int64) for own in ids]
 
@@ -255,7 +257,7 @@ class Renumbered:
     def batch_ids(self) -> HostArray:
         return self.map.batch_ids
 
-    @property
+    @cached_property
     def num_hops(self) -> int:
         return self.map.nodes_per_hop.shape[2] - 1
 
@@ -320,11 +322,10 @@ class Tables(Renumbered):
 
     def __getstate__(self) -> dict[str, Any]:
         """Return plain data: the frames that users get, arrays, and no class of ours but Schema."""
-        edges, vertex_map, rows = self.edges, _fields(self.map), _fields(self.rows)
+        edges, vertex_map = self.edges, _fields(self.map)
         library, labels = edges.library, self.map.labels
         if labels is not None and not isinstance(labels, np.ndarray):
             vertex_map["labels"] = library.public_frame(library.build({"id": labels}))
-        del rows["src"], rows["dst"]  # which the frame has
         return {
             **{name: getattr(self, name) for name in ("major", "order", "schema", "engine")},
             "version": 1,
@@ -335,7 +336,7 @@ class Tables(Renumbered):
             "forms": edges.forms,
             "map": vertex_map,
             "seeds": _fields(self.seeds),
-            "rows": rows,
+            "rows": _fields(self.rows),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -346,10 +347,9 @@ class Tables(Renumbered):
         if state["endpoints"] is not None:
             ends = open_frame(state["endpoints"])[1]
             dtypes = {name: library.dtype(ends, name) for name in library.names(ends)}
-        src, dst = (read_integers(library.column(frame, roles[e]), e) for e in ("src", "dst"))
         self.edges = EdgeFrame(library, frame, roles, dtypes, state["hops"], state["forms"])
         self.map, self.seeds = VertexMap(**state["map"]), SeedTable(**state["seeds"])
-        self.rows = RowIndex(src, dst, **state["rows"])
+        self.rows = RowIndex(**state["rows"])
         self.major, self.order = state["major"], state["order"]
         self.schema, self.engine = state["schema"], state["engine"]
         if self.map.labels is not None and not isinstance(self.map.labels, np.ndarray):
@@ -363,7 +363,7 @@ class Tables(Renumbered):
 
 
 def _fields(record: Any) -> dict[str, Any]:
-    return {each.name: getattr(record, each.name) for each in fields(record)}
+    return {name: getattr(record, name) for name in record.__dataclass_fields__}
 
 
 def _cut(array: Array | None, part: slice) -> Array | None:
