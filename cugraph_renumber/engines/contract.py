@@ -22,6 +22,7 @@ from cugraph_renumber.core.arrays import (
     offsets_of,
     to_host,
 )
+from cugraph_renumber.core.options import EngineName
 from cugraph_renumber.core.schema import Schema, locate
 
 
@@ -71,7 +72,7 @@ class VertexTypes(NamedTuple):
 class Engine(ABC):
     """`find_runs` and `number` are the contract. The rest may be overridden for speed."""
 
-    name: str
+    name: EngineName
     xp: Any
     numbers_by_type = False  # whether `number_by_type` is worth calling
 
