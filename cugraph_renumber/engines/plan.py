@@ -43,7 +43,8 @@ def make_plan(
     inferred = num_hops is None
     if num_hops is None:
         num_hops = _extent(runs.hop)[1] + 1 if rows.count else 1
-    batch_ids = runs.batch.take(_stretches(runs.batch)[:-1])
+    several = rows.count and runs.batch[0] != runs.batch[-1]
+    batch_ids = runs.batch.take(_stretches(runs.batch)[:-1]) if several else runs.batch[:1].copy()
     if rows.named_batches is None:
         if not rows.count and (seeds or rows.batch is None):
             batch_ids = np.zeros(1, batch_ids.dtype)
