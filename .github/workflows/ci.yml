@@ -16,7 +16,17 @@ jobs:
       fail-fast: false
       matrix:
         # A runner's disk does not hold all the environments at once.
-        step: [readme, installs, newest, oldest_with_dgl, pyg, pyg_without_pyg_lib, rapids_newest, rapids_oldest]
+        step:
+          - readme
+          - installs
+          - newest
+          - oldest_with_dgl
+          - pyg
+          - pyg_without_pyg_lib
+          - cuda_without_a_gpu
+          - cuda_oldest
+          - rapids_newest
+          - rapids_oldest
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

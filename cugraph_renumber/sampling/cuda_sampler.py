@@ -205,7 +205,8 @@ class _Call:
         offsets = offsets_of(sizes)
         first_key += offsets[:-1].reshape(sizes.shape)[:, index.layout.minor_types]
         keys = xp.empty(int(offsets[-1]), dtype=self.known.dtype)
-        rows = Rows(*xp.empty((2, count), dtype=np.int64), keys, xp.asarray(first_key.ravel()))
+        of_majors, edges = xp.empty((2, count), dtype=np.int64)
+        rows = Rows(of_majors, edges, keys, xp.asarray(first_key.ravel()))
         self._copy(known, offsets_of(known)[:-1], offsets[:-1], (self.known, keys))
         if not self.request.replace:
             for_each(choose_distinct, majors, majors, frontier, ends, rows.edges)

@@ -103,7 +103,7 @@ def segment_of(item: int, offsets: Array, step: int, low: int, high: int) -> int
 @device_function
 def pack_flags(flags: Array, word: int) -> int:
     """Return the 32 flags of a word, each 0 or 1, as its bits."""
-    bits = 0
+    bits: Any = 0
     for bit in range(32):
         bits |= np.int64(flags[32 * word + bit]) << bit
     return bits
