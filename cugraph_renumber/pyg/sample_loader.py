@@ -116,8 +116,6 @@ class SampleLoader(DataLoader):
                 raise RenumberError(
                     "The batches were made when sampling, so ", Option(name), " does not apply."
                 )
-        self.result, self.x, self.y = result, x, y  # by which Lightning builds the loader again
-        self.exclude_targets, self.transform = exclude_targets, transform
         x, y = (
             None if table is None else Features(table, name, result.schema)
             for table, name in ((x, "x"), (y, "y"))
@@ -128,14 +126,14 @@ class SampleLoader(DataLoader):
 
     def __iter__(self) -> Iterator[Any]:
         # CuPy's current device and stream belong to a thread, so GPU batches stay on this one.
-        if self.num_workers or _on_device(self.result):
+        if self.num_workers or _on_device(self.dataset.result):
             return super().__iter__()
         # torch draws the workers' seed first. So a seed gives one order, with workers or without.
         torch.empty((), dtype=torch.int64).random_(generator=self.generator)
         return self._read_ahead(np.fromiter(self.sampler, np.int64))
 
     def _read_ahead(self, order: np.ndarray) -> Iterator[Any]:
-        result, pin = self.result, self.pin_memory and torch.cuda.is_available()
+        result, pin = self.dataset.result, self.pin_memory and torch.cuda.is_available()
         if (outside := (order < -len(result)) | (order >= len(result))).any():
             raise IndexError(
                 f"There is no position {order[outside][0]} among {len(result)} batches."

@@ -68,7 +68,7 @@ def open_draft(
     if folder.is_file():
         raise RenumberError(f"{folder.url} is a file. A stored result needs a directory.")
     with _lock(folder) as alone:
-        check_destination(folder, draft.overwrite)
+        _check_destination(folder, draft.overwrite)
         if alone:  # so the other drafts' writers are dead
             _clear(folder, _staged_ids(folder))
         try:
@@ -79,10 +79,8 @@ def open_draft(
                 _clear(folder, [draft.write_id])
 
 
-def check_destination(folder: Folder, overwrite: bool) -> None:
+def _check_destination(folder: Folder, overwrite: bool) -> None:
     """Raise unless a result may be written here."""
-    if folder.is_file():
-        raise RenumberError(f"{folder.url} is a file. A stored result needs a directory.")
     names = folder.list()
     if MANIFEST in names and not overwrite:
         raise RenumberError(
@@ -107,14 +105,14 @@ def check_destination(folder: Folder, overwrite: bool) -> None:
 def publish(draft: Draft, manifest: Manifest, moves: Sequence[tuple[File, str]]) -> None:
     """Move staged files to their final paths, and make `manifest` the directory's."""
     folder, staged = draft.folder, draft.fresh_path("manifest")
-    check_destination(folder, draft.overwrite)
+    _check_destination(folder, draft.overwrite)
     with folder.create(staged) as file:  # before any move: see `_clear`
         file.write(manifest.to_json().encode())
     _move_in(draft, moves)
     replaced = []
     if folder.is_file(MANIFEST):
-        if not draft.overwrite:
-            check_destination(folder, overwrite=False)
+        if not draft.overwrite:  # a rival has finished during the moves, and this raises
+            _check_destination(folder, overwrite=False)
         # A power cut must not take the new result once the old one is gone.
         for name in [staged, *(file.path for file in manifest.files())]:
             folder.sync(name)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.limits import MAX_HOPS
-from cugraph_renumber.core.options import MAJORS, ORDERS
+from cugraph_renumber.core.options import MAJORS, ORDERS, EngineName, Major, Order
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.store.folder import Folder
 
@@ -44,8 +44,8 @@ class Part:
 class Settings:
     """What every part of a result agrees on."""
 
-    major: str
-    order: str
+    major: Major
+    order: Order
     schema: Schema | None
     disjoint: bool
     global_rows: bool  # `input_row` orders the rows of all parts, not just those of its own
@@ -64,7 +64,7 @@ class Counts:
 class Manifest:
     write_id: str
     written_by: str
-    engine: str | None
+    engine: EngineName | None
     num_hops: int
     links: bool
     options: Settings

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from html import escape
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import HostArray, invert, offsets_of
 from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.errors import RenumberError, check_choice, public_call
-from cugraph_renumber.core.options import Device, Major, Order
+from cugraph_renumber.core.options import Device, EngineName, Major, Order
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine
 from cugraph_renumber.results.batch import Batch
@@ -111,18 +111,18 @@ class StoredResult(RenumberResult):
 
     @property
     def major(self) -> Major:
-        return cast(Major, self._manifest.options.major)
+        return self._manifest.options.major
 
     @property
     def order(self) -> Order:
-        return cast(Order, self._manifest.options.order)
+        return self._manifest.options.order
 
     @property
     def schema(self) -> Schema | None:
         return self._schema
 
     @property
-    def engine(self) -> str | None:
+    def engine(self) -> EngineName | None:
         return self._manifest.engine
 
     def __len__(self) -> int:
@@ -135,15 +135,16 @@ class StoredResult(RenumberResult):
         return f"<div><p><b>RenumberResult</b>: {escape(self._summary())}</p></div>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        folder, device = self._folder, "cuda" if self._on_device else "cpu"
+        folder = self._folder
+        device: Device = "cuda" if self._on_device else "cpu"
         if self._transforms:
             state = folder, self._manifest, self._on_device, self._transforms, self._schema
             return self._made_by or (StoredResult, state)
         again = partial(read_parquet, device=device, storage_options=folder.storage_options)
-        return again, (folder.url,), self._manifest.write_id
+        return again, (folder.url,), {"write_id": self._manifest.write_id}
 
-    def __setstate__(self, write_id: str) -> None:
-        if write_id != self._manifest.write_id:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["write_id"] != self._manifest.write_id:
             raise RenumberError(
                 f"{self._folder.url} was overwritten after this result was opened; open it again."
             )

@@ -12,6 +12,7 @@ import pyarrow as pa
 from cugraph_renumber.core import __version__, limits
 from cugraph_renumber.core.arrays import Array, HostArray
 from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.options import EngineName
 from cugraph_renumber.frames.labels import kind_of_class
 from cugraph_renumber.results.construct import concat_batch_ids, pad_hops
 from cugraph_renumber.results.edge_columns import Form, merge_forms
@@ -30,7 +31,7 @@ class Record:
 
     number: int
     settings: Settings
-    engine: str | None
+    engine: EngineName | None
     links: bool
     id_kinds: dict[int, str | None]  # by vertex type that has vertices
     version: int
@@ -42,18 +43,6 @@ class Record:
     seeds: HostArray
     edges_per_hop: HostArray
     nodes_per_hop: HostArray
-
-    @property
-    def num_hops(self) -> int:
-        return self.edges_per_hop.shape[1]
-
-    @property
-    def num_edges(self) -> int:
-        return int(self.edges_per_hop.sum())
-
-    @property
-    def num_vertices(self) -> int:
-        return int(self.nodes_per_hop.sum())
 
 
 def write_result(
@@ -138,7 +127,7 @@ def _describe(
     draft: Draft, records: Sequence[Record], num_hops: int | None
 ) -> tuple[Manifest, list[tuple[File, str]]]:
     """Stage the `batches` table. Return the manifest, and where each staged file must go."""
-    hops = max(num_hops or 1, *(record.num_hops for record in records))
+    hops = max(num_hops or 1, *(record.edges_per_hop.shape[1] for record in records))
     records = sorted(records, key=lambda record: record.number)
     records = [record for record in records if len(record.batch_ids)] or records[:1]
     if len({record.settings for record in records}) > 1:

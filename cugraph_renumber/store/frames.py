@@ -1,1 +1,0 @@
-from cugraph_renumber.store.layouts import concatenate as concatenate
