@@ -9,6 +9,7 @@ alone. The exit status is 1 if a target is missed.
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Iterable
@@ -75,6 +76,7 @@ def time_epochs(name: str, graph: Data, args: argparse.Namespace) -> list[object
             sampler = getattr(loader, "node_sampler", None) or loader.link_sampler
             times |= harness.best_times({workers: partial(run_epoch, loader)}, 5, budget=2)
             del loader
+            gc.collect()  # a loader is in a cycle, which would keep its workers alive
         best[side] = min((time, workers) for workers, time in times.items())
     cells = [f"{1000 * time / args.batches:.1f} ({workers})" for time, workers in best.values()]
     if len(best) < 2:
@@ -95,7 +97,7 @@ def time_indexing(graph: Data) -> list[list[object]]:
         loaders = {
             s: partial(m.NeighborLoader, data, FANOUTS, [0], **options) for s, m in SIDES.items()
         }
-        ours, theirs = harness.best_times(loaders, 3, budget=1).values()
+        ours, theirs = harness.best_times(loaders, budget=1).values()
         held = harness.memory(partial(cr.Graph, data))[1] / data.num_edges
         met = verdict(ours <= theirs and held <= MAX_BYTES)
         rows.append(

@@ -159,9 +159,7 @@ def main() -> int:
     gaps = [means[name] - means[THEIRS] for name in (OURS, STORED)]
     once = 1000 * float(np.median(storing)) / args.epochs
     print(f"Sampling, renumbering and storing, done beforehand: {once:.1f} ms an epoch.")
-    print(
-        f"Accuracy gaps: {gaps[0]:+.2f} and {gaps[1]:+.2f} points; the limit is {MAX_GAP} either way."
-    )
+    print(f"Accuracy gaps: {gaps[0]:+.2f} and {gaps[1]:+.2f} points; the limit is ±{MAX_GAP}.")
     return int(max(map(abs, gaps)) > MAX_GAP)
 
 
