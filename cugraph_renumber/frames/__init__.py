@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any
 from weakref import WeakSet
 
@@ -119,9 +119,9 @@ def open_frame(value: Any) -> tuple[Frames, Any]:
     )
 
 
-def to_gpu(frame: pd.DataFrame, dtypes: Mapping[Any, Any] | None = None) -> tuple[Frames, Any]:
-    """Like `open_frame`, for a copy of a host frame in cuDF, with columns cast to `dtypes`."""
-    return cudf_frames.from_pandas(frame, dtypes)
+def to_gpu(frame: pd.DataFrame, masked: Collection[Hashable] = ()) -> tuple[Frames, Any]:
+    """Like `open_frame`, for a copy of a host frame in cuDF. `masked` columns get NumPy dtypes."""
+    return cudf_frames.from_pandas(frame, masked)
 
 
 def is_dask(value: object) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -78,12 +78,13 @@ class CudfFrames(Frames):
         Decimals keep their precision, in an Arrow dtype.
         """
         host = frame.to_pandas()
-        for name, dtype in frame.dtypes.items():
-            if isinstance(dtype, np.dtype) and dtype.kind in "iufb" and frame[name].null_count:
-                host[name] = _masked(frame[name])
-            elif _cudf().api.types.is_decimal_dtype(dtype):
-                host[name] = pd.arrays.ArrowExtensionArray(frame[name].to_arrow())
-        return host
+        for name, column in frame.items():  # under cudf.pandas, `frame.dtypes` refuses lists
+            if _is_plain(column.dtype) and column.null_count:
+                host[name] = _masked(column)
+            elif _cudf().api.types.is_decimal_dtype(column.dtype):
+                host[name] = pd.arrays.ArrowExtensionArray(column.to_arrow())
+        # In some releases, pandas' own objects are no instances of cudf.pandas' classes.
+        return host if isinstance(host, pd.DataFrame) else _as_proxy(host)
 
     @default_stream()
     def public_frame(self, frame: Any) -> Any:
@@ -120,8 +121,8 @@ def find_frame(value: Any) -> tuple[Frames, Any] | None:
         return HostProxyFrames(), value
 
 
-def from_pandas(frame: pd.DataFrame, dtypes: Columns | None = None) -> tuple[Frames, Any]:
-    """Return the library and a copy of a host frame on the GPU, with columns cast to `dtypes`."""
+def from_pandas(frame: pd.DataFrame, masked: Collection[Hashable] = ()) -> tuple[Frames, Any]:
+    """Undo `to_pandas`. The `masked` columns were of NumPy dtypes, which can have nulls in cuDF."""
     cudf = _cudf()
     if cause := runtime.why_no_gpu():
         raise RenumberError(f"cuDF needs an NVIDIA GPU, but {cause}. Keep the data on the CPU.")
@@ -130,13 +131,12 @@ def from_pandas(frame: pd.DataFrame, dtypes: Columns | None = None) -> tuple[Fra
             copy = cudf.DataFrame(frame, nan_as_null=False)
         except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
             raise RenumberError(f"cuDF cannot hold a column ({error}). Use the CPU.") from error
-        decimals = {
-            name: cudf.Decimal128Dtype.from_arrow(dtype.pyarrow_dtype)
-            for name, dtype in frame.dtypes.items()
-            if isinstance(dtype, pd.ArrowDtype) and pa.types.is_decimal128(dtype.pyarrow_dtype)
-        }
-        dtypes = {**decimals, **(dtypes or {})}
-        return CudfFrames(), copy.astype(dtypes) if dtypes else copy
+        for name, dtype in frame.dtypes.items():
+            if name in masked:  # under cudf.pandas, `astype` refuses the nulls
+                copy[name] = cudf.Series.from_pylibcudf(*copy[name].to_pylibcudf())
+            elif isinstance(dtype, pd.ArrowDtype) and pa.types.is_decimal128(dtype.pyarrow_dtype):
+                copy[name] = copy[name].astype(cudf.Decimal128Dtype.from_arrow(dtype.pyarrow_dtype))
+        return CudfFrames(), copy
 
 
 def read_column(column: Any, subject: str) -> Array | Coded | pa.Array:
@@ -267,10 +267,10 @@ def _read_vector(series: Any) -> Array | None:
 
 
 def _read_matrix(frame: Any) -> Array | None:
-    plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes)
-    if plain and not any(frame[name].null_count for name in frame.columns):
+    columns = [column for _, column in frame.items()]
+    if all(_is_plain(c.dtype) and c.dtype.kind != "b" and not c.null_count for c in columns):
         return frame.to_cupy()  # one launch, but it fails on nullable dtypes and on some nulls
-    columns = [_read_vector(frame[name]) for name in frame.columns]
+    columns = list(map(_read_vector, columns))
     return None if any(c is None for c in columns) else device_module().stack(columns, axis=1)
 
 
@@ -298,6 +298,10 @@ def _masked(series: Any) -> Any:
     filled = values.fill_null(series.dtype.type(0)).to_numpy(zero_copy_only=False, writable=True)
     nulls = values.is_null().to_numpy(zero_copy_only=False)
     return kinds.get(series.dtype.kind, pd.arrays.IntegerArray)(filled, nulls)
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "iufb"
 
 
 def _is_text(dtype: Any) -> bool:

@@ -62,8 +62,7 @@ def from_family(
             frame = {column: _device_array(column, array) for column, array in frame.items()}
         return ArrayFrames(on_device, name == "torch" and bool(find_spec("torch"))), frame
     if on_device:
-        plain = {n: frame[n].dtype.numpy_dtype for n in masked if frame[n].dtype.kind in "biuf"}
-        return to_gpu(family.to_pandas(frame), plain)
+        return to_gpu(family.to_pandas(frame), masked)
     if name == "polars" and find_spec("polars"):
         import polars as pl
 

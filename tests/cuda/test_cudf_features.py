@@ -157,6 +157,25 @@ def test_features_keyed_by_vertex(cudf, spell, keyed_by, monkeypatch):
         assert rows.tolist() == [[2, 5], [0.5, 3]]
 
 
+@pytest.mark.parametrize("spell", [int, str])
+def test_sampling_a_graph(cudf, spell):
+    graph = pd.DataFrame(np.random.default_rng(0).integers(0, 9, (40, 2)), columns=["src", "dst"])
+    graph = graph.map(spell).assign(weight=np.arange(40.0))
+    seeds, options = [spell(3), spell(1), spell(4)], {"batch_size": 2, "random_state": 0}
+    ours = cr.sample_neighbors(cudf.DataFrame(graph), cudf.Series(seeds), [2, 2], **options)
+    theirs = cr.sample_neighbors(graph, seeds, [2, 2], **options)
+    assert ours.edges.to_pandas().to_dict("list") == theirs.edges.to_dict("list")
+    assert_same_numbering(ours.renumber(), theirs.renumber())
+
+
+def test_aligning_types(cudf):
+    target = cr.Schema(SCHEMA.node_types[::-1], SCHEMA.edge_types[::-1])
+    frame, options = held(cudf.DataFrame.from_arrow, "types by endpoint")
+    df, host_options = held(in_pandas, "types by endpoint")
+    results = frame.renumber(**options), df.renumber(**host_options)
+    assert_same_numbering(*(cr.align(result, target) for result in results))
+
+
 def test_a_mask_of_seeds(cudf, cp):
     frame, mask = cudf.DataFrame({"src": [3, 1], "dst": [0, 2]}), [False, True, False, True]
     for seeds in (cp.asarray(mask), cudf.Series(mask), cudf.Series(mask, index=[9, 1, 8, 3])):

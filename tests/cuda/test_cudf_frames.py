@@ -158,9 +158,10 @@ def test_a_frame_goes_to_the_host_and_back_unchanged(cudf):
     columns = {"i": [2**60 + 1, None, 0], "f": [np.nan, None, 1], "n": [np.nan, 0, 1]}
     table = pa.table({**columns, "b": [True, None, False], "s": ["a", None, ""]})
     library, frame = open_frame(cudf.DataFrame.from_arrow(table))
-    _, back = to_gpu(library.to_pandas(frame), {name: frame[name].dtype for name in "ifb"})
+    frame.index = [4, 4, 1]
+    _, back = to_gpu(library.to_pandas(frame), ["i", "f", "b"])
     assert back.dtypes.to_dict() == frame.dtypes.to_dict()
-    assert repr(back.to_arrow().to_pydict()) == repr(table.to_pydict())
+    assert repr(back.to_arrow(False).to_pydict()) == repr(table.to_pydict())
 
 
 def test_pickling(cudf):

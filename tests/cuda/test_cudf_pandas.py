@@ -14,6 +14,8 @@ import pytest
 
 import cugraph_renumber as cr
 from cugraph_renumber.core import runtime
+from cugraph_renumber.tools.description import describe
+from tests.cuda.test_cudf_features import every_case, held, listed, values
 
 proxies = sys.modules.get("cudf.pandas")
 pytestmark = pytest.mark.skipif(not getattr(proxies, "LOADED", False), reason="no cudf.pandas")
@@ -88,6 +90,24 @@ with device.stand_in(), host_cudf.installed():
     root = Path(__file__).parents[2]
     child = subprocess.run([sys.executable, "-c", code], cwd=root, capture_output=True, text=True)
     assert child.stdout.splitlines() == ["cuda [2, 0]", "cpu [2, 0]"], child.stderr
+
+
+@every_case
+def test_samples_as_users_hold_them(cudf, case, tmp_path):
+    frame, options = held(lambda t: proxies.as_proxy_object(cudf.DataFrame.from_arrow(t)), case)
+    table, host_options = held(lambda table: table, case)
+    result, expected = frame.renumber(**options), cr.renumber(table, **host_options)
+    assert result.engine == "cuda"
+    cr.validate(frame, result)
+    assert str(frame.renumber.describe(**options)) == str(describe(table, **host_options))
+    result.to_parquet(tmp_path)
+    on_device = cr.read_parquet(tmp_path, device="cuda")
+    assert values(on_device.restore()) == values(frame.as_gpu_object())
+    for found in (result, pickle.loads(pickle.dumps(result)), cr.read_parquet(tmp_path), on_device):
+        assert listed(found.vertices) == listed(expected.vertices)
+        assert found.renumber_map.to_dict("list") == expected.renumber_map.to_pydict()
+        ours, theirs = (r[1].blocks(layers="per_hop")[0].edge_columns for r in (found, expected))
+        assert repr(listed(ours)) == repr(listed(theirs))
 
 
 def test_the_store(cudf, tmp_path):
