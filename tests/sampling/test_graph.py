@@ -315,3 +315,20 @@ def test_a_graph_on_the_device_refuses_what_it_cannot_do(cp):
             cr.Graph(ends, **{option: ends[0]})
     with pytest.raises(cr.RenumberError, match="cannot have disjoint"):
         cr.sample_neighbors(cr.Graph(ends), [0], [1], disjoint=True)
+
+
+@pytest.mark.parametrize("spell", [int, str])
+def test_a_cudf_graph_gives_the_hosts_sample(cudf, spell):
+    edges = random_edges(5, typed=True)
+    edges = edges.assign(src=edges["src"].map(spell), dst=edges["dst"].map(spell))
+    options = {
+        "seeds": {"user": [spell(5), spell(2), spell(7)]},
+        "fanouts": [2, 2],
+        "batch_size": 2,
+    }
+    host, device = (
+        cr.sample_neighbors(cr.Graph(frame, schema=SCHEMA), replace=True, **options)
+        for frame in (edges, cudf.from_pandas(edges))
+    )
+    assert device.edges.to_pandas().to_dict("list") == host.edges.to_dict("list")
+    assert device.renumber().src.get().tolist() == host.renumber().src.tolist()
