@@ -15,6 +15,7 @@ from cugraph_renumber.frames import cudf_frames
 from cugraph_renumber.frames.array_frames import as_array, library_of_arrays
 from cugraph_renumber.frames.arrow_frames import ArrowFrames, PolarsFrames
 from cugraph_renumber.frames.base import Coded, Frames, Values, package_of
+from cugraph_renumber.frames.cudf_frames import real_pandas
 from cugraph_renumber.frames.labels import ids_to_arrow, narrow_ids
 from cugraph_renumber.frames.pandas_frames import PandasFrames
 from cugraph_renumber.frames.values import (
@@ -54,6 +55,7 @@ __all__ = [
     "read_mask",
     "read_numbers",
     "read_values",
+    "real_pandas",
     "take_labels",
     "to_gpu",
     "together_on_host",

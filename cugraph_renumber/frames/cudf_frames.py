@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -83,8 +84,7 @@ class CudfFrames(Frames):
                 host[name] = _masked(column)
             elif _cudf().api.types.is_decimal_dtype(column.dtype):
                 host[name] = pd.arrays.ArrowExtensionArray(column.to_arrow())
-        # In some releases, pandas' own objects are no instances of cudf.pandas' classes.
-        return host if isinstance(host, pd.DataFrame) else _as_proxy(host)
+        return _as_pandas(host)
 
     @default_stream()
     def public_frame(self, frame: Any) -> Any:
@@ -103,6 +103,21 @@ class HostProxyFrames(PandasFrames):
     def public_frame(self, frame: pd.DataFrame) -> pd.DataFrame:
         """A frame that we built is no proxy yet if this package was imported first."""
         return _as_proxy(super().public_frame(frame))
+
+    def to_pandas(self, frame: Any) -> pd.DataFrame:
+        return _as_pandas(frame.as_cpu_object() if _is_proxy(frame) else frame)
+
+
+@contextmanager
+def real_pandas() -> Iterator[None]:
+    """Make `pd` pandas itself on this thread, for cudf.pandas would give a column cuDF's dtypes."""
+    if "cudf.pandas" not in sys.modules:
+        yield
+        return
+    from cudf.pandas.module_accelerator import disable_module_accelerator
+
+    with disable_module_accelerator():
+        yield
 
 
 def find_frame(value: Any) -> tuple[Frames, Any] | None:
@@ -221,6 +236,11 @@ def _as_proxy(frame: Any) -> Any:
     from cudf.pandas import as_proxy_object
 
     return as_proxy_object(frame)
+
+
+def _as_pandas(frame: Any) -> pd.DataFrame:
+    """In some releases, pandas' own frames are no instances of cudf.pandas' `pd.DataFrame`."""
+    return frame if isinstance(frame, pd.DataFrame) else _as_proxy(frame)
 
 
 @default_stream()

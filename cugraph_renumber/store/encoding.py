@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from cugraph_renumber.core.arrays import Array, HostArray, offsets_of, to_host
 from cugraph_renumber.core.errors import RenumberError, warn
-from cugraph_renumber.frames import ids_to_arrow
+from cugraph_renumber.frames import ids_to_arrow, real_pandas
 from cugraph_renumber.inputs.columns import BatchKey, batch_id_columns, role_columns
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.store import dtypes, layouts
@@ -32,6 +32,7 @@ class EncodedPart:
     version: int  # the first version of the format that can hold it
 
 
+@real_pandas()
 def encode_part(tables: Tables, row_keys: Array | None) -> EncodedPart:
     """Check that everything can be stored. The blocks are made later, as they are written."""
     library, roles = tables.edges.library, tables.edges.roles
