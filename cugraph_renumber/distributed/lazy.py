@@ -55,7 +55,10 @@ def blank_frames(ddf: Any, job: Job) -> tuple[Any, Any]:
     batch = batch_columns(job.roles)
     sources = {name: [name] for name in batch} if len(batch) > 1 else {"batch_id": list(batch)}
     sources["vertex"] = [job.roles["src"], job.roles["dst"]]
-    integers = {"vertex": sample.seed_ids, "batch_id": sample.rows.named_batches}
+    integers: dict[Hashable, Any] = {
+        "vertex": sample.seed_ids,
+        "batch_id": sample.rows.named_batches,
+    }
     dtypes: dict[Hashable, Any] = {}  # of the map's IDs, which depend on rows and on all the seeds
     for name, columns in sources.items():
         kinds = {_kind_of_ids(library, frame, column) for column in columns}
