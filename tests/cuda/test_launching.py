@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from cugraph_renumber.core import runtime
 from tests.cuda import compiled
 
 LAUNCH = """
-import ctypes, json, numpy as np
+import ctypes, json, sys, numpy as np
 from types import SimpleNamespace as Object
 driver = ctypes.CDLL("libcuda.so.1")
 from cugraph_renumber.core import runtime
@@ -22,7 +23,7 @@ def cell(name):
     return ctypes.c_int64.in_dll(driver, name)
 
 runtime.array_module = lambda: Object(cuda=Object(get_current_stream=lambda: Object(ptr=4096)))
-words, ends = (Object(dtype=np.dtype("i8"), data=Object(ptr=at)) for at in (2**47, 0))
+words, ends = (Object(dtype=np.dtype(sys.argv[1]), data=Object(ptr=at)) for at in (2**47, 0))
 args = -3, 2**40, primitives.Bitmap(words, ends)
 cell("parameter_count").value = 4
 launching.launch(primitives.count_tiles, 5, 64, *args)
@@ -32,26 +33,47 @@ seen["compiled"] = bool(primitives.count_tiles.build(args).stats.cache_misses)
 print(json.dumps(seen))
 """
 
+pytestmark = [
+    pytest.mark.device,
+    pytest.mark.skipif(bool(compiled.why_not()), reason=str(compiled.why_not())),
+]
 
-@pytest.mark.device
-@pytest.mark.skipif(bool(compiled.why_not()), reason=str(compiled.why_not()))
-def test_a_launch_passes_pointers_and_a_new_process_does_not_compile_again(tmp_path):
+
+@pytest.fixture
+def launch(tmp_path):
+    """Launch a kernel of a copy of the package in a new process, and say what the driver saw."""
     from cuda.bindings import nvjitlink
 
     major, minor = nvjitlink.version()
     source, version = Path(__file__).with_name("mock_driver.c"), 1000 * major + 10 * minor
     flags = ["-shared", "-fPIC", f"-DDRIVER_VERSION={version}", "-Wl,-soname,libcuda.so.1"]
     subprocess.run(["gcc", *flags, source, "-o", tmp_path / "libcuda.so.1"], check=True)
+    shutil.copytree(Path(runtime.__file__).parents[1], tmp_path / "cugraph_renumber")
     places = {"LD_LIBRARY_PATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    expected = {"blocks": 128, "threads": 64, "stream": 4096, "waits": 0}
-    for compiles in (True, False):
+
+    def run(dtype):
+        command = [sys.executable, "-c", LAUNCH, dtype]
         child = subprocess.run(
-            [sys.executable, "-c", LAUNCH],
-            cwd=Path(runtime.__file__).parents[2],
-            env=os.environ | places,
-            capture_output=True,
-            text=True,
+            command, cwd=tmp_path, env=os.environ | places, capture_output=True, text=True
         )
         assert child.returncode == 0, child.stderr
-        seen = json.loads(child.stdout)
-        assert seen == expected | {"parameters": [-3, 2**40, 2**47, 0], "compiled": compiles}
+        return json.loads(child.stdout)
+
+    return run
+
+
+def test_a_launch_passes_pointers_and_a_new_process_does_not_compile_again(launch):
+    expected = {"blocks": 128, "threads": 64, "stream": 4096, "waits": 0}
+    for compiles in (True, False):
+        assert launch("i8") == expected | {
+            "parameters": [-3, 2**40, 2**47, 0],
+            "compiled": compiles,
+        }
+
+
+def test_builds_share_no_file_and_a_change_to_another_module_renews_them(launch, tmp_path):
+    assert launch("i8")["compiled"] and launch("i4")["compiled"]
+    assert [file.name[-6:] for file in (tmp_path / "cache").rglob("*.nbc")] == [".1.nbc"] * 2
+    with (tmp_path / "cugraph_renumber/engines/cuda/launching.py").open("a") as file:
+        file.write("# changed\n")
+    assert launch("i8")["compiled"]

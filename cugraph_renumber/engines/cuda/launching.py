@@ -8,6 +8,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
+from hashlib import sha256
+from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -36,10 +39,29 @@ class Kernel:
         if key not in self._builds:
             signature = types.void(*map(numba_type, args))
             try:
-                self._builds[key] = cuda.jit(signature, cache=True)(self.function)
-            except RuntimeError:  # neither the install nor the user's cache directory is writable
+                self._builds[key] = cuda.jit(signature, cache=True)(self._named_for(signature))
+            except (RuntimeError, OSError):  # no cache directory is writable, or its disk is full
                 self._builds[key] = cuda.jit(signature)(self.function)
         return self._builds[key]
+
+    def _named_for(self, signature: Any) -> Callable[..., None]:
+        """Return the function under a name of this build's own, which Numba's cache files take.
+
+        Under one name, processes that compile for different dtypes at once can swap their builds,
+        and a change to a function in another file goes unnoticed.
+        """
+        gpu = cuda.get_current_device().compute_capability
+        digest = sha256(f"{signature} {gpu} {sources_of(self.function)}".encode()).hexdigest()
+        named = FunctionType(self.function.__code__, self.function.__globals__)
+        named.__qualname__ += f"_{digest[:16]}"
+        return named
+
+
+def sources_of(function: Callable[..., None]) -> list[bytes]:
+    """Return the files of a kernel, of the device functions that it names, and of this folder."""
+    called = (getattr(value, "py_func", function) for value in function.__globals__.values())
+    files = {*Path(__file__).parent.glob("*.py"), *(Path(f.__code__.co_filename) for f in called)}
+    return [file.read_bytes() for file in sorted(files)]
 
 
 def launch(kernel: Kernel, blocks: int, threads: int, *args: Any) -> None:

@@ -3,7 +3,6 @@
 import ctypes
 import os
 import subprocess
-import sys
 from contextlib import contextmanager
 from functools import cache
 from hashlib import sha256
@@ -14,7 +13,7 @@ from unittest import mock
 
 from numba import cuda
 
-from cugraph_renumber.engines.cuda import primitives
+from cugraph_renumber.engines.cuda import launching
 from tests.cuda.compiled.translate import translate
 
 FOLDER = Path(__file__).resolve().parents[3] / "build" / "compiled_kernels"
@@ -33,7 +32,7 @@ def ptx_of(function, signature, architecture=90):
         with _linked("LTOIR", code, f"-arch=sm_{architecture}", "-lto", "-ptx") as read:
             path.write_text(read("linked_ptx"))
 
-    key = _inputs(function.__module__), function.__name__, signature, architecture
+    key = _compilers(), launching.sources_of(function), function.__name__, signature, architecture
     return _kept(repr(key), ".ptx", make).read_text()
 
 
@@ -73,18 +72,6 @@ def library_of(ptx):
         subprocess.run(["gcc", *flags, "-xc", "-"], input=program.source, text=True, check=True)
 
     return program, ctypes.CDLL(_kept(program.source + MACHINE.read_text(), ".so", make))
-
-
-@cache
-def _inputs(module):
-    """Return what decides a module's machine code: the compilers, and the functions it can call."""
-    names = vars(sys.modules[module]).values()
-    modules = {module, primitives.__name__, *(f.py_func.__module__ for f in names if _jitted(f))}
-    return _compilers(), [Path(sys.modules[name].__file__).read_text() for name in sorted(modules)]
-
-
-def _jitted(value):
-    return hasattr(value, "py_func")
 
 
 @cache
