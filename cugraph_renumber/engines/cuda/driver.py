@@ -62,22 +62,23 @@ class CudaEngine(Engine):
             return Runs(zeros, zeros.copy(), zeros.copy())
         # A single column can stand for both.
         columns = run_kernels.RunColumns(rows, *_signed(given[0]), *_signed(given[-1]))
-        tiles = -(-rows // TILE)
-        starts, descends = self._bitmap(tiles, spare=1)
+        tiles, room = -(-rows // TILE), min(rows, self.expected_runs)
+        starts, spare = self._bitmap(tiles, spare=1 + run_kernels.HEADER + 3 * room)
+        descends = spare[:1]
         launching.launch(run_kernels.mark_runs, tiles, THREADS, columns, starts, descends)
         self._count_bits(starts, 0, tiles)
 
-        def fetch(room: int) -> tuple[HostArray, HostArray]:
-            out = self.xp.empty(run_kernels.HEADER + 3 * room, dtype=np.int64)
+        def fetch(room: int, out: Array) -> tuple[HostArray, HostArray]:
             for_each(run_kernels.list_runs, -(-rows // 32), columns, starts, descends, room, out)
             out = to_host(out)
             return out[: run_kernels.HEADER], out[run_kernels.HEADER :].reshape(3, room)
 
-        (count, out_of_order), runs = fetch(min(rows, self.expected_runs))
+        (count, out_of_order), runs = fetch(room, spare[1:])
         if out_of_order and count > self.sortable_runs:
             return None
-        if count > runs.shape[1]:
-            _, runs = fetch(int(count))
+        if count > room:
+            room = int(count)
+            _, runs = fetch(room, self.xp.empty(run_kernels.HEADER + 3 * room, dtype=np.int64))
         return Runs(
             runs[0, :count],
             zeros.repeat(count) if batch is None else runs[1, :count].astype(batch.dtype),
