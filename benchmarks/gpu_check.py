@@ -11,12 +11,14 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -57,6 +59,7 @@ class Suite:
             "--tb=short",
             "-Wdefault",
             "--continue-on-collection-errors",
+            "--ignore=tests/cli",  # these need DuckDB, and no GPU
             "-pno:cacheprovider",
             f"--junitxml={self.xml}",
         ]
@@ -80,6 +83,9 @@ class Suite:
         try:
             code = self.process.wait(max(deadline - time.monotonic(), 0))
         except subprocess.TimeoutExpired:
+            self.process.send_signal(signal.SIGINT)  # so that pytest reports its failures so far
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(10)
             self.process.kill()
             self.process.wait()
             return {"name": self.name, "status": "TIMED OUT", **counts, "log": self.log.read_text()}

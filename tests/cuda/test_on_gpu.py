@@ -101,10 +101,15 @@ def test_tensors_over_managed_memory_which_cudf_pandas_allocates(gpu):
 
 
 def test_real_lack_of_memory_says_what_to_lower(gpu, monkeypatch):
-    columns, pool = upload(gpu, columns_of(sample(ROWS["gpu"]))), gpu.cuda.MemoryPool()
-    pool.set_limit(size=50 * 2**20)
-    with gpu.cuda.using_allocator(pool.malloc):
-        with pytest.raises(cr.RenumberError, match=waves.SCRATCH_VARIABLE):
-            cr.renumber(columns)
-        monkeypatch.setenv(waves.SCRATCH_VARIABLE, "4")
-        assert len(cr.renumber(columns)) == 37
+    columns = upload(gpu, columns_of(sample(ROWS["gpu"])))
+
+    def renumber():
+        pool = gpu.cuda.MemoryPool()  # a new one, for an error's traceback holds on to arrays
+        pool.set_limit(size=50 * 2**20)
+        with gpu.cuda.using_allocator(pool.malloc):
+            return cr.renumber(columns)
+
+    with pytest.raises(cr.RenumberError, match=waves.SCRATCH_VARIABLE):
+        renumber()
+    monkeypatch.setenv(waves.SCRATCH_VARIABLE, "4")
+    assert len(renumber()) == 37
