@@ -14,18 +14,21 @@ import pyarrow.compute as pc
 
 from cugraph_renumber.cli.csv_files import null_where
 from cugraph_renumber.core.errors import RenumberError, warn
+from cugraph_renumber.frames.labels import kind_of, respell
 
 TEXT = pa.large_string()
 _INTEGERS = (pa.int64(), pa.uint64())
+_SPELT = ("UUIDs", "dates", "timestamps")  # kinds of ID that cells take from Parquet beside them
 _MISSING = r"(?i:na|n/a|#n/a|<na>|nan|null|none)"
 # Ways to write a value that has a role. The first that matches counts.
 _SPELLINGS = {
     "integer": r"0|-?[1-9]\d*",
     # A float of more digits may have been rounded already, and 1.000 may mean a thousand.
     "float": r"-?(0|[1-9]\d{0,14})\.(0{0,2}|0{4,})",
-    "padded": r"[-+]?\d+",
-    "rounded": r"-?\d[.,]\d+[eE]\+\d+|-?\d{16,}\.0+",
-    "missing": _MISSING,
+    "padded": r"0\d+",
+    "signed": r"[-+]\d+",
+    "rounded": r"-?\d([.,]\d+)?[eE]\+\d+|-?\d{16,}\.0+",
+    "missing": rf"{_MISSING}|\\N|#(REF|VALUE|NUM)!",  # with those of Postgres and Excel
     "word": r"(?s:.*)",
 }
 
@@ -36,6 +39,13 @@ class Column(NamedTuple):
     types: tuple[pa.DataType, ...] | None  # those that fit, the best first; None without values
     nulls: bool
     spellings: dict[str, str] | None = None  # of text cells: where each is first seen
+    shortest: int = 0  # of text cells: the length of the shortest,
+    padded_to: int = 0  # and of the longest that is an integer with leading zeros
+
+    @property
+    def spelt_one_way(self) -> bool:
+        """Whether integers are padded to one width, as 09 and 10 are, so that no two are equal."""
+        return self.padded_to <= self.shortest
 
 
 def survey_typed(kind: pa.DataType, nulls: bool, role: str | None) -> Column:
@@ -63,7 +73,7 @@ def survey_cells(cells: Any, role: str | None, subject: str) -> Column:
             integers = _integers(cells, exact=True)
         else:
             spellings = _spellings(cells, subject)
-            if spellings.keys() <= {"integer", "float", "padded"}:
+            if spellings.keys() <= {"integer", "float", "padded", "signed"}:
                 integers = _integers(cells, exact=False)
     if cells.null_count == len(cells):
         return Column(None, len(cells) > 0, {})
@@ -75,7 +85,10 @@ def survey_cells(cells: Any, role: str | None, subject: str) -> Column:
         types = [kind for kind in (pa.float64(), pa.bool_()) if _cast(cells, kind) is not None]
     else:
         types = []
-    return Column((*types, TEXT), cells.null_count > 0, spellings)
+    lengths = pc.binary_length(cells)
+    padded = lengths.filter(_matches(cells, _SPELLINGS["padded"])) if "padded" in spellings else [0]
+    widths = pc.min(lengths).as_py(), pc.max(padded).as_py()
+    return Column((*types, TEXT), cells.null_count > 0, spellings, *widths)
 
 
 def merge(columns: Sequence[Column]) -> Column:
@@ -83,18 +96,36 @@ def merge(columns: Sequence[Column]) -> Column:
     known = [column.types for column in columns if column.types is not None]
     types = tuple(t for t in known[0] if all(t in each for each in known)) if known else None
     seen = [column.spellings for column in columns if column.spellings is not None]
-    return Column(types, any(c.nulls for c in columns), _first_seen(seen) if seen else None)
+    return Column(
+        types,
+        any(column.nulls for column in columns),
+        _first_seen(seen) if seen else None,
+        min((column.shortest for column in columns if column.shortest), default=0),
+        max(column.padded_to for column in columns),
+    )
 
 
-def stays_text(role: str, columns: Sequence[Column], string_ids: bool) -> bool:
+def common_type(role: str, columns: Sequence[Column], string_ids: bool) -> pa.DataType | None:
+    """Return the type for all the cells of a role's columns, or None if they are integers."""
+    declared = [c.types[0] for c in columns if c.spellings is None and c.types]
+    if declared and len(set(map(kind_of, declared))) == 1 and kind_of(declared[0]) in _SPELT:
+        return declared[0]
+    return TEXT if _stays_text(role, columns, declared, string_ids) else None
+
+
+def _stays_text(
+    role: str, columns: Sequence[Column], declared: Sequence[pa.DataType], string_ids: bool
+) -> bool:
     """Say whether the cells of a role's columns stay text. Refuse or warn if that is in doubt."""
     found = _first_seen(column.spellings or {} for column in columns)
-    declared = [c.types[0] for c in columns if c.spellings is None and c.types]
     are_text = any(c.types[0] == TEXT for c in columns if c.spellings is not None and c.types)
-    odd = [where for spelling, where in found.items() if spelling not in ("integer", "float")]
+    plain = {"integer", "float"}
+    if role != "vertex" and not are_text and all(column.spelt_one_way for column in columns):
+        plain.add("padded")
+    odd = [where for spelling, where in found.items() if spelling not in plain]
     if role in ("hop", "disjoint") and are_text and odd:
         raise RenumberError(f"{odd[-1]}, which is not an integer. Correct or remove it.")
-    if any(map(is_text, declared)):
+    if declared and all(map(is_text, declared)):
         return True
     if role not in ("vertex", "batch_id"):
         return are_text or (role == "edge_id" and bool(odd))
@@ -122,6 +153,8 @@ def stays_text(role: str, columns: Sequence[Column], string_ids: bool) -> bool:
 
 def convert_cells(cells: Any, kind: pa.DataType, role: str | None) -> Any:
     """Return a column of text in a type that its survey found to fit."""
+    if kind_of(kind) in _SPELT:  # misspelt ones stay text, to be refused
+        return cells if cells.null_count else respell(cells, kind)
     if kind != TEXT and (typed := _cast(cells, kind)) is not None:
         return typed
     if kind != TEXT:

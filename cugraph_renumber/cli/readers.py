@@ -19,10 +19,10 @@ import pyarrow.parquet as pq
 from cugraph_renumber.cli.column_types import (
     TEXT,
     Column,
+    common_type,
     convert_cells,
     is_text,
     merge,
-    stays_text,
     survey_cells,
     survey_typed,
 )
@@ -260,10 +260,10 @@ def _settle_roles(readers: Sequence[Reader], string_ids: bool) -> None:
                 groups[_ALIKE.get(role, role)].append((reader.columns, name))
     for role, members in groups.items():
         found = [columns[name] for columns, name in members]
-        if stays_text(role.partition(":")[0], found, string_ids):
+        if (kind := common_type(role.partition(":")[0], found, string_ids)) is not None:
             for (columns, name), column in zip(members, found, strict=True):
                 if column.spellings is not None:
-                    columns[name] = column._replace(types=(TEXT,))
+                    columns[name] = column._replace(types=(kind,))
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote
 
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.errors import RenumberError, warn
 from cugraph_renumber.store.folder import Folder
 from cugraph_renumber.store.manifest import MANIFEST
 
@@ -22,6 +22,7 @@ _SUFFIXES = {
 }
 # What Spark, Hadoop and dask leave beside their data, and a shell's `*` then hands over.
 _MARKER = re.compile(r"_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+)")
+_TABLE_LOG = re.compile(r"/(_delta_log|\.hoodie)/")
 
 Partitions = dict[str, str | None]
 
@@ -102,6 +103,11 @@ def _expand(place: Folder, chosen_format: str | None, ignored: Sequence[Folder])
                 raise RenumberError(f"{place.url} does not exist.")
             matches, root = set(system.glob(root)), posixpath.dirname(re.split(r"[*?[]", root)[0])
         paths = {path for match in matches for path in _files_under(system, match)}
+    if log := next((found for path in paths if (found := _TABLE_LOG.search(path))), None):
+        warn(
+            f"{log.string[: log.start()]} is a Delta or Hudi table. Its log is not read, so rows "
+            "that were deleted or overwritten are read too. Vacuum it, or write plain Parquet."
+        )
     skipped = tuple(f"{folder.locate()[1]}/" for folder in ignored)
     sources = []
     for path in sorted(sorted(paths), key=_natural):

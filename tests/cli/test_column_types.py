@@ -50,6 +50,9 @@ def test_integers_that_were_written_as_floats(command):
     [
         ("src,dst\n1,2\nNA,NA\n", "'NA' at row 1"),
         ("src,dst\n1.2e+18,1.3e+18\n", "'1.2e+18' at row 0"),
+        ("src,dst\n1e+05,100000\n", "'1e+05' at row 0"),
+        ("src,dst\n1,2\n\\N,3\n", "at row 1, which is not a plain integer"),
+        ("src,dst\n1,2\n#REF!,3\n", "'#REF!' at row 1"),
         ("src,dst\n9007199254740992.0,1\n", "not a plain integer"),
         ("src,dst,hop\n1,2,0\n2,3,one\n", "'one' at row 1"),
     ],
@@ -170,3 +173,34 @@ def test_floats_in_one_file_do_not_round_the_integers_of_another(command, splits
     restored = cr.read_parquet("out").restore()
     for name in ("src", "batch_id", "time"):
         assert restored[name].tolist() == [BIG, 1]
+
+
+def test_batch_and_edge_ids_that_are_padded_to_one_width_are_integers(command):
+    for batch, row in (("09", "1,2,001"), ("10", "3,4,100")):
+        Path(f"in/batch_id={batch}").mkdir(parents=True)
+        Path(f"in/batch_id={batch}/a.csv").write_text(f"src,dst,edge_id\n{row}\n")
+    Path("seeds.csv").write_text("batch_id,vertex\n9,7\n9,1\n10,3\n")
+    assert command("run", "in", "out", "--seeds=seeds.csv", "-q") == (0, "", "")
+    result = cr.read_parquet("out")
+    assert {b.batch_id: b.vertices.tolist() for b in result} == {9: [7, 1, 2], 10: [3, 4]}
+    assert result.edges["edge_id"].tolist() == [1, 100]
+
+
+@pytest.mark.parametrize("key", [datetime.date(2024, 1, 31), uuid.UUID(int=5)])
+def test_a_folder_name_takes_the_type_of_the_parquet_seeds(command, key):
+    Path(f"in/batch_id={key}").mkdir(parents=True)
+    Path(f"in/batch_id={key}/a.csv").write_text("src,dst\n1,2\n")
+    keys = pa.array([key.bytes] * 2, pa.uuid()) if isinstance(key, uuid.UUID) else [key] * 2
+    pq.write_table(pa.table({"batch_id": keys, "vertex": [9, 1]}), "seeds.parquet")
+    assert command("run", "in", "out", "--seeds=seeds.parquet", "-q") == (0, "", "")
+    assert cr.read_parquet("out").batch(key).vertices.tolist() == [9, 1, 2]
+
+
+def test_typed_parquet_with_triples_and_two_kinds_of_id(command):
+    triple = ("user", "buys", "item")
+    pd.DataFrame({"src": ["ann"], "dst": [7], "edge_type": [triple]}).to_parquet("in.parquet")
+    Path("schema.json").write_text(cr.Schema(["user", "item"], [triple]).to_json())
+    Path("seeds.csv").write_text("vertex,vertex_type\n8,item\n7,item\n")
+    flags = ["--schema=schema.json", "--seeds=seeds.csv", "--major=dst", "-q"]
+    assert command("run", "in.parquet", "out", *flags) == (0, "", "")
+    assert cr.read_parquet("out")[0].vertices["item"].tolist() == [8, 7]

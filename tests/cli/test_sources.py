@@ -95,3 +95,19 @@ def test_sparks_timestamps_do_not_wrap_around(command):
         file.add_key_value_metadata({"org.apache.spark.version": "3.5.1"})
     assert command("run", "in.parquet", "out").code == 0
     assert cr.read_parquet("out").edges["until"][0] == end
+
+
+def test_a_delta_table_may_hold_files_that_it_has_replaced(command):
+    Path("in/_delta_log").mkdir(parents=True)
+    Path("in/_delta_log/00000000000000000000.json").write_text("{}")
+    ROWS.to_parquet("in/part-0.parquet")
+    outcome = command("run", "in", "out")
+    assert nodes_per_hop(outcome) == COUNTS
+    assert "in is a Delta or Hudi table" in outcome.err
+
+
+def test_parquet_seeds_under_another_name(command):
+    ROWS.to_parquet("in.parquet")
+    pd.DataFrame({"user": [1]}).to_parquet("seeds.parquet")
+    outcome = command("run", "in.parquet", "out", "--seeds=seeds.parquet")
+    assert "Name it with --seed-column vertex=NAME." in outcome.err
