@@ -9,8 +9,8 @@ MAX_ROWS = 2**31 - 1  # cuDF counts rows in int32
 MAX_MAP = 2**31 - 1
 MAX_BATCH_ROWS = 500_000_000  # with seeds; keeps a batch's hash table within int32 positions
 MAX_COUNTS = 2**27  # batches x hops x vertex types: the per-hop counts are a dense table
-MAX_SPARSE_COUNTS = 2**22  # batches x hops beyond COUNTS_A_ROW for each row and batch
-COUNTS_A_ROW = 32
+SPARE_HOPS = 32  # so many hops may be empty before the largest looks like a stray value
+MAX_SPARE_COUNTS = 2**22  # of the counts for hops past those, beyond SPARE_HOPS for each row
 
 _SPLIT = "Renumber fewer batches at a time, or use a dask frame."
 
@@ -36,12 +36,13 @@ def check_batch(batch_id: object, rows_and_seeds: int) -> None:
         )
 
 
-def check_largest_hop(batches: int, num_hops: int, rows: int) -> None:
+def check_largest_hop(batches: int, num_hops: int, vertex_types: int, rows: int) -> None:
     """Refuse a hop, such as an unsigned -1, whose per-hop counts would dwarf the input."""
-    if batches * num_hops > MAX_SPARSE_COUNTS + COUNTS_A_ROW * (rows + batches):
+    cells = batches * vertex_types
+    if cells * (num_hops - SPARE_HOPS) > MAX_SPARE_COUNTS + SPARE_HOPS * rows:
         raise RenumberError(
             f"The largest hop is {num_hops - 1:,}, so {rows:,} rows in {batches:,} batches would "
-            f"need {batches * num_hops:,} per-hop counts. Check the hop column, or pass ",
+            f"need {cells * num_hops:,} per-hop counts. Check the hop column, or pass ",
             Option("num_hops", num_hops),
             " if it is right.",
         )

@@ -12,6 +12,7 @@ import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, first_true, module_of, move, to_host
 from cugraph_renumber.core.errors import Option, warn
+from cugraph_renumber.core.limits import SPARE_HOPS
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.engines.pipeline import Outcome
 from cugraph_renumber.engines.plan import Plan
@@ -23,6 +24,7 @@ from cugraph_renumber.inputs.spare_columns import check_spare_columns
 OTHER_END = {"src": "dst", "dst": "src"}
 PROBES = 32  # how many of a hop's vertices are looked up, to tell one misfit from another
 MISFIT = "The rows do not fit their seeds and options: "
+GUESS = ". Without seeds, the other major and backward hops look alike, so pass the seeds too."
 
 
 def check_fit(
@@ -33,7 +35,23 @@ def check_fit(
         return
     strays = sample.rows.hop is None and len(sample.seed_ids) and outcome.counts[:, 1].any()
     check_spare_columns(library, frame, sample, options, starts_at_seeds=not strays)
-    _check_rows(sample, outcome.plan, outcome.counts, options)
+    if options.num_hops is not None or not _has_stray_hop(sample, outcome.plan):
+        _check_rows(sample, outcome.plan, outcome.counts, options)
+
+
+def _has_stray_hop(sample: Sample, plan: Plan) -> bool:
+    """Warn of a largest hop, such as an unsigned -1, that lies far beyond the others."""
+    if (hops := plan.spans.num_hops) <= SPARE_HOPS:
+        return False
+    empty = int((~np.diff(plan.spans.row_offsets).reshape(-1, hops).any(axis=0)).sum())
+    if empty > SPARE_HOPS:
+        warn(
+            f"{MISFIT}{sample.rows.roles['hop']!r} goes up to {hops - 1:,}, but {empty:,} of the "
+            "hops below that have no rows. Check it for a stray value, or pass ",
+            Option("num_hops", hops),
+            " if it is right.",
+        )
+    return empty > SPARE_HOPS
 
 
 def _check_rows(sample: Sample, plan: Plan, counts: HostArray, options: Options) -> None:
@@ -73,12 +91,20 @@ def _check_rows(sample: Sample, plan: Plan, counts: HostArray, options: Options)
         advice.append(Option("hops", values))
     if causes:
         listed = [part for option in advice for part in (" and ", option)][1:]
-        warn(MISFIT, ", and ".join(causes), ". Pass ", *listed, ".")
+        guessed = not seeded and (backwards or major != options.major)
+        warn(MISFIT, ", and ".join(causes), ". Pass ", *listed, GUESS if guessed else ".")
     elif seeded and "hop" in roles and (unseeded := new[:, 2 * low + 1]).any():
         at = first_true(unseeded > 0)
         warn(
             f"{MISFIT}batch {plan.batch_ids.item(at)!r} starts from vertices in "
             f"{roles[major]!r} that are not among its seeds, {unseeded[at]:,} in all. Check ",
+            Option("seeds"),
+            " and their batch IDs.",
+        )
+    elif seeded and strangers[at] and "hop" not in roles and not batch.has_seed_in(major):
+        warn(
+            f"{MISFIT}batch {plan.batch_ids.item(at)!r} has none of its seeds in {roles[major]!r}. "
+            "Check ",
             Option("seeds"),
             " and their batch IDs.",
         )
@@ -141,6 +167,13 @@ class _Batch:
         own = slice(*self.plan.spans.seed_offsets[self.at : self.at + 2])
         ids, types = self.plan.by_batch(self.sample.seed_ids)[own], self.sample.seeds.vertex_type
         return ids, np.zeros(len(ids), int) if types is None else self.plan.by_batch(types)[own]
+
+    def has_seed_in(self, end: str) -> bool:
+        """Say whether any row of hop 0 has a seed at that end. The first rows mostly show it."""
+        ids = self.ends(0)[end][0]
+        xp = module_of(ids)
+        seeds = xp.asarray(self.seeds()[0])
+        return any(xp.isin(ids[:rows], seeds).any() for rows in (PROBES, len(ids)))
 
     def ends(self, hop: int) -> dict[str, tuple[Array, Array]]:
         """Return the "src" and the "dst" of a hop's rows."""

@@ -57,7 +57,7 @@ def make_plan(
         batch_ids, seed_offsets, seed_order = placed
     limits.check_counts(len(batch_ids), num_hops, vertex_types)
     if inferred:
-        limits.check_largest_hop(len(batch_ids), num_hops, rows.count)
+        limits.check_largest_hop(len(batch_ids), num_hops, vertex_types, rows.count)
     spans = Spans(num_hops, _row_offsets(runs, batch_ids, num_hops, rows), seed_offsets)
     if rows.batch_labels is not None:
         has_names = len(rows.batch_labels) > 0

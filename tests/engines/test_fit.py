@@ -46,6 +46,10 @@ def test_seeds_show_a_sample_that_is_backwards_and_the_wrong_way_round():
     assert str(said).endswith("Pass major='dst' and hops=[1, 0].")
 
 
+def test_without_seeds_the_direction_is_called_a_guess():
+    assert str(warning_of(SWAPPED)).endswith("so pass the seeds too.")
+
+
 def test_seeds_of_other_batches():
     rows = pd.concat([TREE.assign(batch_id=0), TREE.add([10, 10, 0]).assign(batch_id=1)])
     rows.renumber(seeds={0: [1], 1: [11, 99], 2: [5]})
@@ -56,6 +60,12 @@ def test_rows_without_hops_may_reach_beyond_the_seeds():
     both_ways = pd.concat([TREE, SWAPPED]).drop(columns="hop").assign(colour=np.arange(10) % 2)
     both_ways.renumber(seeds=[1, 2, 3, 4, 5])
     both_ways.renumber(seeds=[1])
+
+
+def test_rows_without_hops_that_never_start_at_a_seed():
+    chain = pd.DataFrame({"src": range(100), "dst": range(1, 101)})
+    chain.renumber(seeds=[500, 99])
+    assert "batch 0 has none of its seeds in 'src'" in str(warning_of(chain, seeds=[500]))
 
 
 @pytest.mark.parametrize(("name", "seeds"), [("Layer_ID", None), ("depth", [1]), ("d", [1])])
@@ -84,6 +94,8 @@ def test_batch_ids_that_start_again_each_epoch():
     "types",
     [
         {"edge_type": "user:buys:item"},
+        {"edge_type": "user__buys__item"},
+        {"edge_type": "('user', 'buys', 'item')"},
         {"etype": [("user", "buys", "item")] * 5},
         {"src_type": "user", "dst_type": pd.Categorical(["item"] * 5)},
     ],
@@ -111,7 +123,7 @@ def test_on_cudf(cudf, seeds):
 
 def test_a_warning_survives_the_way_from_a_worker():
     said = pickle.loads(pickle.dumps(warning_of(SWAPPED)))
-    assert said.worded(lambda option: f"--{option.name} {option.value}").endswith("--major dst.")
+    assert "Pass --major dst." in said.worded(lambda option: f"--{option.name} {option.value}")
     assert type(said).__module__ == "cugraph_renumber"
 
 
@@ -120,3 +132,16 @@ def test_a_stray_hop_is_refused_unless_it_is_asked_for():
     with refused("The largest hop is 65,535, so 100 rows in 100 batches"):
         rows.renumber()
     assert rows.renumber(num_hops=65_536)[99].edges_per_hop[-1] == 1
+
+
+def test_vertex_types_count_towards_a_stray_hops_memory():
+    schema = cr.Schema([f"type{n}" for n in range(100)], ["type0:to:type1"])
+    with refused("would need 6,553,600 per-hop counts"):
+        pd.DataFrame({"src": 1, "dst": 2, "hop": [0, 65_535]}).renumber(schema=schema)
+
+
+def test_a_stray_hop_that_fits_in_memory_is_doubted():
+    rows = TREE.assign(hop=np.int8([0, 0, 1, 1, -1]).view(np.uint8))
+    assert "goes up to 255, but 253 of the hops" in str(warning_of(rows))
+    rows.renumber(num_hops=256)
+    pd.DataFrame({"src": range(99), "dst": range(1, 100), "hop": range(99)}).renumber()
