@@ -60,7 +60,6 @@ __all__ = [
 # Loaded on first use, so that a program that only renumbers does not pay for them.
 _LAZY = {
     "ClonableBlock": "interop.dgl_blocks",  # what pickles call the blocks of `to_dgl`
-    "LazyResult": "distributed.lazy",
     "Graph": "sampling.graph",
     "NeighborSample": "sampling.neighbors",
     "align": "tools.alignment",

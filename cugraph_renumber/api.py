@@ -91,7 +91,8 @@ def renumber(
         disjoint: The column that holds the position of each row's seed among its batch's seeds.
             Each seed then gets its own copy of the vertices that it reaches.
         engine: "cuda" or "cpu". By default, where the data lives.
-        threads: For the CPU engine. By default the cores available, or one in a dask task.
+        threads: For the CPU engine. By default the cores available, or one for a dask frame or
+            on a dask worker.
         split_batches: For dask frames whose batches span partitions: "raise", "regroup" or "trust".
 
     Returns:

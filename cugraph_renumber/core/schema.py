@@ -82,6 +82,7 @@ class Schema:
         if isinstance(name, str):
             found = [t for t in self.edge_types if name == ":".join(t)]
             found = found or [t for t in self.edge_types if name == t[1]]
+            found = found or [t for t in self.edge_types if name in spellings(t)]
         else:
             found = [t for t in self.edge_types if isinstance(name, Iterable) and tuple(name) == t]
         if len(found) == 1:
@@ -230,6 +231,11 @@ def _global_ids(given: Any) -> Array:
 
 def is_integer(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def spellings(triple: EdgeType) -> tuple[str, ...]:
+    """Return an edge type as text: as DGL writes it, as PyG does, and as a CSV file has a tuple."""
+    return ":".join(triple), "__".join(triple), str(triple)
 
 
 def _node_name(name: object) -> str:

@@ -29,6 +29,7 @@ from cugraph_renumber.frames.values import (
     read_numbers,
     read_values,
     take_labels,
+    text_lists,
     together_on_host,
 )
 
@@ -57,6 +58,7 @@ __all__ = [
     "read_values",
     "real_pandas",
     "take_labels",
+    "text_lists",
     "to_gpu",
     "together_on_host",
 ]

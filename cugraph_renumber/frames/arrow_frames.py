@@ -49,7 +49,7 @@ def cast_arrow(column: pa.Array, kind: pa.DataType, dictionary: pa.Array | None 
     if isinstance(kind, pa.BaseExtensionType):
         return kind.wrap_array(cast_arrow(getattr(column, "storage", column), kind.storage_type))
     if pa.types.is_decimal(kind):  # Arrow casts integers only to a decimal that holds any of them
-        return column.cast(WIDEST_INTEGER).cast(kind)
+        return column.cast(WIDEST_INTEGER).cast(kind, safe=False)  # DuckDB's may have 39 digits
     if not pa.types.is_dictionary(kind):
         return column.cast(kind)
     column = cast_arrow(column, kind.value_type)

@@ -154,6 +154,18 @@ def read_numbers(value: Any) -> Array | None:
     return array if array is not None and array.dtype.kind in "biufc" else None
 
 
+def text_lists(column: Any) -> Any:
+    """Return a column of lists of strings that Arrow holds, in one Arrow type; else None."""
+    if package_of(column) == "polars" and column.dtype.is_nested():
+        column = column.to_arrow()
+    elif isinstance(getattr(column, "dtype", None), pd.ArrowDtype):
+        column = pa.array(column)
+    listed = isinstance(column, pa.Array | pa.ChunkedArray) and column.type.num_fields == 1
+    if listed and kind_of(getattr(column.type, "value_type", pa.null())) == "strings":
+        return column.cast(pa.large_list(pa.string()))
+    return None
+
+
 def dtype_name(column: Any) -> str:
     """Return the lower-case name of a column's dtype in any library, or "" if it has none."""
     return str(getattr(column, "dtype", getattr(column, "type", ""))).lower()
@@ -164,7 +176,7 @@ def read_mask(column: Any) -> Any:
 
     They are its positions, or for a Series the labels of its index.
     """
-    if isinstance(column, list | tuple):
+    if isinstance(column, list | tuple) or _is_object_column(column):
         boolean = len(column) > 0 and all(isinstance(value, bool | np.bool_) for value in column)
     elif isinstance(getattr(column, "dtype", None), np.dtype):  # spelling these is slow
         boolean = column.dtype == bool
@@ -177,9 +189,13 @@ def read_mask(column: Any) -> Any:
         if count_valid(column) < len(column):
             raise RenumberError("The mask of seeds has nulls. Fill them with False.")
         if hasattr(column, "loc"):
-            return column[column].index
-    mask = read_numbers(column)
+            return column[column.astype(bool)].index
+    mask = read_numbers(list(column) if _is_object_column(column) else column)
     return module_of(mask).flatnonzero(mask)
+
+
+def _is_object_column(column: Any) -> bool:
+    return isinstance(column, np.ndarray | pd.Series) and column.ndim == 1 and column.dtype == "O"
 
 
 def count_valid(column: Any) -> int:
@@ -380,4 +396,9 @@ def _joined(array: pa.ChunkedArray) -> pa.Array:
 
 
 def _dtype_error(subject: str, dtype: object) -> RenumberError:
-    return RenumberError(f"{subject} has dtype {dtype}; convert it to integers or strings.")
+    advice = "convert it to integers or strings"
+    if str(dtype) == "bool":
+        advice = f"if it is a mask, pass the IDs that it picks, and else {advice}"
+    elif "list<" in str(dtype):
+        advice = "explode it into a row for each value"
+    return RenumberError(f"{subject} has dtype {dtype}; {advice}.")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cugraph_renumber.core.arrays import (
     Array,
@@ -20,7 +21,7 @@ from cugraph_renumber.core.arrays import (
 )
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.schema import GraphTypes
-from cugraph_renumber.frames import Coded, Values, factorize, ids_to_arrow, read_values
+from cugraph_renumber.frames import Coded, Values, factorize, ids_to_arrow, read_values, text_lists
 from cugraph_renumber.frames.labels import MIXED, encode_labels, kind_of_class, respell, to_objects
 from cugraph_renumber.inputs.columns import codes_of
 
@@ -92,6 +93,8 @@ def concatenate(parts: Sequence[Values], names: Sequence[str], *, mixed: bool = 
 def spell_triples(column: Any) -> Any:
     """Return a host column of (src, relation, dst) tuples as strings, and any other as it is."""
     dtype = getattr(column, "dtype", None)
+    if (lists := text_lists(column)) is not None:
+        return pc.binary_join(lists, ":")
     if isinstance(column, pd.Series) and isinstance(dtype, pd.CategoricalDtype):
         if len(dtype.categories) and isinstance(dtype.categories[0], tuple):
             return column.cat.rename_categories(spell_triples(list(dtype.categories)))

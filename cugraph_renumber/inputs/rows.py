@@ -11,7 +11,7 @@ import numpy as np
 from cugraph_renumber.core.arrays import Array, HostArray, first_true, module_of, to_host
 from cugraph_renumber.core.errors import NAME, Option, RenumberError, warn
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.core.schema import Schema, graph_types
+from cugraph_renumber.core.schema import Schema, graph_types, spellings
 from cugraph_renumber.frames import Coded, Frames, Values, read_integers, read_values
 from cugraph_renumber.inputs.columns import END_TYPES, Roles, codes_of, read_batch
 from cugraph_renumber.inputs.ids import spell_triples, type_ids, unify
@@ -144,7 +144,7 @@ def _relations(
         ids = type_ids(values, subject, len(triples), schema.edge_type_id)
         return ids.astype(np.int64), np.eye(len(triples), dtype=bool)
     names = values.host_labels().to_pylist()
-    allowed = [[name in (triple[1], ":".join(triple)) for triple in triples] for name in names]
+    allowed = [[name in (triple[1], *spellings(triple)) for triple in triples] for name in names]
     return values.codes.astype(np.int64), np.array(allowed)
 
 

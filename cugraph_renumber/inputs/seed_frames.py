@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import HostArray
-from cugraph_renumber.core.errors import RenumberError, warn
+from cugraph_renumber.core.errors import Option, RenumberError, warn
 from cugraph_renumber.frames import Frames, Values, find_frame, open_frame, read_values
 from cugraph_renumber.inputs.columns import (
     EDGE_ROLES,
@@ -95,7 +95,9 @@ def _seed_roles(names: Sequence[Hashable], edges: Roles) -> Roles:
     if ("vertex" in roles) == ("src" in roles and "dst" in roles):
         raise RenumberError(
             "A seeds frame needs either a vertex column or, for links, src and dst columns, "
-            f"but this one has {list(names)}."
+            f"but this one has {list(names)}. Name it with ",
+            _renaming("vertex"),
+            ".",
         )
     if "vertex" in roles:
         return {r: name for r, name in roles.items() if r in ("vertex", "vertex_type", "batch_id")}
@@ -116,5 +118,11 @@ def _check_spare(spare: Sequence[Hashable], edges: Roles) -> None:
     if spare and "batch_id" in edges:
         raise RenumberError(
             f"The edges have batch IDs, but the seeds have no batch_id column. If one of {spare} "
-            "holds them, rename it to batch_id; if the seeds are one batch's, add that column."
+            "holds them, rename it to batch_id with ",
+            _renaming("batch_id"),
+            "; if the seeds are one batch's, add that column.",
         )
+
+
+def _renaming(role: str) -> Option:
+    return Option("seed_column", f"{role}=NAME", f"seeds.rename(columns={{name: {role!r}}})")

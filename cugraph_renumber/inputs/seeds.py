@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence, Sized
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
-from operator import attrgetter
 from typing import Any, get_args
 
 import numpy as np
 
-from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import HostArray, to_host
-from cugraph_renumber.core.errors import Option, RenumberError, check_choice, warn
+from cugraph_renumber.core.errors import Option, RenumberError, check_choice
 from cugraph_renumber.core.options import LinkOrder, Options
 from cugraph_renumber.core.schema import Schema, graph_types
 from cugraph_renumber.frames import (
@@ -23,15 +19,9 @@ from cugraph_renumber.frames import (
     is_dask,
     on_host,
     read_host,
-    read_mask,
     together_on_host,
 )
-from cugraph_renumber.frames.labels import MIXED
-from cugraph_renumber.inputs.columns import (
-    END_TYPES,
-    BatchKey,
-    Roles,
-)
+from cugraph_renumber.inputs.columns import END_TYPES, BatchKey, Roles
 from cugraph_renumber.inputs.ids import concatenate, spell_triples, type_ids, unify
 from cugraph_renumber.inputs.rows import read_rows
 from cugraph_renumber.inputs.seed_frames import (
@@ -39,6 +29,12 @@ from cugraph_renumber.inputs.seed_frames import (
     check_index,
     find_seed_frame,
     keyed_by_column,
+)
+from cugraph_renumber.inputs.seed_lists import (
+    checked_sizes,
+    read_one_batch,
+    read_parts,
+    without_masks,
 )
 
 
@@ -123,9 +119,7 @@ class Seeds:
 
 
 _LINK_TYPE = Option("edge_type", spelled="cr.LinkSeeds(pairs, edge_type=...)")
-_DTYPE = attrgetter("dtype")
 _ATTRIBUTES = ("vertex_type", "edge_type", "label")
-_LONGEST_ZEROS_AND_ONES = 32  # more seeds than this, all 0 or 1, are likely a mask of integers
 NO_SEEDS = Seeds(np.empty(0, np.int64))
 
 
@@ -137,7 +131,7 @@ def read_seeds(given: Any, schema: Schema | None, edges: Roles | None = None) ->
     if given is None:
         seeds = NO_SEEDS
     elif type(given) in (np.ndarray, list):
-        seeds = _read_one_batch(given)
+        seeds = Seeds(read_one_batch(given))
     elif isinstance(given, Seeds):
         seeds = given
     elif isinstance(given, LinkSeeds):
@@ -166,40 +160,7 @@ def _read_vertices(given: Any, schema: Schema | None, edges: Roles) -> Seeds:
             "cr.LinkSeeds(pairs, edge_type=...) for links."
         )
     check_index(index_names(given), edges)
-    return _read_one_batch(given)
-
-
-def _read_one_batch(given: Any) -> Seeds:
-    integers = type(given) is np.ndarray and given.dtype.kind in "iu"
-    ids = given if integers else _unmasked(given)
-    if (count := ids.size if integers else _count(ids)) > limits.MAX_BATCH_ROWS:
-        limits.check_rows(count)
-        limits.check_batch(0, count)
-    vertex = read_host(ids, "seeds")
-    if count > _LONGEST_ZEROS_AND_ONES and ids is given and _only_zeros_and_ones(vertex):
-        warn(
-            f"All {count:,} seeds are 0 or 1. If they are a mask, pass it as booleans in ",
-            Option("seeds"),
-            ".",
-        )
-    return Seeds(vertex)
-
-
-def _only_zeros_and_ones(ids: Values) -> bool:
-    ends_are = not isinstance(ids, Coded) and 0 <= ids.item(0) | ids.item(-1) <= 1
-    return ends_are and not (ids >> 1).any()
-
-
-def _unmasked(ids: Any) -> Any:
-    picked = read_mask(ids)
-    return ids if picked is None else picked
-
-
-def _count(ids: Any) -> int:
-    """Return the length of anything, so that a huge input is refused before it is read."""
-    if isinstance(ids, range):  # `len` overflows
-        return max(0, -((ids.start - ids.stop) // ids.step))
-    return len(ids) if isinstance(ids, Sized) and getattr(ids, "ndim", None) != 0 else 0
+    return Seeds(read_one_batch(given))
 
 
 def _keyed_by_type(given: Mapping[Any, Any], schema: Schema) -> bool:
@@ -240,12 +201,9 @@ def _read_mapping(given: Mapping[Any, Any], schema: Schema | None) -> Seeds:
         if schema is None:
             raise RenumberError("Seeds that are keyed by vertex type need ", Option("schema"), ".")
         batches, types, parts = _by_batch_and_type(given, schema)
-    if _may_hold_masks(parts):
-        if types is not None and graph_types(schema).has_ranges:
-            _refuse_masks_by_type(parts)
-        parts = list(map(_unmasked, parts))
-    sizes = _checked_sizes(parts, batches)
-    vertex = _read_parts(parts, batches, mixed=types is not None)
+    parts = without_masks(parts, ambiguous=types is not None and graph_types(schema).has_ranges)
+    sizes = checked_sizes(parts, batches)
+    vertex = read_parts(parts, batches, mixed=types is not None)
     vertex_type = None if types is None else np.array(types, np.int32).repeat(sizes)
     return Seeds(vertex, read_host(batches, "The batch IDs of the seeds"), sizes, vertex_type)
 
@@ -266,55 +224,6 @@ def _by_batch_and_type(
     return batches, types, parts
 
 
-def _may_hold_masks(parts: Sequence[Any]) -> bool:
-    """Rule masks out cheaply for lists and arrays, since there may be very many."""
-    classes = set(map(type, parts))
-    if classes == {np.ndarray}:
-        return np.dtype(bool) in set(map(_DTYPE, parts))
-    if classes <= {list, tuple}:
-        return not {bool, np.bool_}.isdisjoint([type(part[0]) for part in parts if part])
-    return True
-
-
-def _refuse_masks_by_type(parts: Sequence[Any]) -> None:
-    if any(read_mask(part) is not None for part in parts):
-        raise RenumberError(
-            "The schema has global ID ranges, so a mask for one type is ambiguous. Pass one mask "
-            "over all vertex IDs, or the seeds' global IDs."
-        )
-
-
-def _checked_sizes(parts: Sequence[Any], batches: Sequence[Hashable], ends: int = 1) -> HostArray:
-    """Return the parts' lengths, having refused too many seeds before any is read."""
-    try:
-        sizes = list(map(len, parts))
-    except (TypeError, OverflowError):
-        sizes = list(map(_count, parts))
-    if ends * sum(sizes) > limits.MAX_BATCH_ROWS:
-        by_batch: Counter[Hashable] = Counter()
-        for batch_id, size in zip(batches, sizes, strict=True):
-            by_batch[batch_id] += ends * size
-        limits.check_rows(by_batch.total())
-        limits.check_batch(*by_batch.most_common(1)[0])
-    return np.array(sizes, np.int64)
-
-
-def _read_parts(parts: Sequence[Any], batches: Sequence[Hashable], mixed: bool) -> Values:
-    """Join the batches' IDs: at once where they are alike, since there may be very many."""
-    classes = set(map(type, parts))
-    try:
-        if classes <= {list, tuple}:
-            ids = read_host(list(chain.from_iterable(parts)), "seeds")
-            if mixed or not isinstance(ids, Coded) or ids.kind != MIXED:
-                return ids
-        if classes == {np.ndarray} and len(set(map(_DTYPE, parts))) == 1:
-            return read_host(np.concatenate(parts), "seeds")
-    except ValueError:
-        pass  # reading them one by one names the batch at fault
-    names = [f"Batch {batch_id!r} of the seeds" for batch_id in batches]
-    return concatenate(list(map(read_host, parts, names)), names, mixed=mixed)
-
-
 def _read_links(links: LinkSeeds, schema: Schema | None, edges: Roles) -> Seeds:
     if (frame := find_seed_frame(links.pairs, edges)) is not None:
         if "vertex" in frame.roles:
@@ -333,8 +242,8 @@ def _read_links(links: LinkSeeds, schema: Schema | None, edges: Roles) -> Seeds:
         if not (is_array or isinstance(pairs, list | tuple)) or len(pairs) != 2:
             raise RenumberError("Seed pairs must be a frame, or 2 x n: sources, then destinations.")
     batches, ends = list(by_batch), [[pairs[end] for pairs in by_batch.values()] for end in (0, 1)]
-    sizes, dst_sizes = (_checked_sizes(parts, batches, ends=2) for parts in ends)
-    src, dst = (_read_parts(parts, batches, mixed=False) for parts in ends)
+    sizes, dst_sizes = (checked_sizes(parts, batches, ends=2) for parts in ends)
+    src, dst = (read_parts(parts, batches, mixed=False) for parts in ends)
     if (sizes != dst_sizes).any():
         raise RenumberError("The seed pairs' sources and destinations have unequal lengths.")
     seeds = _pairs(src, dst, None, links, schema)

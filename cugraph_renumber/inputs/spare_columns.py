@@ -36,6 +36,7 @@ _LOOKS_LIKE = {
     "edge_type": "|".join((*EDGE_ROLES["edge_type"], "type", "relation", "canonicaletype")),
     **{role: "|".join(EDGE_ROLES[role]) for role in END_TYPES},
 }
+_IN_TRIPLE = re.compile(":|__|', '")  # between the parts of an edge type, however it is spelt
 
 
 def check_spare_columns(
@@ -159,7 +160,7 @@ def _check_types(spot: _Spot, triples: Sequence[Hashable], ends: Sequence[Hashab
     telling = list(ends)
     for name in triples:
         values = () if spot.is_numeric(name) else set(spot.values(name).tolist())
-        parts = [value.split(":") for value in values if isinstance(value, str)]
+        parts = [_IN_TRIPLE.split(value.strip("(')")) for value in values if isinstance(value, str)]
         if named := {end for triple in parts if len(triple) == 3 for end in triple[::2]}:
             types, telling = named, [name]
     if len(types) > 1:

@@ -254,3 +254,11 @@ def test_one_type_has_one_kind_of_id():
         df.assign(dst=[10, 7, 7]).renumber(schema=SCHEMA)
     with refused("several kinds of ID.* pass schema="):
         df.drop(columns="edge_type").renumber()
+
+
+def test_duckdbs_largest_integer_is_restored():
+    """It comes in a decimal of 38 digits, although it has 39, as many of `md5_number` do."""
+    duckdb = pytest.importorskip("duckdb")
+    result = cr.renumber(duckdb.sql(f"SELECT {2**127 - 1}::HUGEINT src, 1::HUGEINT dst"))
+    assert result.vertices.tolist() == [2**127 - 1, 1]
+    assert int(result.restore()["src"].cast(pa.string())[0].as_py()) == 2**127 - 1

@@ -210,6 +210,10 @@ def test_bad_typed_seeds(seeds, message):
         pd.Categorical(["follows", "buys"], ["unused", "follows", "buys"]),
         [("user", "follows", "user"), ("user", "buys", "item")],
         [["user", "follows", "user"], ["user", "buys", "item"]],
+        ["user__follows__user", "('user', 'buys', 'item')"],
+        pd.arrays.ArrowExtensionArray(
+            pa.array([["user", "follows", "user"], ["user", "buys", "item"]])
+        ),
         pd.Series([("user", "follows", "user"), ("user", "buys", "item")], dtype="category"),
     ],
 )
@@ -306,6 +310,8 @@ MASK = [False, False, True, False, False, False, True]
         pa.array,
         lambda mask: pd.Series(mask, dtype="bool[pyarrow]"),
         lambda mask: pd.Series([True, False, True], index=[2, 4, 6]),
+        lambda mask: pd.Series(mask, dtype=object),  # as a merge and a fillna leave it
+        lambda mask: np.array(mask, object),
         lambda mask: {0: mask},
         lambda mask: {0: np.array(mask)},
         lambda mask: pytest.importorskip("torch").tensor(mask),
@@ -418,3 +424,17 @@ def test_two_spare_columns_of_one_name_are_pointed_out():
 def test_without_a_schema_the_types_of_pairs_ride_along():
     seeds = read_seeds({**PAIRS, "edge_type": [3, 4]}, None)
     assert lists(seeds.columns) == {"edge_type": [3, 4, 3, 4]}
+
+
+@pytest.mark.parametrize("library", ["pyarrow", "polars"])
+def test_triples_in_arrow_lists(library):
+    table = pa.table({"src": [1], "dst": [1], "edge_type": [["user", "buys", "item"]]})
+    df = table if library == "pyarrow" else pytest.importorskip("polars").from_arrow(table)
+    assert lists(cr.renumber(df, schema=SCHEMA)[0].vertices) == {"user": [1], "item": [1]}
+
+
+def test_no_advice_turns_a_mask_or_lists_into_ids():
+    with refused("if it is a mask, pass the IDs that it picks"):
+        ONE_BATCH.renumber(seeds=pd.DataFrame({"vertex": MASK}))
+    with refused("explode it"):
+        ONE_BATCH.renumber(seeds=pd.DataFrame({"batch_id": [0], "seeds": [[2, 6]]}))
