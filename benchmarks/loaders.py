@@ -3,7 +3,8 @@
     python benchmarks/loaders.py [plain features typed link temporal index growth]
 
 Workers are persistent and the graph is indexed beforehand, so an epoch is sampling and gathering
-alone. The exit status is 1 if a target is missed.
+alone. The edges are sorted, and PyG is told so unless they have times, which spares it a
+permutation of the edge IDs. The exit status is 1 if a target is missed.
 """
 
 from __future__ import annotations
@@ -65,7 +66,8 @@ def run_epoch(loader: Iterable[Any]) -> int:
 
 def time_epochs(name: str, graph: Data, args: argparse.Namespace) -> list[object]:
     cls, data, options = epoch_case(name, graph, args.batches)
-    best = {}
+    best, edges = {}, []
+    options["is_sorted"] = "time_attr" not in options
     for side in args.sides:
         sampler, times = None, {}
         for workers in args.workers:
@@ -74,10 +76,12 @@ def time_epochs(name: str, graph: Data, args: argparse.Namespace) -> list[object
                 data, neighbor_sampler=sampler, **options, **processes
             )
             sampler = getattr(loader, "node_sampler", None) or loader.link_sampler
-            times |= harness.best_times({workers: partial(run_epoch, loader)}, 5, budget=2)
+            edges.append(run_epoch(loader))  # this also starts the workers
+            times |= harness.best_times({workers: partial(run_epoch, loader)}, 5, budget=6)
             del loader
             gc.collect()  # a loader is in a cycle, which would keep its workers alive
         best[side] = min((time, workers) for workers, time in times.items())
+    assert max(edges) < 1.05 * min(edges), f"The {name} epochs differ in size: {edges}"
     cells = [f"{1000 * time / args.batches:.1f} ({workers})" for time, workers in best.values()]
     if len(best) < 2:
         return [name, *cells]

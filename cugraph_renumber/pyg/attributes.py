@@ -1,24 +1,38 @@
-"""Gathering a batch's large attributes, which is most of an epoch with features.
+"""Gathering a batch's large attributes ahead of PyG, which is most of an epoch with features.
 
-torch faults in each batch's memory page by page. NumPy asks for huge pages, which halves the time,
-and copies on the calling thread alone, without the GIL.
+torch would fault in each batch's memory page by page, and wait for each row's cache misses. Here
+NumPy asks for huge pages, and a kernel prefetches the rows, on the calling thread without the GIL.
 """
 
 from __future__ import annotations
 
 import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numba import uint64 as u64
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
+from cugraph_renumber.engines.cpu.compiling import frozen, kernel
+from cugraph_renumber.engines.cpu.intrinsics import prefetch_far
+
 LEAST_BYTES = 2**20  # of a batch's attribute; PyG gathers smaller ones
-Gathered = dict[tuple[Any, str], Tensor]  # by type, which is None in a `Data`, and name
+AHEAD_BYTES, CACHE_LINE = 2048, 64
 
 
-def gather_large(data: Any, out: Any) -> Gathered:
+class Gathered(NamedTuple):
+    """A batch's part of one attribute."""
+
+    kind: Any  # the vertex or edge type, or None in a `Data`
+    name: str
+    part: Tensor
+    table: Tensor | None = None  # what it was read from, unless it is an `edge_index`
+    version: int = 0  # torch's count of the table's changes in place, before that
+
+
+def gather_large(data: Any, out: Any) -> list[Gathered]:
     """Return the batch's large `edge_index`es, and its rows of each large, plain attribute."""
     if isinstance(data, Data):
         nodes, edges = [(None, data, out.node)], [(None, data, out.edge, out.row, out.col)]
@@ -30,51 +44,84 @@ def gather_large(data: Any, out: Any) -> Gathered:
             (kind, data[kind], out.edge[kind], out.row[kind], out.col[kind]) for kind in out.row
         ]
     else:
-        return {}
+        return []
     sides = [(kind, store, ids, store.is_node_attr) for kind, store, ids in nodes]
     sides += [(kind, store, ids, store.is_edge_attr) for kind, store, ids, _, _ in edges]
-    gathered = {
-        (kind, name): _gather(value, ids)
+    gathered = [
+        _gather(kind, name, value, ids)
         for kind, store, ids, belongs in sides
         for name, value in store.to_dict().items()
         if name != "edge_index" and ids is not None and _is_large(value, ids)
         if belongs(name) and data.__cat_dim__(name, value, store) == 0
-    }
+    ]
     for kind, store, _, src, dst in edges:
         # After stacking these, torch's threads would spin on the cores that the sampler needs.
         if "edge_index" in store and "adj_t" not in store and src.nbytes >= LEAST_BYTES // 8:
-            gathered[kind, "edge_index"] = torch.from_numpy(np.stack([src.numpy(), dst.numpy()]))
+            ends = torch.from_numpy(np.stack([src.numpy(), dst.numpy()]))
+            gathered.append(Gathered(kind, "edge_index", ends))
     return gathered
 
 
-def without(data: Any, out: Any, gathered: Gathered) -> tuple[Any, Any]:
-    """Return views of a graph and a sample that leave PyG nothing to copy of what is gathered."""
-    data, out = copy.copy(data), copy.copy(out)
-    for kind, name in gathered:
-        if name != "edge_index":
-            store = data if kind is None else data[kind]
-            store[name] = store[name][:, :0]
+def filter_rest(loader: Any, out: Any, gathered: list[Gathered]) -> Any:
+    """Return the loader's batch. PyG builds it from views that leave out what is gathered."""
+    gathered = [each for each in gathered if _is_current(loader.data, each)]
+    if not gathered:
+        return loader.filter_fn(out)
+    view = copy.copy(loader)
+    view.data, view.transform = copy.copy(loader.data), None
+    for kind, name, _, table, _ in gathered:
+        if table is not None:
+            _store(view.data, kind)[name] = table[:, :0]
         elif kind is None:
             out.row = out.col = out.row[:0]
         else:
-            nothing = {kind: out.row[kind][:0]}
-            out.row, out.col = out.row | nothing, out.col | nothing
-    return data, out
+            out.row[kind] = out.col[kind] = out.row[kind][:0]
+    batch = view.filter_fn(out)
+    for each in gathered:
+        _store(batch, each.kind)[each.name] = each.part
+    return batch if loader.transform is None else loader.transform(batch)
 
 
-def attach(batch: Any, gathered: Gathered) -> Any:
-    for (kind, name), rows in gathered.items():
-        (batch if kind is None else batch[kind])[name] = rows
-    return batch
+def _store(data: Any, kind: Any) -> Any:
+    return data if kind is None else data[kind]
+
+
+def _is_current(data: Any, gathered: Gathered) -> bool:
+    """A training loop may write to the graph's tensors, as with historical embeddings."""
+    kind, name, _, table, version = gathered
+    if table is None:
+        return True
+    store = _store(data, kind)
+    return name in store and store[name] is table and table._version == version
 
 
 def _is_large(value: Any, rows: Tensor) -> bool:
     if type(value) is not Tensor or value.ndim < 2 or value.layout != torch.strided:
         return False
-    plain = value.is_cpu and value.is_contiguous() and not (value.requires_grad or value.is_conj())
-    return plain and not value.is_quantized and value[:1].nbytes * len(rows) >= LEAST_BYTES
+    if value.requires_grad or value.is_conj() or value.is_quantized or value.is_inference():
+        return False
+    return value.is_cpu and value.is_contiguous() and value[:1].nbytes * len(rows) >= LEAST_BYTES
 
 
-def _gather(table: Tensor, rows: Tensor) -> Tensor:
-    raw = table.view(len(table), -1).view(torch.uint8).numpy().take(rows.numpy(), axis=0)
-    return torch.from_numpy(raw).view(table.dtype).view(len(rows), *table.shape[1:])
+def _gather(kind: Any, name: str, table: Tensor, rows: Tensor) -> Gathered:
+    version, places = table._version, frozen(rows.numpy())
+    if places.max() >= len(table):
+        raise IndexError(f"{name!r} has {len(table):,} rows, but row {places.max():,} is needed.")
+    raw = table.view(len(table), -1).view(torch.uint8).numpy()
+    out = np.empty((len(rows), raw.shape[1]), np.uint8)
+    _copy_rows(frozen(raw), places, out)
+    part = torch.from_numpy(out).view(table.dtype).view(len(rows), *table.shape[1:])
+    return Gathered(kind, name, part, table, version)
+
+
+@kernel
+def _copy_rows(table: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    width = table.shape[1]
+    ahead = min(AHEAD_BYTES // width + 1, 32)
+    for i in range(len(rows)):
+        later = table[rows[min(i + ahead, len(rows) - 1)]]
+        for byte in range(0, min(width, AHEAD_BYTES) + CACHE_LINE - 1, CACHE_LINE):
+            prefetch_far(later, u64(min(byte, width - 1)))
+        source, target = table[rows[i]], out[i]
+        for byte in range(width):
+            target[byte] = source[byte]

@@ -2,43 +2,46 @@
 
 from __future__ import annotations
 
-import copy
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 from torch_geometric import loader as pyg_loaders
+from torch_geometric.data import HeteroData
 from torch_geometric.sampler.base import SubgraphType
 
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.pyg import attributes
 from cugraph_renumber.pyg.neighbor_sampler import NeighborSampler, Output, Seeded, draw_key
-from cugraph_renumber.pyg.read_ahead import read_ahead
+from cugraph_renumber.pyg.read_ahead import read_ahead, unchanged
 
 Subgraph: TypeAlias = SubgraphType | Literal["directional", "bidirectional", "induced"]
+Prepared: TypeAlias = tuple[Output, list[attributes.Gathered]]
 
 
 class _Epoch:
     """One pass, in which threads sample and gather the next batches.
 
     All that draws from torch's generator or runs the user's code stays on the caller's thread.
-    To a `DataLoader`, which pins the batches, this is a sampler of samples and a dataset of them.
+    To a `DataLoader`, which pins them, this is a sampler of samples and a dataset of batches.
     """
 
     def __init__(self, loader: Any, sampler: NeighborSampler) -> None:
         self.loader, self.sampler = loader, sampler
+        self.gathers = _is_pygs(loader, "filter_fn") and not loader.transform_sampler_output
 
     def __len__(self) -> int:
         return len(self.loader)
 
-    def __iter__(self) -> Iterator[Output]:
+    def __iter__(self) -> Iterator[Prepared]:
         return read_ahead(self._expand, self._seeded())
 
-    def __getitem__(self, out: Output) -> Output:
-        return out
+    def __getitem__(self, prepared: Prepared) -> Any:
+        return attributes.filter_rest(self.loader, *prepared)
 
     def _seeded(self) -> Iterator[Seeded]:
         loader, keys = self.loader, None
@@ -46,33 +49,21 @@ class _Epoch:
             keys = keys or np.random.PCG64(draw_key(loader.generator))  # after a shuffle's draw
             yield loader._seed(loader.input_data[index], int(keys.random_raw()))
 
-    def _expand(self, seeded: Seeded) -> Output:
+    def _expand(self, seeded: Seeded) -> Prepared:
         out = self.sampler.expand(seeded)
-        if not self.loader.transform_sampler_output:
-            out.gathered = attributes.gather_large(self.loader.data, out)
-        return out
+        return out, attributes.gather_large(self.loader.data, out) if self.gathers else []
 
 
 class _ReadingAhead:
     """What both loaders add to PyG's."""
 
     def __iter__(self: Any) -> Iterator[Any]:
-        sampler = self._own_sampler
-        collate = getattr(self.collate_fn, "__func__", None)
-        usual = collate in (pyg_loaders.NodeLoader.collate_fn, pyg_loaders.LinkLoader.collate_fn)
+        sampler, usual = self._own_sampler, _is_pygs(self, "collate_fn")
         if sampler is None or sampler.graph.on_device or self.num_workers or not usual:
             return super().__iter__()  # type: ignore[misc]
         epoch = _Epoch(self, sampler)
         options = {"pin_memory": self.pin_memory, "generator": self.generator}
-        return iter(DataLoader(epoch, None, sampler=epoch, collate_fn=self.filter_fn, **options))
-
-    def filter_fn(self: Any, out: Output) -> Any:
-        if not (gathered := getattr(out, "gathered", None)):
-            return super().filter_fn(out)  # type: ignore[misc]
-        view = copy.copy(self)
-        (view.data, out), view.transform = attributes.without(self.data, out, gathered), None
-        batch = attributes.attach(super(_ReadingAhead, view).filter_fn(out), gathered)  # type: ignore[misc]
-        return batch if self.transform is None else self.transform(batch)
+        return iter(DataLoader(epoch, None, sampler=epoch, collate_fn=unchanged, **options))
 
 
 class NeighborLoader(_ReadingAhead, pyg_loaders.NeighborLoader):
@@ -123,7 +114,7 @@ class NeighborLoader(_ReadingAhead, pyg_loaders.NeighborLoader):
         super().__init__(
             data,
             num_neighbors,
-            input_nodes,
+            _read_nodes(data, input_nodes),
             input_time,
             time_attr=time_attr,
             transform=transform,
@@ -186,7 +177,7 @@ class LinkNeighborLoader(_ReadingAhead, pyg_loaders.LinkNeighborLoader):
         super().__init__(
             data,
             num_neighbors,
-            edge_label_index,
+            _read_pairs(data, edge_label_index),
             edge_label,
             edge_label_time,
             neg_sampling=neg_sampling,
@@ -211,6 +202,38 @@ class LinkNeighborLoader(_ReadingAhead, pyg_loaders.LinkNeighborLoader):
 
     def _seed(self, inputs: Any, key: int) -> Seeded:
         return self.link_sampler.seed_edges(inputs, self.neg_sampling, key)
+
+
+def _is_pygs(loader: Any, name: str) -> bool:
+    """Whether a method is PyG's own, and not a user's that may expect its usual arguments."""
+    usual = [getattr(base, name) for base in (pyg_loaders.NodeLoader, pyg_loaders.LinkLoader)]
+    return getattr(getattr(loader, name), "__func__", None) in usual
+
+
+def _read_nodes(data: Any, given: Any) -> Any:
+    """PyG would take a mask that is no tensor for the seeds 0 and 1."""
+    if isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[0], str):
+        return given[0], _read_nodes(None, given[1])
+    if isinstance(data, HeteroData) and not isinstance(given, str):
+        raise RenumberError(
+            f"input_nodes must be a node type or (node type, seeds). There are {data.node_types}."
+        )
+    if not isinstance(given, Tensor) and (values := np.asarray(given)).dtype == bool:
+        return torch.tensor(values)
+    return given
+
+
+def _read_pairs(data: Any, given: Any) -> Any:
+    """PyG would take the first two rows of a list of pairs for their sources and destinations."""
+    if isinstance(data, HeteroData) and not isinstance(given, tuple | list):
+        raise RenumberError(
+            "edge_label_index must be an edge type or (edge type, pairs). There are "
+            f"{data.edge_types}."
+        )
+    pairs = given[-1] if isinstance(given, tuple | list) and given else given
+    if hasattr(pairs, "shape") and (len(pairs.shape) != 2 or len(pairs) != 2):
+        raise RenumberError(f"edge_label_index has shape {tuple(pairs.shape)}, but needs 2 rows.")
+    return given
 
 
 def _subgraph_type(given: Subgraph, directed: bool) -> Subgraph:

@@ -108,7 +108,8 @@ class NeighborSampler(BaseSampler):
         """Return checked seeds of one type, and their times if the graph has any."""
         graph = self.graph
         kind = graph.schema.node_type_id(name or "") if graph.schema else 0
-        dense = graph.ids.find_seeds(read_integers(read_host(ids, "The seeds"), "The seeds"), kind)
+        subject = "The list of seeds"
+        dense = graph.ids.find_seeds(read_integers(read_host(ids, subject), subject), kind)
         if graph.index.times is None:
             return dense, dense[:0]
         times = None if times is None else read_times(times, len(dense), "The time of the seeds")

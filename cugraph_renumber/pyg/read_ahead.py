@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+
+from cugraph_renumber.engines.cpu.threads import ROWS_PER_THREAD, threads_for
 
 Item = TypeVar("Item")
 Prepared = TypeVar("Prepared")
@@ -21,7 +22,7 @@ def read_ahead(
     The threads last for one pass, because a global pool would hang in a forked child. `items` is
     consumed on the caller's thread, so a seeded generator in it draws the same on every run.
     """
-    threads = threads or min(os.cpu_count() or 1, MAX_THREADS)
+    threads = threads or threads_for(MAX_THREADS * ROWS_PER_THREAD, None)
     pending: deque[Future[Prepared]] = deque()
     pool = ThreadPoolExecutor(threads, thread_name_prefix="read-ahead")
     try:
@@ -34,3 +35,8 @@ def read_ahead(
     finally:
         # The garbage collector may close this generator on one of the pool's own threads.
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def unchanged(batch: Item) -> Item:
+    """A `collate_fn`. torch's own would try to rebuild a batch as the mapping that it resembles."""
+    return batch

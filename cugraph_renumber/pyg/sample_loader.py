@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -15,7 +15,7 @@ from torch_geometric.data import Data, HeteroData
 
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.interop.features import Features
-from cugraph_renumber.pyg.read_ahead import read_ahead
+from cugraph_renumber.pyg.read_ahead import read_ahead, unchanged
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.rows import Targets
@@ -23,6 +23,7 @@ from cugraph_renumber.store.reading import StoredResult
 
 TASK_ROWS = 2**14  # smaller batches are handed between threads several at a time
 TASKS_AT_LEAST = 64  # in an epoch, so that a short one is still read while the model trains
+LEAST_PLANNED = 2**12  # positions that are taken from the sampler at a time
 
 
 class LoaderOptions(TypedDict, total=False):
@@ -121,7 +122,7 @@ class SampleLoader(DataLoader):
             for table, name in ((x, "x"), (y, "y"))
         )
         options = {**loader_options, "batch_size": None}
-        options["collate_fn"] = loader_options.get("collate_fn") or _unchanged
+        options["collate_fn"] = loader_options.get("collate_fn") or unchanged
         super().__init__(PygBatches(result, x, y, exclude_targets, transform), **options)
 
     def __iter__(self) -> Iterator[Any]:
@@ -130,7 +131,9 @@ class SampleLoader(DataLoader):
             return super().__iter__()
         # torch draws the workers' seed first. So a seed gives one order, with workers or without.
         torch.empty((), dtype=torch.int64).random_(generator=self.generator)
-        return self._read_ahead(np.fromiter(self.sampler, np.int64))
+        positions = iter(self.sampler)  # which may never end
+        orders = iter(lambda: list(islice(positions, max(len(self.dataset), LEAST_PLANNED))), [])
+        return chain.from_iterable(self._read_ahead(np.array(order, np.int64)) for order in orders)
 
     def _read_ahead(self, order: np.ndarray) -> Iterator[Any]:
         result, pin = self.dataset.result, self.pin_memory and torch.cuda.is_available()
@@ -138,8 +141,6 @@ class SampleLoader(DataLoader):
             raise IndexError(
                 f"There is no position {order[outside][0]} among {len(result)} batches."
             )
-        if not len(order):
-            return
         if isinstance(result, StoredResult):
             readers, counts = result._schedule(order % len(result)), result._manifest.counts
             rows = counts.edges + counts.vertices
@@ -164,8 +165,3 @@ def _on_device(result: RenumberResult) -> bool:
     if isinstance(result, StoredResult):
         return result._on_device
     return result._tables.edges.library.on_device
-
-
-def _unchanged(data: Any) -> Any:
-    """torch's own `collate_fn` would try to rebuild a batch as the mapping that it resembles."""
-    return data

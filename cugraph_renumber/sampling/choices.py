@@ -84,6 +84,8 @@ def _by_weight(stream: int, major: int, sums: ndarray, replace: bool, out: ndarr
     Without replacement `out` is kept ascending, so that a point on the line of the remaining
     weights can step over those of the places already taken.
     """
+    if len(out) == len(sums) and not replace:
+        return _all_with_weight(sums, out)
     left = sums[-1] if len(sums) else ZERO
     for step in range(u64(len(out))):
         if left == ZERO:
@@ -106,6 +108,15 @@ def _by_weight(stream: int, major: int, sums: ndarray, replace: bool, out: ndarr
         if not replace:
             left -= sums[pick] - _sum_before(sums, pick)
     return u64(len(out))
+
+
+@helper
+def _all_with_weight(sums: ndarray, out: ndarray) -> int:
+    taken = ZERO
+    for place in range(u64(len(sums))):
+        out[taken] = place
+        taken += u64(sums[place] > _sum_before(sums, place))
+    return taken
 
 
 @helper

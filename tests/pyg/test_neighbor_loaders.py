@@ -227,6 +227,44 @@ def test_large_attributes_are_gathered_as_pyg_would(monkeypatch, typed):
     assert next(iter(loader)).node_stores[0].learnt.requires_grad
 
 
+@pytest.mark.parametrize("change", ["in place", "replaced", "inference"])
+def test_a_batch_has_the_features_of_its_own_moment(monkeypatch, change):
+    monkeypatch.setattr(attributes, "LEAST_BYTES", 8)
+    with torch.inference_mode(change == "inference"):
+        data = graph()
+        for batch in NeighborLoader(data, [2], batch_size=2):
+            assert torch.equal(batch.x, data.x[batch.n_id])
+            data.x = data.x + 1 if change == "replaced" else data.x.add_(1)
+
+
+def test_features_that_are_cut_short_are_not_read_past_their_end(monkeypatch):
+    monkeypatch.setattr(attributes, "LEAST_BYTES", 8)
+    loader = NeighborLoader(data := graph(), [0], [29])
+    list(loader)
+    data.x = data.x[:29]
+    with pytest.raises(IndexError, match="'x' has 29 rows"):
+        list(loader)
+
+
+def test_a_subclasses_filter_fn_may_change_the_sample(monkeypatch):
+    class Turned(NeighborLoader):
+        def filter_fn(self, out):
+            out.node = out.node.flip(0)
+            return super().filter_fn(out)
+
+    monkeypatch.setattr(attributes, "LEAST_BYTES", 8)
+    (batch,) = Turned(data := graph(), [0], [4, 7], batch_size=2)
+    assert torch.equal(batch.x, data.x[[7, 4]])
+
+
+@pytest.mark.parametrize("form", [torch.Tensor.numpy, torch.Tensor.tolist])
+@pytest.mark.parametrize("typed", [False, True])
+def test_a_mask_need_not_be_a_tensor(typed, form):
+    mask = form(torch.arange(30) % 9 == 4)
+    (batch,) = NeighborLoader(graph(typed), [0], ("user", mask) if typed else mask, batch_size=30)
+    assert batch.node_stores[0].n_id.tolist() == [4, 13, 22]
+
+
 def star_loader(**options):
     """Each batch is one draw from the same large neighbourhood, with a negative."""
     data = Data(
@@ -350,6 +388,12 @@ def test_bad_typed_input():
         NeighborLoader(data, {("user", "steals", "item"): [1]}, "user")
     with pytest.raises(cr.RenumberError, match="Unknown vertex type 'bot'"):
         NeighborLoader(data, [1], ("bot", [0]))
+    with pytest.raises(cr.RenumberError, match=r"must be a node type .*'user', 'item'"):
+        NeighborLoader(data, [1], torch.arange(3))
+    with pytest.raises(cr.RenumberError, match="must be an edge type"):
+        LinkNeighborLoader(data, [1])
+    with pytest.raises(cr.RenumberError, match=r"shape \(60, 2\), but needs 2 rows"):
+        LinkNeighborLoader(data, [1], (BUYS, data[BUYS].edge_index.T))
     with pytest.raises(cr.RenumberError, match="seed 25 of type 'item' is outside"):
         LinkNeighborLoader(data, [1], (BUYS, torch.tensor([[25], [25]])))
 
@@ -378,6 +422,7 @@ def test_pygs_own_tests_pass_without_its_samplers(shared, tmp_path):
     pytest.importorskip("pyg_lib")  # PyG skips its tests without it
     folder, root = shared / "cases/pyg-tests", os.path.dirname(cr.__path__[0])
     options = ["-q", "-c", os.devnull, "-p", "swap_loaders", "-p", "no:cacheprovider"]
+    options += ["-p", "tests.pyg.induced_cases"]
     run = subprocess.run(
         [sys.executable, "-B", "-m", "pytest", *options, folder],
         env={**os.environ, "PYTHONPATH": os.pathsep.join([root, str(folder)])},

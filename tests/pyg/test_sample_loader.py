@@ -1,5 +1,6 @@
 """SampleLoader gives what `to_pyg` gives, from any result, in any order, by any worker."""
 
+import itertools
 import threading
 import uuid
 
@@ -12,7 +13,7 @@ from cugraph_renumber.store import blocks, reading
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("torch_geometric")
-from cugraph_renumber.pyg import SampleLoader  # noqa: E402
+from cugraph_renumber.pyg import SampleLoader, sample_loader  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:This DataLoader will create", "ignore:.*use of fork"
@@ -75,6 +76,12 @@ def test_ranks_share_an_epoch(stored):
     assert sorted(first + second) == list(range(BATCHES))
     samplers[0].set_epoch(1)
     assert positions(loaders[0]) != first
+
+
+def test_a_sampler_may_never_end(stored, monkeypatch):
+    monkeypatch.setattr(sample_loader, "LEAST_PLANNED", 1)
+    loader = SampleLoader(stored, sampler=itertools.cycle([7, 2, 5]))
+    assert positions(itertools.islice(loader, 3 * BATCHES)) == [7, 2, 5] * BATCHES
 
 
 def test_a_shuffled_epoch_decodes_each_block_a_few_times(stored, monkeypatch):

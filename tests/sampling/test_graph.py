@@ -124,6 +124,7 @@ def test_temporal_draws_follow_their_law_among_past_edges(weights):
 def test_a_zero_weight_is_taken_only_with_all_edges():
     graph = star(3, weight=[0, 1e-300, 0])
     assert [drawn(graph, [9], [n]) for n in (2, 5, -1)] == [[1], [1], [0, 1, 2]]
+    assert drawn(star(5, weight=[2, 0, 1, 3, 0]), [9], [5]) == [0, 2, 3]
     assert drawn(star(3, weight=[0, 0, 0]), [9], [2], replace=True) == []
 
 
