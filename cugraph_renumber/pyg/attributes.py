@@ -1,12 +1,14 @@
 """Gathering a batch's large attributes ahead of PyG, which is most of an epoch with features.
 
 torch would fault in each batch's memory page by page, and wait for each row's cache misses. Here
-NumPy asks for huge pages, and a kernel prefetches the rows, on the calling thread without the GIL.
+memory is reused, and a kernel prefetches the rows, on the calling thread without the GIL.
 """
 
 from __future__ import annotations
 
 import copy
+import weakref
+from collections import defaultdict, deque
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +34,33 @@ class Gathered(NamedTuple):
     version: int = 0  # torch's count of the table's changes in place, before that
 
 
-def gather_large(data: Any, out: Any) -> list[Gathered]:
+class Buffers:
+    """The memory of batches that are gone. New memory would have to be mapped and cleared."""
+
+    def __init__(self) -> None:
+        self._free: dict[Any, deque[np.ndarray]] = defaultdict(lambda: deque(maxlen=2))
+
+    def empty(self, key: Any, rows: int, width: int) -> np.ndarray:
+        """Return bytes that are reused for `key` once nothing refers to this very array."""
+        free, size = self._free[key], rows * width
+        try:
+            whole = free.pop()
+        except IndexError:
+            whole = np.empty(0, np.uint8)
+        if not size <= len(whole) <= 2 * size:
+            whole = np.empty(size + size // 8, np.uint8)
+        array = whole[:size].reshape(rows, width)
+        # The reference is weak, so that a batch that outlives its epoch holds no other's memory.
+        weakref.finalize(array, _give_back, weakref.ref(free), whole)
+        return array
+
+
+def _give_back(home: weakref.ref[deque[np.ndarray]], whole: np.ndarray) -> None:
+    if (free := home()) is not None:
+        free.append(whole)
+
+
+def gather_large(data: Any, out: Any, buffers: Buffers) -> list[Gathered]:
     """Return the batch's large `edge_index`es, and its rows of each large, plain attribute."""
     if isinstance(data, Data):
         nodes, edges = [(None, data, out.node)], [(None, data, out.edge, out.row, out.col)]
@@ -48,7 +76,7 @@ def gather_large(data: Any, out: Any) -> list[Gathered]:
     sides = [(kind, store, ids, store.is_node_attr) for kind, store, ids in nodes]
     sides += [(kind, store, ids, store.is_edge_attr) for kind, store, ids, _, _ in edges]
     gathered = [
-        _gather(kind, name, value, ids)
+        _gather(kind, name, value, ids, buffers)
         for kind, store, ids, belongs in sides
         for name, value in store.to_dict().items()
         if name != "edge_index" and ids is not None and _is_large(value, ids)
@@ -103,12 +131,13 @@ def _is_large(value: Any, rows: Tensor) -> bool:
     return value.is_cpu and value.is_contiguous() and value[:1].nbytes * len(rows) >= LEAST_BYTES
 
 
-def _gather(kind: Any, name: str, table: Tensor, rows: Tensor) -> Gathered:
+def _gather(kind: Any, name: str, table: Tensor, rows: Tensor, buffers: Buffers) -> Gathered:
     version, places = table._version, frozen(rows.numpy())
     if places.max() >= len(table):
         raise IndexError(f"{name!r} has {len(table):,} rows, but row {places.max():,} is needed.")
-    raw = table.view(len(table), -1).view(torch.uint8).numpy()
-    out = np.empty((len(rows), raw.shape[1]), np.uint8)
+    flat = table.as_strided([table.numel()], [1])  # a dimension of size 1 may have any stride
+    raw = flat.view(torch.uint8).numpy().reshape(len(table), -1)
+    out = buffers.empty((kind, name), len(rows), raw.shape[1])
     _copy_rows(frozen(raw), places, out)
     part = torch.from_numpy(out).view(table.dtype).view(len(rows), *table.shape[1:])
     return Gathered(kind, name, part, table, version)

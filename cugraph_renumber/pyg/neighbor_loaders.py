@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 from torch_geometric import loader as pyg_loaders
-from torch_geometric.data import HeteroData
+from torch_geometric.data import Data, HeteroData
 from torch_geometric.sampler.base import SubgraphType
 
 from cugraph_renumber.core.errors import Option, RenumberError
@@ -31,7 +31,7 @@ class _Epoch:
     """
 
     def __init__(self, loader: Any, sampler: NeighborSampler) -> None:
-        self.loader, self.sampler = loader, sampler
+        self.loader, self.sampler, self.buffers = loader, sampler, attributes.Buffers()
         self.gathers = _is_pygs(loader, "filter_fn") and not loader.transform_sampler_output
 
     def __len__(self) -> int:
@@ -51,7 +51,9 @@ class _Epoch:
 
     def _expand(self, seeded: Seeded) -> Prepared:
         out = self.sampler.expand(seeded)
-        return out, attributes.gather_large(self.loader.data, out) if self.gathers else []
+        return out, attributes.gather_large(
+            self.loader.data, out, self.buffers
+        ) if self.gathers else []
 
 
 class _ReadingAhead:
@@ -211,16 +213,19 @@ def _is_pygs(loader: Any, name: str) -> bool:
 
 
 def _read_nodes(data: Any, given: Any) -> Any:
-    """PyG would take a mask that is no tensor for the seeds 0 and 1."""
-    if isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[0], str):
-        return given[0], _read_nodes(None, given[1])
-    if isinstance(data, HeteroData) and not isinstance(given, str):
+    typed = isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[0], str)
+    name, seeds = given if typed else (given, None) if isinstance(given, str) else (None, given)
+    if isinstance(data, Data) and name is not None:
+        raise RenumberError(f"input_nodes names the type {name!r}, but a Data has no types.")
+    if isinstance(data, HeteroData) and name not in data.node_types:
         raise RenumberError(
-            f"input_nodes must be a node type or (node type, seeds). There are {data.node_types}."
+            f"input_nodes must be one of the node types {data.node_types} or (node type, seeds), "
+            f"but its type is {name!r}."
         )
-    if not isinstance(given, Tensor) and (values := np.asarray(given)).dtype == bool:
-        return torch.tensor(values)
-    return given
+    if isinstance(seeds, Tensor) or (values := np.asarray(seeds)).dtype != bool:
+        return given
+    mask = torch.tensor(values)  # which PyG would have taken for the seeds 0 and 1
+    return (name, mask) if typed else mask
 
 
 def _read_pairs(data: Any, given: Any) -> Any:

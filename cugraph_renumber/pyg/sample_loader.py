@@ -107,7 +107,8 @@ class SampleLoader(DataLoader):
         if not isinstance(result, RenumberResult):
             raise RenumberError(
                 f"Expected a result, not {type(result).__name__}. Pass what df.renumber() or "
-                "cr.read_parquet(path) gives; store or compute a dask result first."
+                "cr.read_parquet(path) gives; store or compute a dask result first. For some of "
+                "its batches, pass their positions, as in sampler=range(80)."
             )
         for name in loader_options.keys() - LoaderOptions.__annotations__:
             known = ", ".join(["x, y, exclude_targets, transform", *LoaderOptions.__annotations__])

@@ -33,7 +33,9 @@ def read_fanouts(given: Fanouts, types: GraphTypes, option: str, least_hops: int
     if not isinstance(given, Mapping):
         rows = [by_hop(given)] * types.num_edge_types
     elif types.schema is None:
-        raise RenumberError("Fan-outs that are keyed by edge type need ", Option("schema"), ".")
+        raise RenumberError(
+            "Fan-outs that are keyed by edge type need ", Option("schema"), " or a HeteroData."
+        )
     else:
         by_id = {types.schema.edge_type_id(name): by_hop(own) for name, own in given.items()}
         if not len(given) == len(by_id) == types.num_edge_types:

@@ -207,6 +207,7 @@ def test_large_attributes_are_gathered_as_pyg_would(monkeypatch, typed):
     users.half_x, users.turned = torch.rand(30, 2, 3).bfloat16(), torch.rand(4, 30).T
     users.learnt, users.flags = torch.rand(30, 2, requires_grad=True), torch.rand(30, 1) < 0.5
     (data[BUYS] if typed else data).edge_label_index = torch.zeros(2, 60 if typed else 80).long()
+    users.column = torch.rand(1, 30).T
     data.constants = torch.rand(7, 7)
 
     def transform(batch):
@@ -235,6 +236,17 @@ def test_a_batch_has_the_features_of_its_own_moment(monkeypatch, change):
         for batch in NeighborLoader(data, [2], batch_size=2):
             assert torch.equal(batch.x, data.x[batch.n_id])
             data.x = data.x + 1 if change == "replaced" else data.x.add_(1)
+
+
+def test_memory_is_reused_only_when_no_view_of_it_is_left(monkeypatch):
+    monkeypatch.setattr(attributes, "LEAST_BYTES", 8)
+    data = graph()
+    kept = [batch.x[:, 1:].numpy()[0] for batch in NeighborLoader(data, [0], batch_size=1)]
+    assert [row.tolist() for row in kept] == data.x[:, 1:].tolist()
+    buffers = attributes.Buffers()
+    first = buffers.empty("x", 8, 4).base
+    second = buffers.empty("x", 9, 4)
+    assert second.base is first is not buffers.empty("x", 8, 4).base
 
 
 def test_features_that_are_cut_short_are_not_read_past_their_end(monkeypatch):
@@ -364,6 +376,7 @@ def test_sample_neighbors_takes_pygs_graphs(typed):
     [
         ({}, {"input_nodes": [3, 30]}, "seed 30 is outside the graph"),
         ({}, {"input_nodes": [-1]}, "seed -1 is outside the graph"),
+        ({}, {"input_nodes": ("user", [3])}, "a Data has no types"),
         ({}, {"num_neighbors": [-2]}, "one integer a hop"),
         ({}, {"subgraph_type": "whole"}, "'directional'"),
         ({}, {"subgraph_type": "induced", "disjoint": True}, "cannot be disjoint"),
@@ -386,9 +399,9 @@ def test_bad_typed_input():
     data = graph(typed=True)
     with pytest.raises(cr.RenumberError, match=r"Unknown edge type .*'steals'"):
         NeighborLoader(data, {("user", "steals", "item"): [1]}, "user")
-    with pytest.raises(cr.RenumberError, match="Unknown vertex type 'bot'"):
-        NeighborLoader(data, [1], ("bot", [0]))
-    with pytest.raises(cr.RenumberError, match=r"must be a node type .*'user', 'item'"):
+    with pytest.raises(cr.RenumberError, match="its type is 'bot'"):
+        NeighborLoader(data, [1], "bot")
+    with pytest.raises(cr.RenumberError, match=r"one of the node types .*'user', 'item'"):
         NeighborLoader(data, [1], torch.arange(3))
     with pytest.raises(cr.RenumberError, match="must be an edge type"):
         LinkNeighborLoader(data, [1])
