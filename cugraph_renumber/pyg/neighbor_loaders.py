@@ -32,12 +32,15 @@ class _Epoch:
 
     def __init__(self, loader: Any, sampler: NeighborSampler) -> None:
         self.loader, self.sampler, self.buffers = loader, sampler, attributes.Buffers()
-        self.gathers = _is_pygs(loader, "filter_fn") and not loader.transform_sampler_output
+        usual = _is_pygs(loader, "filter_fn") and not loader.transform_sampler_output
+        self.gathers = usual and not sampler.graph.on_device
 
     def __len__(self) -> int:
         return len(self.loader)
 
     def __iter__(self) -> Iterator[Prepared]:
+        if self.sampler.graph.on_device:  # CuPy's current device and stream belong to a thread
+            return map(self._expand, self._seeded())
         return read_ahead(self._expand, self._seeded())
 
     def __getitem__(self, prepared: Prepared) -> Any:
@@ -61,7 +64,7 @@ class _ReadingAhead:
 
     def __iter__(self: Any) -> Iterator[Any]:
         sampler, usual = self._own_sampler, _is_pygs(self, "collate_fn")
-        if sampler is None or sampler.graph.on_device or self.num_workers or not usual:
+        if sampler is None or self.num_workers or not usual:
             return super().__iter__()  # type: ignore[misc]
         epoch = _Epoch(self, sampler)
         options = {"pin_memory": self.pin_memory, "generator": self.generator}
