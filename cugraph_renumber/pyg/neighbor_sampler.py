@@ -126,7 +126,8 @@ class NeighborSampler(BaseSampler):
 
         def take_seeds(seed: Any, seed_time: Any) -> Output:
             if types.schema is None:
-                requests.append(self._request({None: seed}, {None: seed_time}, key))
+                (name,) = types.vertex_names
+                requests.append(self._request({name: seed}, {name: seed_time}, key))
                 return SamplerOutput(seed, None, None, None, torch.arange(len(seed)))
             requests.append(self._request(seed, seed_time or {}, key))
             batches = torch.arange(len(requests[0].seeds)).split(list(map(len, seed.values())))
@@ -136,7 +137,7 @@ class NeighborSampler(BaseSampler):
         return Seeded(requests[0], seeds)
 
     def _request(self, seeds: dict[Any, Tensor], times: dict[Any, Tensor], key: int) -> Request:
-        names = self.graph.types.vertex_names if self.graph.schema else [None]
+        names = self.graph.types.vertex_names
         read = [self.read_seeds(n, seeds[n], times.get(n)) for n in names if n in seeds]
         dense, ticks = map(np.concatenate, zip(*read, strict=True))
         return Request(
@@ -180,16 +181,12 @@ class NeighborSampler(BaseSampler):
 
     def _by_edge_type(self, sample: Minibatches) -> list[tuple[Array, Array, Array]]:
         """Return each edge type's sources, destinations and edge IDs."""
-        columns, count = (
-            (sample.minors, sample.majors, sample.edges),
-            self.graph.types.num_edge_types,
-        )
+        columns = sample.minors, sample.majors, sample.edges
+        count = self.graph.types.num_edge_types
         if count == 1:
             return [columns]
-        xp, runs = (
-            module_of(sample.edges),
-            list(pairwise(offsets_of(sample.edge_counts.ravel()).tolist())),
-        )
+        xp = module_of(sample.edges)
+        runs = list(pairwise(offsets_of(sample.edge_counts.ravel()).tolist()))
         assert self.graph.source.first_rows is not None
         rows = []
         for kind, first in enumerate(self.graph.source.first_rows[:-1].tolist()):

@@ -9,20 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cugraph_renumber.core.arrays import (
-    Array,
-    HostArray,
-)
+from cugraph_renumber.core.arrays import Array, HostArray
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.frames import (
-    Frames,
-    find_frame,
-    is_dask,
-    open_frame,
-    read_host,
-    read_values,
-)
+from cugraph_renumber.frames import Frames, find_frame, is_dask, open_frame, read_host, read_values
 from cugraph_renumber.inputs.columns import EDGE_ROLES, Roles, matching, normalize_name
 from cugraph_renumber.inputs.ids import Unified, unify_vertices
 from cugraph_renumber.inputs.rows import read_rows

@@ -22,12 +22,7 @@ from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import GraphTypes, is_integer, locate
 from cugraph_renumber.engines.cpu.threads import in_shares, threads_for
-from cugraph_renumber.frames import (
-    Coded,
-    Values,
-    ids_to_arrow,
-    library_of_arrays,
-)
+from cugraph_renumber.frames import Coded, Values, ids_to_arrow, library_of_arrays
 from cugraph_renumber.inputs.ids import Unified, unify
 from cugraph_renumber.results.construct import renumber_frame
 
