@@ -79,11 +79,12 @@ class CudfFrames(Frames):
         Decimals keep their precision, in an Arrow dtype.
         """
         host = frame.to_pandas()
-        for name, column in frame.items():  # under cudf.pandas, `frame.dtypes` refuses lists
-            if _is_plain(column.dtype) and column.null_count:
-                host[name] = _masked(column)
-            elif _cudf().api.types.is_decimal_dtype(column.dtype):
-                host[name] = pd.arrays.ArrowExtensionArray(column.to_arrow())
+        with real_pandas():  # `host` is no proxy, and would take a proxy's array for an object
+            for name, column in frame.items():  # under cudf.pandas, `frame.dtypes` refuses lists
+                if _is_plain(column.dtype) and column.null_count:
+                    host[name] = _masked(column)
+                elif _cudf().api.types.is_decimal_dtype(column.dtype):
+                    host[name] = pd.arrays.ArrowExtensionArray(column.to_arrow())
         return _as_pandas(host)
 
     @default_stream()
@@ -110,7 +111,7 @@ class HostProxyFrames(PandasFrames):
 
 @contextmanager
 def real_pandas() -> Iterator[None]:
-    """Make `pd` pandas itself on this thread, for cudf.pandas would give a column cuDF's dtypes."""
+    """Make `pd` pandas itself for a while, for cudf.pandas would give a column cuDF's dtypes."""
     if "cudf.pandas" not in sys.modules:
         yield
         return
@@ -147,9 +148,12 @@ def from_pandas(frame: pd.DataFrame, masked: Collection[Hashable] = ()) -> tuple
         except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
             raise RenumberError(f"cuDF cannot hold a column ({error}). Use the CPU.") from error
         for name, dtype in frame.dtypes.items():
-            if name in masked:  # under cudf.pandas, `astype` refuses the nulls
+            decimal = isinstance(dtype, pd.ArrowDtype) and pa.types.is_decimal128(
+                dtype.pyarrow_dtype
+            )
+            if decimal or name in masked:  # under cudf.pandas, `astype` refuses pandas' dtypes
                 copy[name] = cudf.Series.from_pylibcudf(*copy[name].to_pylibcudf())
-            elif isinstance(dtype, pd.ArrowDtype) and pa.types.is_decimal128(dtype.pyarrow_dtype):
+            if decimal:
                 copy[name] = copy[name].astype(cudf.Decimal128Dtype.from_arrow(dtype.pyarrow_dtype))
         return CudfFrames(), copy
 
