@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.distributed.dask_frames import FramePartitions, blank_of
@@ -89,14 +90,24 @@ def shared(name: str, call: Call) -> Any:
 def _seed_source(seeds: Any) -> tuple[Any, list[Call]]:
     """Return seeds that are in memory; or for others, their columns and the calls to read them."""
     if isinstance(seeds, str | os.PathLike):
-        import dask.dataframe as dd
-
-        seeds = dd.read_parquet(seeds, split_row_groups=True)
-    if is_dask(seeds):
+        seeds = _open_seeds(seeds)
+    if is_dask(seeds) and hasattr(seeds, "optimize"):  # not an array, which is one batch's IDs
         return blank_of(seeds), FramePartitions(seeds).reads()
     if isinstance(seeds, SeedFiles):
         return seeds.blank, [Call(file.read) for file in seeds.files]
     return seeds, []
+
+
+def _open_seeds(path: str | os.PathLike[str]) -> Any:
+    import dask.dataframe as dd
+
+    try:  # with Arrow's dtypes, as NumPy's would round integers that have nulls among them
+        return dd.read_parquet(path, split_row_groups=True, dtype_backend="pyarrow")
+    except (OSError, ValueError) as error:
+        raise RenumberError(
+            f"Cannot read the seeds at {path} as Parquet: {error.__cause__ or error}. For other "
+            "files, pass a dask frame such as dd.read_csv(path)."
+        ) from error
 
 
 def _read_seeds(

@@ -63,16 +63,22 @@ def blank_frames(ddf: Any, job: Job) -> tuple[Any, Any]:
     for name, columns in sources.items():
         kinds = {_kind_of_ids(library, frame, column) for column in columns}
         if kinds - {int}:
-            dtypes[name] = str if kinds == {str} else object
+            dtypes[name] = kinds.pop() if len(kinds) == 1 else object
         elif len(batch) < 2 or name == "vertex":
             ids = integers[name]
             dtypes |= {} if ids is None or not kinds else {name: ids.dtype}
     return blank.edges, blank.renumber_map.astype(dtypes)
 
 
-def _kind_of_ids(library: Frames, frame: Any, name: Hashable) -> type:
-    if library.dtype(frame, name) == "object" and not library.on_device:
+def _kind_of_ids(library: Frames, frame: Any, name: Hashable) -> Any:
+    """Return `int` for integers of any dtype, and else the dtype that the map has them in."""
+    from dask.dataframe.utils import meta_nonempty
+
+    if (dtype := library.dtype(frame, name)) == "object" and not library.on_device:
         return object
+    if dtype.kind == "M" and not library.on_device:  # without rows, these pass for integers
+        times = read_values(library.column(meta_nonempty(frame[[name]])[:1], name), "")
+        return library.dtype(library.build({name: times.decode()}), name)
     values = read_values(library.column(frame, name), "")
     return int if not isinstance(values, Coded) else str if values.kind == "strings" else object
 

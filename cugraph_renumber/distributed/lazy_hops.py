@@ -42,12 +42,9 @@ def vertex_hops_dask(ddf: Any, seeds: Any, options: Options) -> Any:
     rest = Call.of(summary).then(
         partial(_of_rest, blank=job.blank, options=options, meta=meta), index
     )
-    parts, key, sortable = (
-        [*(Call(itemgetter(1), (f,)) for f in found), rest],
-        meta.columns[0],
-        meta,
-    )
-    if isinstance(meta, pd.DataFrame) and meta[key].dtype == object:  # dask cannot sort UUIDs
+    parts = [*(Call(itemgetter(1), (f,)) for f in found), rest]
+    key, sortable = meta.columns[0], meta
+    if meta[key].dtype.kind in "OM" and not open_frame(meta)[0].on_device:  # dask sorts only some
         parts = [part.then(_with_rank, summary) for part in parts]
         key, sortable = _RANK, meta.assign(**{_RANK: 0})
     hops = to_frame("least-hops", parts, sortable).sort_values(key)

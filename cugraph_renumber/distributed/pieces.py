@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cugraph_renumber.core.arrays import Array
 from cugraph_renumber.core.errors import RenumberError, RenumberWarning, held_warnings
@@ -61,14 +60,15 @@ def renumber_piece(
     library, frame = open_frame(partition)
     with naming(place), held_warnings() as warnings:
         own = seeds.for_partition(library, frame, find_roles(library, frame, options))
-        return Piece(renumber_frame(library, frame, own, options)._tables, row_keys, warnings)
+        tables = renumber_frame(library, frame, own, options, seeds.forms)._tables
+    return Piece(tables, row_keys, warnings)
 
 
 def renumber_rest(whole: Summary, seeds: SeedIndex, *, options: Options, blank: Any) -> Piece:
     """Return the last piece of a job, given the summary of the others."""
     with held_warnings() as warnings:
         own = seeds.left_over(whole.batch_ids)
-        tables = renumber_frame(*open_frame(blank), own, options)._tables
+        tables = renumber_frame(*open_frame(blank), own, options, seeds.forms)._tables
     regrouped = options.split_batches == "regroup"
     row_keys = tables.xp.empty(0, dtype=np.int64) if regrouped else None
     return Piece(tables, row_keys, [*whole.warnings, *warnings])
@@ -93,7 +93,7 @@ def join_pieces(pieces: Sequence[Piece], check: SplitCheck, warns: bool) -> Renu
 
 def concat_frames(frames: Sequence[Any]) -> Any:
     """Join frames, uniting the categories of a column. dask's own way can round large integers."""
-    if isinstance(frames[0], pd.DataFrame):
+    if not open_frame(frames[0])[0].on_device:
         return concatenate(frames)
     from dask.dataframe.dispatch import concat
 

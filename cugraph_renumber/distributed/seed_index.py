@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from cugraph_renumber.core.arrays import HostArray, expand, module_of, offsets_of, to_host
+from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES
@@ -18,6 +19,7 @@ from cugraph_renumber.frames import Coded, Frames, read_host
 from cugraph_renumber.inputs.columns import Roles, read_batch
 from cugraph_renumber.inputs.ids import concatenate, unify
 from cugraph_renumber.inputs.seeds import Seeds, read_seeds
+from cugraph_renumber.results.edge_columns import Form, form_of, merge_forms
 
 NO_BATCHES = np.empty(0, np.int64)
 _SUBJECT = "batch_id of the seeds"
@@ -79,10 +81,12 @@ class SeedBlock(NamedTuple):
     first: Any
     last: Any
     load: Callable[[], SeedsByBatch]
+    forms: list[Form]
 
     @classmethod
     def of(cls, seeds: SeedsByBatch, load: Callable[[], SeedsByBatch]) -> SeedBlock:
-        return cls(seeds.batch_ids.item(0), seeds.batch_ids.item(-1), load)
+        forms = list(map(form_of, _riding(seeds.seeds).values()))
+        return cls(seeds.batch_ids.item(0), seeds.batch_ids.item(-1), load, forms)
 
     def may_have(self, batch_ids: HostArray) -> bool:
         try:
@@ -130,6 +134,12 @@ class SeedIndex:
         """Index seeds that are in memory."""
         blocks = [SeedBlock.of(part, InMemory(part)) for part in parts if len(part.batch_ids)]
         return cls(parts[0].take(NO_BATCHES), blocks)
+
+    @cached_property
+    def forms(self) -> dict[Hashable, Form]:
+        """The form of each column that rides along, which one partition's seeds may not show."""
+        merged = merge_forms(block.forms for block in self.blocks)
+        return dict(zip(_riding(self.blank.seeds), merged, strict=False))
 
     def for_partition(self, library: Frames, frame: Any, roles: Roles) -> Seeds:
         """Return the seeds of the batches that have rows in `frame`."""
@@ -182,6 +192,10 @@ def batches_in(library: Frames, frame: Any, roles: Roles) -> HostArray:
     if isinstance(values, Coded):
         return np.unique(Coded(distinct, values.labels).decode())
     return distinct
+
+
+def _riding(seeds: Seeds) -> dict[Hashable, HostArray]:
+    return {**seeds.columns} if seeds.label is None else {"label": seeds.label, **seeds.columns}
 
 
 def _ends(seeds: Seeds) -> int:

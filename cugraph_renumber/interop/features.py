@@ -24,12 +24,13 @@ from cugraph_renumber.core.arrays import (
     to_host,
 )
 from cugraph_renumber.core.errors import RenumberError, warn
-from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.core.schema import Schema, graph_types
 from cugraph_renumber.frames import (
     Coded,
     Frames,
     find_frame,
     index_names,
+    is_dask,
     is_torch,
     read_host,
     read_numbers,
@@ -49,14 +50,15 @@ class Features:
     """
 
     def __init__(self, table: Any, name: str, schema: Schema | None, *, live: bool = False) -> None:
-        self._name, self._live, count = name, live, len(schema.node_types) if schema else 1
+        types = graph_types(schema)
+        self._name, self._live, count = name, live, types.num_vertex_types
         self._tables: list[Gather | None] = [None] * count
-        ranged = schema if schema and schema.node_ranges else None
+        ranged = schema if types.has_ranges else None
         if not isinstance(table, Mapping):
-            if schema is not None and ranged is None and count > 1:
+            if ranged is None and count > 1:
                 raise RenumberError(
                     f"Vertex IDs are per type, so {name} must be a dict keyed by vertex type, with "
-                    f"some of {list(schema.node_types)}."
+                    f"some of {list(types.vertex_names)}."
                 )
             self._tables = [self._open(table, name, KEY_NAMES, None)] * count
             return
@@ -76,6 +78,8 @@ class Features:
     def _open(
         self, table: Any, subject: str, key_names: Sequence[str], ranged: Schema | None
     ) -> Gather:
+        if is_dask(table):
+            table = table.compute()
         if not is_torch(table) and not isinstance(table, np.ndarray):
             indexed = bool(index_names(table))
             series = indexed and table.ndim == 1
@@ -89,7 +93,7 @@ class Features:
                 raise RenumberError(
                     f"{subject} must be a tensor or an array in which row i belongs to vertex i, "
                     f"not {type(table).__name__}, unless that is keyed by vertex ID. Make the IDs "
-                    "a frame's column 'vertex', or its index."
+                    "a frame's column 'vertex', or its named index."
                 )
             if found:
                 warn(
@@ -201,6 +205,12 @@ class _KeyedFrame:
             raise RenumberError(f"Any of {found} may hold the vertex IDs of {subject}. Keep one.")
         counted = not levels or type(frame.index).__name__ == "RangeIndex"
         self.is_keyed = bool(found) or not counted
+        if not found and not counted and frame.index.dtype.kind in "iu":
+            warn(
+                f"The index of {subject} is taken for its vertex IDs, but it has no name, and may "
+                "be the row numbers that sorting or filtering left. Call the IDs' column 'vertex', "
+                "or name the index with rename_axis('vertex')."
+            )
         self._names: list[Hashable] = [name for name in names if name not in self._keys]
         if self.is_keyed and not 0 < len(self._names) == len(set(self._names)):
             raise RenumberError(f"{subject} needs columns of values, each with its own name.")

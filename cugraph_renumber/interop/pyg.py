@@ -54,10 +54,12 @@ def to_pyg(tables: Tables, batch: int, x: Any, y: Any, exclude: Targets) -> Any:
     elif seeds.columns:
         for attributes, places in zip(nodes, seeds_by_type, strict=True):
             _add_seed_columns(attributes, tables, places)
-    data = HeteroData() if types.schema else Data()
-    filled = (
-        [(data[k], v) for k, v in stores.items()] if types.schema else [(data.stores[0], nodes[0])]
-    )
+    if types.schema:
+        data = HeteroData()
+        filled = [(data[key], attributes) for key, attributes in stores.items()]
+    else:
+        data = Data()
+        filled = [(data.stores[0], nodes[0])]
     for store, attributes in filled:
         for key, value in attributes.items():
             store[key] = value
@@ -99,11 +101,8 @@ def _vertices(
 
 def _count_seeds(tables: Tables, places: slice | HostArray) -> int:
     """Count the distinct seeds. Hop 0 also has the majors of its rows that are no seeds."""
-    index = tables.seeds.host_index[places].tolist()
-    end = max(index, default=-1) + 1
-    if tables.order != "sorted":
-        return end
-    if (count := len(set(index))) < end:
+    counts = np.bincount(tables.seeds.host_index[places])
+    if (count := int(np.count_nonzero(counts))) < len(counts):
         warn(
             "Other vertices of hop 0 are sorted in among the seeds, so out[:batch_size] is not the "
             "seeds' output. Use out[data.seed_index], or renumber with ",

@@ -204,6 +204,7 @@ class Batch:
         edges.frame = edges.library.compact(edges.frame)
         edges.dtypes = {}  # categorical dtypes hold every ID
         edges.forms = self._tables.columns.forms
+        vertex_map.whole_kinds = self._tables.map.id_kinds
         if vertex_map.labels is not None:
             vertex_map.labels = vertex_map.decode(vertex_map.vertices)
             vertex_map.vertices = xp.arange(len(vertex_map.vertices), dtype=np.int32)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,7 +28,7 @@ from cugraph_renumber.frames import Frames, read_host, read_integers
 from cugraph_renumber.inputs.ids import recode
 from cugraph_renumber.inputs.rows import read_rows
 from cugraph_renumber.inputs.sample import Sample, read_sample
-from cugraph_renumber.results.edge_columns import as_numbers
+from cugraph_renumber.results.edge_columns import Form, in_form
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import (
     EdgeFrame,
@@ -40,14 +40,24 @@ from cugraph_renumber.results.tables import (
 )
 
 
-def renumber_frame(library: Frames, frame: Any, seeds: Any, options: Options) -> RenumberResult:
-    """Renumber a frame that is in memory."""
+def renumber_frame(
+    library: Frames,
+    frame: Any,
+    seeds: Any,
+    options: Options,
+    seed_forms: Mapping[Hashable, Form] | None = None,
+) -> RenumberResult:
+    """Renumber a frame that is in memory. `seed_forms` are those of a whole job's seeds."""
     engine = pick_engine(options.engine, on_device=library.on_device, threads=options.threads)
     with engine.running():
         sample = read_sample(library, frame, seeds, options)
         outcome = pipeline.run(engine, sample, options)
         check_fit(library, frame, sample, outcome, options)
-        return RenumberResult(_tables_of(library, frame, sample, outcome, options, engine.name))
+        tables = _tables_of(library, frame, sample, outcome, options, engine.name)
+    own, forms = tables.seeds, seed_forms or {}
+    own.label = None if own.label is None else in_form(own.label, forms.get("label"))
+    own.columns = {name: in_form(values, forms.get(name)) for name, values in own.columns.items()}
+    return RenumberResult(tables)
 
 
 def _tables_of(
@@ -85,7 +95,7 @@ def _tables_of(
             seeds.link_order is not None,
             grouped(seeds.edge_type),
             grouped(seeds.label),
-            {n: np.array(plan.by_batch(as_numbers(v))) for n, v in seeds.columns.items()},
+            {n: np.array(plan.by_batch(v)) for n, v in seeds.columns.items()},
         ),
         options.major,
         options.order,
@@ -191,11 +201,10 @@ def _check_bounds(tables: Tables) -> None:
         raise RenumberError("The seeds' local IDs do not agree with the map.")
 
 
-def concat_batches(
-    parts: Sequence[Renumbered], frame: Any, num_hops: int | None = None
-) -> Renumbered:
+def concat_batches(parts: Sequence[Renumbered], frame: Any) -> Renumbered:
     """Concatenate results whose batch IDs may interleave. `frame` holds the rows of them all."""
-    hops = max(num_hops or 1, *(part.num_hops for part in parts))
+    rows = parts[0].edges.library.length(frame)
+    hops = common_hops([part.map.nodes_per_hop for part in parts], rows)
     parts = [part for part in parts if len(part.batch_ids)] or parts[:1]
     batch_ids, order = concat_batch_ids([part.batch_ids for part in parts])
     first = parts[0]
@@ -226,6 +235,16 @@ def concat_batch_ids(id_sets: Sequence[HostArray]) -> tuple[HostArray, HostArray
     return batch_ids, order
 
 
+def common_hops(nodes_per_hop: Sequence[HostArray], rows: int) -> int:
+    """Return the hops of the deepest of some parts, to which the others will be padded."""
+    batches, types = sum(map(len, nodes_per_hop)), nodes_per_hop[0].shape[1]
+    hops = {counts.shape[2] - 1 for counts in nodes_per_hop}
+    limits.check_counts(batches, max(hops), types)
+    if len(hops) > 1:  # so `num_hops` was not given
+        limits.check_largest_hop(batches, max(hops), types, rows)
+    return max(hops)
+
+
 def pad_hops(counts: HostArray, length: int) -> HostArray:
     """Return per-hop counts with their last axis filled up with zeros."""
     return np.pad(counts, [(0, 0)] * (counts.ndim - 1) + [(0, length - counts.shape[-1])])
@@ -234,7 +253,6 @@ def pad_hops(counts: HostArray, length: int) -> HostArray:
 def _concat_maps(
     maps: Sequence[VertexMap], batch_ids: HostArray, order: HostArray, hops: int
 ) -> VertexMap:
-    limits.check_counts(len(batch_ids), hops, maps[0].types)
     nodes = np.concatenate([pad_hops(each.nodes_per_hop, hops + 1) for each in maps])
     limits.check_map(int(nodes.sum()))
     maps = [each for each in maps if len(each.vertices)] or maps[:1]

@@ -7,7 +7,9 @@ into floats. So a column's *form* is found over the whole result, and travels wi
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import reduce
 from numbers import Real
 from typing import Any, TypedDict
@@ -31,7 +33,7 @@ from cugraph_renumber.core.arrays import (
 from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.schema import GraphTypes
-from cugraph_renumber.frames import Frames, count_valid, index_names, read_numbers
+from cugraph_renumber.frames import Coded, Frames, count_valid, index_names, read_host, read_numbers
 from cugraph_renumber.inputs.columns import Roles, role_columns
 
 _NO_NAME = object()
@@ -59,18 +61,18 @@ def _merged(first: Form, second: Form) -> Form:
     if not first["widths"] or not second["widths"]:  # a part without rows may have any dtypes
         return second if second["widths"] else first
     known = [form for form in (first, second) if form["dtype"]] or [first]
-    dtypes = {form["dtype"] for form in known}
+    dtypes, large = {form["dtype"] for form in known}, first["large"] or second["large"]
     if known[0]["lists"] != known[-1]["lists"]:
         dtypes = {"object"}
     elif len(dtypes) > 1:
         numbers = all(np.dtype(dtype).kind in "biufc" for dtype in dtypes)
-        dtypes = {str(np.result_type(*dtypes)) if numbers else "object"}
+        common = np.result_type(*dtypes) if numbers else np.dtype(object)
+        dtypes = {"object" if large and common.kind in "fc" else str(common)}
     widths = first["widths"] | second["widths"]
     for name, (low, high) in first["widths"].items():
         widths[name] = [min(low, widths[name][0]), max(high, widths[name][1])]
     lists = known[0]["lists"]
     nulls = any(form["nulls"] for form in (known if lists else (first, second)))
-    large = first["large"] or second["large"]
     return Form(dtype=dtypes.pop(), lists=lists, nulls=nulls, large=large, widths=widths)
 
 
@@ -142,12 +144,32 @@ def _read_series(series: pd.Series) -> Cells:
     elif isinstance(dtype, pd.CategoricalDtype):
         if (kind := dtype.categories.dtype.kind) not in "biuf":
             return Cells(np.asarray(raw) if kind in "mM" else raw)
-    elif not isinstance(dtype, pd.ArrowDtype) and dtype.kind not in "biuf":
+    elif isinstance(dtype, pd.ArrowDtype):
+        if not _pandas_converts(raw):
+            cells = np.fromiter(pa.array(series).to_pylist(), object, len(series))
+            return _read_array(cells)
+    elif dtype.kind not in "biuf":
         return Cells(raw)
     try:
         return _read_arrow(pa.chunked_array(pa.array(series)), raw)
     except (pa.ArrowException, OverflowError):  # cells of several kinds
         return Cells(raw)
+
+
+def _pandas_converts(raw: Any) -> bool:
+    """pandas holds every Arrow type, but cannot take rows of views, unions and some others."""
+    try:
+        for rows in (np.arange(min(len(raw), 1)), np.flatnonzero(raw.isna())[:1]):
+            np.asarray(raw[rows])
+    except NotImplementedError:
+        return False
+    return True
+
+
+def _read_array(values: HostArray) -> Cells:
+    if values.dtype == object and values.ndim == 1:
+        return _read_series(pd.Series(values, dtype=object))
+    return Cells(values, values if is_numeric(values) else None)
 
 
 def _read_arrow(column: pa.ChunkedArray, raw: Any) -> Cells:
@@ -181,7 +203,7 @@ class Column:
         self._dtype = dtype = np.dtype(form["dtype"] or object)
         spans = list(form["widths"].values())
         self._span = [min(spans)[0], max(high for _, high in spans)] if spans else None
-        values = cells.values if len(cells.raw) else np.empty(0, dtype)
+        values = cells.values if len(cells.raw) else np.empty(cells.raw.shape, dtype)
         if values is None or dtype.kind not in "biufc":
             return
         if form["lists"]:
@@ -231,12 +253,32 @@ class Column:
         return span[0] if span and span[0] == span[1] != NULL else None
 
 
-def as_numbers(values: HostArray) -> HostArray:
-    """Return objects as an edge column would have them: as numbers or a matrix, if they can be."""
-    if values.dtype != object or values.ndim > 1 or not len(values):
+def form_of(values: HostArray) -> Form:
+    """Return the form of a column of the seeds."""
+    return _read_array(values).form({"": 0} if len(values) else {})
+
+
+def in_form(values: HostArray, whole: Form | None) -> HostArray:
+    """Return a column of the seeds as an edge column would be: numbers or a matrix, if it can.
+
+    `whole` is the form of the column that these values are part of, if they are.
+    """
+    if whole is None and (values.dtype != object or not len(values)):
         return values
-    cells = _read_series(pd.Series(values, dtype=object))
-    return Column(cells, cells.form({"": 0}), np).take(slice(None))
+    cells = _read_array(values)
+    return Column(cells, whole or cells.form({"": 0}), np).take(slice(None))
+
+
+def _as_ids(cells: Cells) -> Cells:
+    """Among edge IDs NaN is a null, and a warehouse's decimals are integers."""
+    if cells.values is None and len(cells.raw) and isinstance(cells.raw[0], Decimal):
+        with suppress(RenumberError):  # which the export raises
+            if not isinstance(ids := read_host(pd.Series(cells.raw), "The edge IDs"), Coded):
+                return Cells(ids, ids)
+    elif cells.values is not None and cells.values.dtype.kind == "f" and cells.nulls is None:
+        nulls = module_of(cells.values).isnan(cells.values)
+        cells.nulls = to_host(nulls) if nulls.any() else None
+    return cells
 
 
 class EdgeColumns:
@@ -288,12 +330,8 @@ class EdgeColumns:
     @cached_property
     def _cells(self) -> list[Cells]:
         cells = read_cells(self._library, self._frame, self.names)
-        for name, own in zip(self.names, cells, strict=True):
-            floats = own.values is not None and own.values.dtype.kind == "f"
-            if name == self.id_name and floats and own.nulls is None:
-                nulls = module_of(own.values).isnan(own.values)
-                own.nulls = to_host(nulls) if nulls.any() else None
-        return cells
+        named = zip(self.names, cells, strict=True)
+        return [_as_ids(own) if name == self.id_name else own for name, own in named]
 
     @cached_property
     def _columns(self) -> dict[Hashable, Column]:

@@ -9,14 +9,24 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import wrapt
 
 _PACKAGE = "cugraph_renumber"
+_OF_JOBS = {
+    "census": "Census fingerprints merge",
+    "graphs": "Tasks _NamedGraph _replay",
+    "pieces": "census_of_piece census_of_rows checked edges_of map_of",
+    "seeding": "SeedBook",
+}
 # For each module of that time, its names that pickles hold, and where they are now.
 _MOVED = {
     "alignment": {"align_tables": "tools.alignment.align_tables"},
     "checks.describing": {"Description": "Description"},
-    "distributed.seeding": {"SeedBook": "results.migration.SeedBook"},
+    **{
+        f"distributed.{module}": dict.fromkeys(names.split(), "results.migration.OfFormerJob")
+        for module, names in _OF_JOBS.items()
+    },
     "errors": {"RenumberError": "RenumberError"},
     "exports.dgl_graphs": {"ClonableBlock": "ClonableBlock"},
     "inputs.frames.array_frames": {"ArrayFrames": "frames.array_frames.ArrayFrames"},
@@ -53,8 +63,11 @@ def upgrade_tables(old: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-class SeedBook:
-    """A lazy result's seeds."""
+class OfFormerJob:
+    """Stands in for a lazy result's seeds, and for its tasks, which are made anew."""
+
+    def __init__(self, *_: Any) -> None:
+        pass
 
 
 def lazy_arguments(old: dict[str, Any]) -> tuple[Any, Any, Any]:
@@ -62,7 +75,13 @@ def lazy_arguments(old: dict[str, Any]) -> tuple[Any, Any, Any]:
     job = old["_job"]
     seeds, options = job.book.seeds, dict(vars(job.options))
     del options["seeds"]
-    return job.ddf, type(seeds)(**vars(seeds)), type(job.options)(**options)
+    seeds = type(seeds)(**vars(seeds))
+    if seeds.link_order is not None and job.book.batch_ids is not None:
+        # Each batch had its sources and then its destinations. Now all the sources come first.
+        halves = np.diff(job.book.offsets).repeat(2) // 2
+        is_destination = (np.arange(len(halves)) % 2).repeat(halves)
+        seeds = seeds.take(np.argsort(is_destination, kind="stable"))
+    return job.ddf, seeds, type(job.options)(**options)
 
 
 class _FormerModules:

@@ -143,6 +143,5 @@ class _Targets:
         keep[between] = self._keys[xp.searchsorted(self._keys[:-1], keys)] != keys
         kept = xp.flatnonzero(keep)
         bounds = to_host(xp.searchsorted(kept, xp.asarray(offsets_of(np.array(counts)))))
-        return kept + rows.start if isinstance(rows, slice) else rows[kept], np.diff(
-            bounds
-        ).tolist()
+        kept = kept + rows.start if isinstance(rows, slice) else rows[kept]
+        return kept, np.diff(bounds).tolist()

@@ -26,6 +26,7 @@ from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.options import EngineName, Hops, Major, Order
 from cugraph_renumber.core.schema import GraphTypes, Schema, graph_types
 from cugraph_renumber.frames import Frames, narrow_ids, open_frame, take_labels
+from cugraph_renumber.frames.labels import kind_of_class
 from cugraph_renumber.inputs.columns import BatchKey, Roles
 from cugraph_renumber.results import migration
 from cugraph_renumber.results.edge_columns import EdgeColumns, Form
@@ -53,6 +54,7 @@ class VertexMap:
     labels: Any = None
     hop: Array | None = None  # only where hops are not prefixes of the map
     subgraph: Array | None = None  # if disjoint: the position of each vertex's seed in its batch
+    whole_kinds: list[str | None] | None = None  # the `id_kinds` of a result that this is part of
 
     @cached_property
     def types(self) -> int:
@@ -85,14 +87,25 @@ class VertexMap:
         if self.types == 1:
             return [self.decode(self.vertices[self.bounds[batch] : self.bounds[batch + 1]])]
         ids = [self.decode(self.vertices[self.owned(batch, kind)]) for kind in range(self.types)]
-        return [own if len(own) or not self._is_mixed else np.empty(0, np.int64) for own in ids]
+        if all(map(len, ids)) or len({kind == "integers" for kind in self.id_kinds if kind}) < 2:
+            return ids
+        dtypes = (np.int64 if kind in ("integers", None) else object for kind in self.id_kinds)
+        return [own if len(own) else np.empty(0, t) for own, t in zip(ids, dtypes, strict=True)]
 
     @cached_property
-    def _is_mixed(self) -> bool:
-        """Whether some types have integer IDs and others do not."""
-        return (
-            self.types > 1 and isinstance(self.labels, np.ndarray) and int in map(type, self.labels)
-        )
+    def id_kinds(self) -> list[str | None]:
+        """What each vertex type's IDs are, such as "integers"; None if it has no vertices."""
+        if self.whole_kinds is not None:
+            return self.whole_kinds
+        kinds: list[str | None] = [None] * self.types
+        filled = np.flatnonzero(np.diff(self.offsets))
+        types, first = np.unique(filled % self.types, return_index=True)
+        for kind, place in zip(types.tolist(), self.offsets[filled[first]].tolist(), strict=True):
+            if isinstance(self.labels, np.ndarray):
+                kinds[kind] = kind_of_class(type(self.labels[int(self.vertices[place])]))
+            else:
+                kinds[kind] = "integers" if self.labels is None else "strings"
+        return kinds
 
     def hops(self) -> Array:
         """Return each vertex's hop, in a new array."""

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from cugraph_renumber.core.arrays import HostArray, offsets_of
 from cugraph_renumber.core.caching import cached_property
+from cugraph_renumber.core.schema import graph_types
 from cugraph_renumber.frames import Coded, ids_to_arrow, read_host
 from cugraph_renumber.store.dtypes import take_rows, whole
 from cugraph_renumber.store.folder import Folder
@@ -163,8 +164,8 @@ def batch_sizes(edges_per_hop: HostArray, nodes_per_hop: HostArray) -> HostArray
 def read_batches(folder: Folder, manifest: Manifest) -> Batches:
     """Read the table, and check it against the manifest."""
     table = RowReader(folder, manifest.batches).read(range(manifest.batches.rows), _BATCH_COLUMNS)
-    schema, hops, count = manifest.options.schema, manifest.num_hops, len(table)
-    types = len(schema.node_types) if schema else 1
+    hops, count = manifest.num_hops, len(table)
+    types = graph_types(manifest.options.schema).num_vertex_types
     try:
         ids = read_host(table["batch_id"], "its batch_id")
         ids = ids.decode() if isinstance(ids, Coded) else ids

@@ -28,7 +28,7 @@ Rows = range | HostArray
 class Excerpt:
     """Batches that were read: on the host, with their frames in their family's form."""
 
-    family: str
+    family: layouts.Family
     batches: Renumbered
     endpoints: list[Any]  # for each part read: its original endpoint columns, without rows
     masked: set[Hashable]  # columns that are nullable on the host only
@@ -38,9 +38,9 @@ class Excerpt:
     def for_user(self, on_device: bool) -> Renumbered:
         """Return the batches in the library, and on the device, that the user is to get."""
         edges, types = self.batches.edges, {}
-        library, frame = layouts.from_family(self.family, edges.frame, on_device, self.masked)
+        library, frame = self.family.to_user(edges.frame, on_device, self.masked)
         if self.endpoints:
-            ends = layouts.from_family(self.family, _common(self.endpoints), on_device)[1]
+            ends = self.family.to_user(_common(self.family, self.endpoints), on_device)[1]
             types = {name: library.dtype(ends, name) for name in library.names(ends)}
         edges = replace(edges, library=library, frame=frame, dtypes=types)
         return replace(self.batches, edges=edges)
@@ -52,7 +52,7 @@ def concat_excerpts(parts: Sequence[Excerpt]) -> Excerpt:
         return parts[0]
     library = parts[0].batches.edges.library
     filled = [part for part in parts if library.length(part.batches.edges.frame)] or parts[:1]
-    frame = layouts.concatenate([part.batches.edges.frame for part in filled])
+    frame = parts[0].family.concatenate([part.batches.edges.frame for part in filled])
     if keys := [part.row_keys for part in filled if part.row_keys is not None]:
         frame = library.take(frame, np.argsort(np.concatenate(keys), kind="stable"))
     batches = concat_batches([part.batches for part in parts], frame)
@@ -69,6 +69,7 @@ class PartReader:
     ) -> None:
         self._manifest, self._part, self._batches = manifest, manifest.parts[number], batches
         self._layout, self._open = manifest.layouts[self._part.layout], open_
+        self._family = layouts.FAMILIES[self._layout["library"]]
         self._schemas = {t: dtypes.schema_from_text(s) for t, s in self._layout["arrow"].items()}
         self._offsets = {table: offsets_of(counts) for table, counts in batches.rows().items()}
         self._offsets["rows"] = self._offsets["edges"]
@@ -93,9 +94,9 @@ class PartReader:
             keys, edges_per_hop = keys[order], None
         elif keys is not None:
             places = keys
-        family, categories = layout["library"], self._categories()
-        frame = layouts.decode_frame(family, edges, layout["columns"], categories, "edges")
-        if family == "pandas":
+        family, categories = self._family, self._categories()
+        frame = family.decode(edges, layout["columns"], categories, "edges")
+        if family.has_index:
             self._label_axes(frame, rows, places, categories)
         masked = {self._names[place] for place in layout.get("masked", ())}
         keys = keys if self._manifest.options.global_rows else None
@@ -111,13 +112,13 @@ class PartReader:
         ]
         plain = all(column["dtype"]["kind"] == "numpy" for column in columns)
         distinct = len(set(self._names)) == len(self._names)
-        family = "numpy" if plain and distinct else layout["library"]  # which is cheaper to build
+        family = layouts.NUMPY if plain and distinct else self._family  # which is cheaper to build
         edges = self._table("edges", self._rows("edges", picks), [c["field"] for c in columns])
-        frame = layouts.decode_frame(family, edges, columns, self._categories(), "edges")
+        frame = family.decode(edges, columns, self._categories(), "edges")
         batches = self._with_frame(picks, family, frame)
         return Excerpt(family, batches, [], set(), None, self._batches.edges_per_hop[picks])
 
-    def _with_frame(self, picks: HostArray, family: str, frame: Any) -> Renumbered:
+    def _with_frame(self, picks: HostArray, family: layouts.Family, frame: Any) -> Renumbered:
         options = self._manifest.options
         extra = ["hop"] * (options.order == "sources_first") + ["subgraph"] * options.disjoint
         table = self._table("renumber_map", self._rows("renumber_map", picks), ["vertex", *extra])
@@ -125,15 +126,15 @@ class PartReader:
             name: dtypes.writable(column) if pa.types.is_integer(column.type) else column
             for name, column in zip(table.column_names, table.columns, strict=True)
         }
+        vertex_map = read_map(
+            self._batches.ids[picks],
+            self._batches.nodes_per_hop[picks],
+            *map(per_vertex.get, ("vertex", "hop", "subgraph")),
+        )
+        vertex_map.whole_kinds = self._manifest.id_kinds
         return Renumbered(
-            EdgeFrame(
-                layouts.FAMILIES[family], frame, self._roles, {}, options.hops, self._manifest.forms
-            ),
-            read_map(
-                self._batches.ids[picks],
-                self._batches.nodes_per_hop[picks],
-                *map(per_vertex.get, ("vertex", "hop", "subgraph")),
-            ),
+            EdgeFrame(family.frames, frame, self._roles, {}, options.hops, self._manifest.forms),
+            vertex_map,
             self._seeds(picks),
             options.major,
             options.order,
@@ -143,11 +144,8 @@ class PartReader:
 
     @cached_property
     def _endpoints(self) -> Any:
-        layout, nothing = self._layout, _empty(self._schemas["endpoints"])
-        columns = layout["endpoints"]
-        return layouts.decode_frame(
-            layout["library"], nothing, columns, self._categories(), "endpoints"
-        )
+        nothing, columns = _empty(self._schemas["endpoints"]), self._layout["endpoints"]
+        return self._family.decode(nothing, columns, self._categories(), "endpoints")
 
     def _rows(self, table: str, picks: HostArray) -> Rows:
         starts, stops = self._offsets[table][picks], self._offsets[table][picks + 1]
@@ -195,7 +193,7 @@ class PartReader:
         """Give the frame its index, given the place in the part's input of each of its rows."""
         layout = self._layout
         if self._part.index_range is None:
-            index = layouts.decode_index(rows, layout["index"], categories)
+            index = layouts.PANDAS.decode_index(rows, layout["index"], categories)
         elif isinstance(places, range):
             start, step = self._part.index_range
             index = pd.RangeIndex(start + places.start * step, start + places.stop * step, step)
@@ -225,7 +223,7 @@ class PartReader:
             seeds.edge_type = np.empty(0, np.int32)
         if "label" in names:
             seeds.label = dtypes.decode_numpy(table["label"], self._layout["label"])
-        seeds.columns = layouts.decode_frame("numpy", table, own, {}, "seeds")
+        seeds.columns = layouts.NUMPY.decode(table, own, {}, "seeds")
         return seeds
 
 
@@ -238,10 +236,12 @@ def _as_written(table: pa.Table, schema: pa.Schema) -> pa.Table:
     return table if table.schema == schema else table.cast(schema)
 
 
-def _common(endpoints: list[Any]) -> Any:
+def _common(family: layouts.Family, endpoints: list[Any]) -> Any:
     """Return the endpoint columns whose dtypes hold the IDs of every part."""
     first = endpoints[0]
-    if len(endpoints) == 1 or not isinstance(first, pd.DataFrame):
-        return layouts.concatenate(endpoints)
+    if len(endpoints) == 1:
+        return first
+    if not family.has_index:
+        return family.concatenate(endpoints)
     kept = [n for n in first.columns if len({ends[n].dtype.name for ends in endpoints}) == 1]
-    return layouts.concatenate([ends[kept] for ends in endpoints])
+    return family.concatenate([ends[kept] for ends in endpoints])

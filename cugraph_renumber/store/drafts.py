@@ -11,6 +11,7 @@ a staging directory too.
 
 from __future__ import annotations
 
+import re
 import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -31,13 +32,13 @@ from cugraph_renumber.store.manifest import (
     TABLES,
     File,
     Manifest,
-    parse_manifest,
 )
 
 MOVES_AT_ONCE = 16  # on an object store a move is a request
 LOCK = "_writing.lock"
 _MARK = "mark.tmp"  # keeps a staging directory in being where there are only files
 _OVERWRITE = Option("overwrite", True)
+_WRITE_ID = re.compile(rb'"write_id":\s*"([0-9a-f]{16})"')
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,10 @@ def publish(draft: Draft, manifest: Manifest, moves: Sequence[tuple[File, str]])
         # A power cut must not take the new result once the old one is gone.
         for name in [staged, *(file.path for file in manifest.files())]:
             folder.sync(name)
-        # A damaged manifest does not say which files are its own, so all but drafts' are.
-        known = committed_id(folder)
-        replaced = [known] if known else list(_files_by_id(folder).keys() - _staged_ids(folder))
+        if known := committed_id(folder):
+            replaced = [known]
+        elif len(found := _files_by_id(folder).keys() - _staged_ids(folder)) == 1:
+            replaced = list(found)  # a ruined manifest names no files, but no others can be its own
     for write_id in replaced:
         _mark(folder, write_id)
     folder.move(staged, MANIFEST)
@@ -131,14 +133,12 @@ def publish(draft: Draft, manifest: Manifest, moves: Sequence[tuple[File, str]])
 
 
 def committed_id(folder: Folder) -> str | None:
-    """Return the write ID of the manifest, or None if that is absent or damaged."""
+    """Return the manifest's write ID, even if it is damaged elsewhere or of a newer version."""
     try:
-        text = folder.read(MANIFEST)
+        found = _WRITE_ID.search(folder.read(MANIFEST))
     except FileNotFoundError:
         return None
-    with suppress(RenumberError):
-        return parse_manifest(folder, text).write_id
-    return None
+    return found[1].decode() if found else None
 
 
 @contextmanager

@@ -36,14 +36,13 @@ class EncodedPart:
 def encode_part(tables: Tables, row_keys: Array | None) -> EncodedPart:
     """Check that everything can be stored. The blocks are made later, as they are written."""
     library, roles = tables.edges.library, tables.edges.roles
-    family, frame = layouts.to_family(library, tables.edges.frame)
-    edges = layouts.encode_frame(frame, "edges")
-    ends = layouts.encode_frame(
-        layouts.to_family(library, tables.empty_endpoints())[1], "endpoints"
-    )
+    family = layouts.FAMILIES[library.name]
+    frame = family.from_user(library, tables.edges.frame)
+    edges = family.encode(frame, "edges")
+    ends = family.encode(family.from_user(library, tables.empty_endpoints()), "endpoints")
     place = list(library.names(tables.edges.frame)).index
     layout: dict[str, Any] = {
-        "library": family,
+        "library": family.name,
         "columns": edges.layout,
         "roles": {
             role: list(map(place, name)) if isinstance(name, BatchKey) else place(name)
@@ -53,11 +52,11 @@ def encode_part(tables: Tables, row_keys: Array | None) -> EncodedPart:
         "index": [],
     }
     index, index_range = layouts.Columns({}, [], {}), None
-    if isinstance(frame, pd.DataFrame):
+    if family.has_index:
         if isinstance(frame.index, pd.RangeIndex) and row_keys is None:
             index_range = [frame.index.start, frame.index.step]
         else:
-            index = layouts.encode_index(frame.index)
+            index = layouts.PANDAS.encode_index(frame.index)
         layout |= layouts.describe_pandas(library, tables.edges.frame, frame)
         layout["index"] = index.layout
 
@@ -163,11 +162,11 @@ def _encode_seeds(tables: Tables, batch_key: Callable, layout: dict[str, Any]) -
         columns["edge_type"] = seeds.edge_type.astype(np.int32)
     layout["label"] = None
     if seeds.label is not None:
-        label = layouts.encode_frame({"label": seeds.label}, "seeds")
+        label = layouts.NUMPY.encode({"label": seeds.label}, "seeds")
         columns["label"], layout["label"] = label.arrays["label"], label.layout[0]["dtype"]
     for name, values in seeds.columns.items():
         try:
-            own = layouts.encode_frame({name: values}, "seeds", taken=[*OWN_FIELDS, *columns])
+            own = layouts.NUMPY.encode({name: values}, "seeds", taken=[*OWN_FIELDS, *columns])
         except RenumberError as error:
             warn("A column of the seeds is left out. ", *error.parts)
         else:

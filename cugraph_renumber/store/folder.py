@@ -108,7 +108,8 @@ class Folder:
                 return {}
             for entry in entries:
                 if (found := entry["name"].rstrip("/")) != path.rstrip("/"):
-                    size = system.size(found) if entry.get("islink") else entry["size"]
+                    linked = entry.get("islink") and system.exists(found)
+                    size = system.size(found) if linked else entry["size"]
                     sizes[posixpath.basename(found)] = size
         return sizes
 

@@ -74,6 +74,7 @@ class Manifest:
     parts: list[Part]
     version: int = 1
     forms: list[Any] | None = None  # of the edge columns, over all parts
+    id_kinds: list[str | None] | None = None  # of each vertex type
 
     def files(self) -> list[File]:
         return [self.batches, *(file for part in self.parts for file in part.files.values())]
@@ -98,12 +99,9 @@ def damaged(folder: Folder, name: str, fault: object) -> RenumberError:
 
 def read_manifest(folder: Folder) -> Manifest:
     try:
-        return parse_manifest(folder, folder.read(MANIFEST))
+        text = folder.read(MANIFEST)
     except (FileNotFoundError, NotADirectoryError):
         raise RenumberError(_why_absent(folder)) from None
-
-
-def parse_manifest(folder: Folder, text: bytes | str) -> Manifest:
     try:
         body = json.loads(text)
     except (ValueError, RecursionError) as error:

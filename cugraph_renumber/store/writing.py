@@ -9,15 +9,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cugraph_renumber.core import __version__, limits
+from cugraph_renumber.core import __version__
 from cugraph_renumber.core.arrays import Array, HostArray
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import EngineName
-from cugraph_renumber.frames.labels import kind_of_class
-from cugraph_renumber.results.construct import concat_batch_ids, pad_hops
+from cugraph_renumber.results.construct import common_hops, concat_batch_ids, pad_hops
 from cugraph_renumber.results.edge_columns import Form, merge_forms
 from cugraph_renumber.results.result import RenumberResult
-from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.store.blocks import Batches, write_file
 from cugraph_renumber.store.drafts import Draft, committed_id, open_draft, publish
 from cugraph_renumber.store.encoding import encode_part, stored_hops
@@ -33,7 +31,7 @@ class Record:
     settings: Settings
     engine: EngineName | None
     links: bool
-    id_kinds: dict[int, str | None]  # by vertex type that has vertices
+    id_kinds: list[str | None]
     version: int
     forms: list[Form]
     layout: dict[str, Any]
@@ -91,7 +89,7 @@ def write_part(
         ),
         engine=tables.engine,
         links=tables.seeds.links,
-        id_kinds=_id_kinds(tables),
+        id_kinds=tables.map.id_kinds,
         version=part.version,
         forms=tables.columns.forms,
         layout=part.layout,
@@ -104,40 +102,23 @@ def write_part(
     )
 
 
-def _id_kinds(tables: Tables) -> dict[int, str | None]:
-    """A vertex type has one kind of ID, so its first vertex shows which."""
-    vertex_map, kinds = tables.map, {}
-    filled = np.flatnonzero(np.diff(vertex_map.offsets))
-    types, first = np.unique(filled % vertex_map.types, return_index=True)
-    for kind, place in zip(types.tolist(), vertex_map.offsets[filled[first]].tolist(), strict=True):
-        if isinstance(vertex_map.labels, np.ndarray):
-            kinds[kind] = kind_of_class(type(vertex_map.labels[int(vertex_map.vertices[place])]))
-        else:
-            kinds[kind] = "integers" if vertex_map.labels is None else "strings"
-    return kinds
-
-
-def commit(draft: Draft, records: Sequence[Record], *, num_hops: int | None = None) -> None:
+def commit(draft: Draft, records: Sequence[Record]) -> None:
     """Make the staged parts the result at the draft's path."""
     if committed_id(draft.folder) != draft.write_id:  # else this is a retry
-        publish(draft, *_describe(draft, records, num_hops))
+        publish(draft, *_describe(draft, records))
 
 
-def _describe(
-    draft: Draft, records: Sequence[Record], num_hops: int | None
-) -> tuple[Manifest, list[tuple[File, str]]]:
+def _describe(draft: Draft, records: Sequence[Record]) -> tuple[Manifest, list[tuple[File, str]]]:
     """Stage the `batches` table. Return the manifest, and where each staged file must go."""
-    hops = max(num_hops or 1, *(record.edges_per_hop.shape[1] for record in records))
+    rows = sum(int(record.edges_per_hop.sum()) for record in records)
+    hops = common_hops([record.nodes_per_hop for record in records], rows)
     records = sorted(records, key=lambda record: record.number)
     records = [record for record in records if len(record.batch_ids)] or records[:1]
     if len({record.settings for record in records}) > 1:
         raise RenumberError("The parts were renumbered with different options or schemas.")
     if len({repr([c["name"] for c in record.layout["columns"]]) for record in records}) > 1:
         raise RenumberError("The parts have different columns. Give them all the same ones.")
-    kinds: dict[int, str | None] = {}
-    for vertex_type, kind in (each for record in records for each in record.id_kinds.items()):
-        if (known := kinds.setdefault(vertex_type, kind)) != kind:
-            raise RenumberError(f"Vertex IDs are {known} in one part and {kind} in another.")
+    id_kinds = list(map(_one_kind, zip(*(record.id_kinds for record in records), strict=True)))
     moves: list[tuple[File, str]] = []
 
     def placed(file: File, table: str, number: int) -> File:
@@ -167,13 +148,20 @@ def _describe(
         parts=parts,
         version=max(record.version for record in records),
         forms=merge_forms(record.forms for record in records),
+        id_kinds=id_kinds,
     )
     return manifest, moves
 
 
+def _one_kind(by_part: Iterable[str | None]) -> str | None:
+    kind, *others = dict.fromkeys(filter(None, by_part)) or [None]
+    if others:
+        raise RenumberError(f"Vertex IDs are {kind} in one part and {others[0]} in another.")
+    return kind
+
+
 def _all_batches(records: Sequence[Record], hops: int) -> Batches:
     ids, order = concat_batch_ids([record.batch_ids for record in records])
-    limits.check_counts(len(ids), hops, records[0].nodes_per_hop.shape[1])
     sizes = [len(record.batch_ids) for record in records]
     return Batches(
         ids,

@@ -121,6 +121,7 @@ def align_tables(tables: Tables, target: Schema) -> Tables:
         frame = library.assign(frame, {"edge_type": edge_type})
         roles = {**roles, "edge_type": "edge_type"}
     nodes_per_hop, rows = _regroup_map(tables, nodes, len(target.node_types))
+    kinds = dict(zip(source.node_types, tables.map.id_kinds, strict=True))
     return replace(
         tables,
         schema=target,
@@ -132,6 +133,7 @@ def align_tables(tables: Tables, target: Schema) -> Tables:
             vertices=tables.map.vertices[rows],
             hop=_take(tables.map.hop, rows),
             subgraph=_take(tables.map.subgraph, rows),
+            whole_kinds=[kinds.get(name) for name in target.node_types],
         ),
         seeds=replace(
             seeds,

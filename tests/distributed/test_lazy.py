@@ -41,9 +41,9 @@ def calls(dd, monkeypatch):
 
     seen, real = [], pieces.renumber_frame
 
-    def counted(library, frame, seeds, options):
+    def counted(library, frame, seeds, *rest):
         seen.append((len(frame), len(seeds.vertex)))
-        return real(library, frame, seeds, options)
+        return real(library, frame, seeds, *rest)
 
     monkeypatch.setattr(pieces, "renumber_frame", counted)
     return seen
@@ -230,3 +230,11 @@ def test_partitions_of_different_dtypes_keep_large_ids_exact(dd, other):
     result = jobs.from_partitions(dd, partitions).renumber().compute()
     assert result.vertices.tolist() == [large, 3, 4, 5]
     assert result.restore()["src"].tolist() == [large, 4]
+
+
+def test_a_stray_hop_in_one_partition_is_refused_before_the_others_are_padded(dd, tmp_path):
+    many = jobs.rows(*[(1, 2, 0, batch) for batch in range(100)])
+    lazy = jobs.from_partitions(dd, [many, jobs.rows((1, 2, 65_535, 100))]).renumber()
+    for run in (lazy.compute, lambda: lazy.to_parquet(tmp_path)):
+        with pytest.raises(cr.RenumberError, match="largest hop is 65,535, so 101 rows"):
+            run()

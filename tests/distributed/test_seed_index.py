@@ -6,12 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import cugraph_renumber as cr
 from cugraph_renumber.distributed import files
 from tests.distributed import jobs, test_options
-from tests.store.comparing import assert_same_result
+from tests.store.comparing import assert_same, assert_same_result
 
 
 @pytest.fixture(autouse=True)
@@ -91,3 +93,53 @@ def test_neighbouring_large_batch_ids_of_another_dtype_are_told_apart(dd):
     seeds = pd.DataFrame({"batch_id": batch_ids, "vertex": [10, 11, 12, 13]})
     result = dd.from_pandas(df, npartitions=2).renumber(seeds=seeds).compute()
     assert [batch.vertices.tolist() for batch in result] == [[10], [11, 1, 2], [12], [13, 1, 2]]
+
+
+@pytest.mark.parametrize("name", ["label", "extra"])
+@pytest.mark.parametrize(
+    ("cells", "dtype", "shape"),
+    [
+        ([1, 2, None], "float64", ()),
+        ([True, False, None], "float64", ()),
+        ([2**60 + 1, 2, None], "object", ()),
+        ([[1, 2], [3, 4], [5, 6]], "int64", (2,)),
+        ([[1, 2], [3, 4], [5]], "object", ()),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*seeds")
+def test_a_column_of_the_seeds_is_alike_in_every_partition(dd, tmp_path, name, cells, dtype, shape):
+    df = jobs.rows((1, 2, 0, 0), (1, 2, 0, 1), (1, 2, 0, 3))
+    pairs = pa.table({"batch_id": [0, 1, 2], "src": [1] * 3, "dst": [2] * 3, name: cells})
+    pq.write_table(pairs, path := tmp_path / "pairs.parquet", row_group_size=2)
+    lazy = dd.from_pandas(df, npartitions=3).renumber(seeds=cr.LinkSeeds(path))
+    lazy.to_parquet(tmp_path / "out")
+    local = df.renumber(seeds=cr.LinkSeeds(pairs))
+    for result in (local, lazy.compute(), cr.read_parquet(tmp_path / "out")):
+        columns = [batch.seed_columns[name] for batch in result]
+        assert [(c.dtype, c.shape) for c in columns] == [(dtype, (n, *shape)) for n in (1, 1, 1, 0)]
+        assert np.array(columns[0][0]).tolist() == cells[0]
+
+
+def test_a_dask_array_is_the_ids_of_one_batch(dd):
+    seeds = dd.from_pandas(pd.Series([9, 2]), npartitions=2).to_dask_array()
+    lazy = dd.from_pandas(jobs.rows((2, 5, 0, 6)), npartitions=1).renumber(seeds=seeds)
+    assert lazy.compute().vertices.tolist() == [9, 2, 5]
+
+
+@pytest.mark.parametrize("name", ["seeds.csv", "absent"])
+def test_a_path_that_is_not_parquet(dd, tmp_path, name):
+    (tmp_path / "seeds.csv").write_text("vertex\n1\n")
+    with pytest.raises(cr.RenumberError, match=f"Cannot read the seeds at .*{name}"):
+        dd.from_pandas(jobs.rows((1, 2, 0, 0)), npartitions=1).renumber(seeds=tmp_path / name)
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_batches_that_are_keyed_by_time(dd, zone):
+    times = pd.date_range("2020", periods=3, tz=zone)[::-1]
+    df = jobs.rows((1, 2, 0, 0), (3, 4, 0, 0)).assign(batch_id=times[:2])
+    seeds = pd.DataFrame({"batch_id": times, "vertex": [1, 3, 5]})
+    ddf = jobs.from_partitions(dd, [df[:1], df[:0], df[1:]])
+    hops = ddf.renumber.vertex_hops(seeds=seeds).compute().reset_index(drop=True)
+    assert_same(hops, df.renumber.vertex_hops(seeds=seeds))
+    renumber_map = ddf.renumber(seeds=seeds).renumber_map
+    assert renumber_map.dtypes.equals(df.renumber(seeds=seeds).renumber_map.dtypes)

@@ -34,6 +34,7 @@ def nodes(key=int):
     return pd.DataFrame({"vertex": list(map(key, order)), **columns})
 
 
+@pytest.mark.filterwarnings("ignore:The index of . is taken")
 @pytest.mark.parametrize("holder", HOLDERS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_rows_are_found_by_key(kind, holder):
@@ -127,3 +128,16 @@ def test_a_table_without_a_key_goes_by_position():
 def test_many_rows_of_a_tensor(torch, dtype):
     x = (torch.rand(5, 2**20, 2) * 2).floor().to(getattr(torch, dtype))
     assert BATCH.to_pyg(x).x.equal(x[[4, 1, 3]])
+
+
+def test_row_numbers_that_sorting_left_do_not_pass_for_ids_in_silence():
+    x = nodes()[["vertex", "a"]].rename(columns={"vertex": "paper"}).sort_values("a")
+    with pytest.warns(cr.RenumberWarning, match="index of x is taken for its vertex IDs"):
+        BATCH.to_pyg(x)
+    assert BATCH.to_pyg(x.set_index("paper")).x.tolist() == [[4], [1], [3]]
+
+
+def test_a_dask_frame_is_keyed_too():
+    dd = pytest.importorskip("dask.dataframe")
+    x = dd.from_pandas(nodes()[["vertex", "a"]], npartitions=2)
+    assert BATCH.to_pyg(x).x.tolist() == [[4], [1], [3]]

@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -217,3 +218,13 @@ def test_targets_are_left_out_of_the_messages():
     assert (data.e_id.tolist(), data.num_sampled_edges) == ([7, 9], [1, 1])
     assert data.n_id[data.edge_index].tolist() == [[2, 4], [1, 2]]
     assert data.n_id[data.edge_label_index].tolist() == [[3], [1]]
+
+
+def test_batch_size_counts_the_seeds_whatever_order_an_imported_map_claims():
+    output = {"majors": [0, 1], "minors": [2, 2], "label_hop_offsets": [0, 2]}
+    output |= {"renumber_map": [3, 5, 9], "renumber_map_offsets": [0, 3]}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", cr.RenumberWarning)
+        batch = cr.from_cugraph(output, seeds=[5], order="stable")[0]
+    with pytest.warns(cr.RenumberWarning, match="seed_index"):
+        assert batch.to_pyg().batch_size == 1

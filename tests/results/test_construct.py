@@ -67,4 +67,4 @@ def test_parts_that_disagree_are_refused(change, words):
 
 def test_a_batch_cannot_be_joined_twice():
     with pytest.raises(cr.RenumberError, match="Batch 0 is in more than one partition"):
-        concat_batches([parts(), parts()], None)
+        concat_batches([parts(), parts()], parts().edges.frame)

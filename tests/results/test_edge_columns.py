@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 
 import cugraph_renumber as cr
 from cugraph_renumber.results.edge_columns import merge_forms
+from tests.store.arrow_types import MAKERS
 from tests.store.comparing import write_parts
 
 BIG = 2**60 + 1
@@ -103,3 +105,45 @@ def test_columns_of_the_seeds():
     pairs = pd.DataFrame({"src": [1, 3], "dst": [2, 4], "label": [1, 0], "time": [7, 8]})
     columns = cr.renumber_arrays([1], [2], seeds=cr.LinkSeeds(pairs))[0].seed_columns
     assert {name: a.tolist() for name, a in columns.items()} == {"label": [1, 0], "time": [7, 8]}
+
+
+@pytest.mark.parametrize("kind", MAKERS)
+def test_every_arrow_type_reaches_the_blocks(kind):
+    try:
+        column = MAKERS[kind]()
+    except (AttributeError, ValueError, pa.ArrowException):
+        pytest.skip("this Arrow lacks the type")
+    table = pa.table({"src": [1] * 4, "dst": [2, 3, 4, 5], "batch_id": [0, 1, 0, 0], "c": column})
+    arrays = [columns_of(batch)["c"] for batch in cr.renumber(table, seeds=SEEDS)]
+    assert list(map(len, arrays)) == [3, 1, 0]
+    assert len({(array.dtype, array.shape[1:]) for array in arrays}) == 1
+    if kind == "string_view":
+        assert arrays[0].tolist() == ["b", "a", "b"]
+
+
+def test_an_empty_batch_keeps_the_shape_of_an_array():
+    rows = {"src": [1], "dst": [2], "batch_id": [0], "c": np.ones((1, 2, 3))}
+    empty = pickle.loads(pickle.dumps(cr.renumber(rows, seeds=SEEDS)[1]))
+    assert columns_of(empty)["c"].shape == (0, 2, 3)
+
+
+def test_decimal_edge_ids_are_integers_in_an_empty_batch_too():
+    table = TABLE.select(range(3)).append_column("eid", pa.array(map(Decimal, [7, BIG, 9])))
+    ids = [columns_of(batch)["eid"] for batch in cr.renumber(table, seeds=SEEDS)]
+    assert [(a.dtype, a.tolist()) for a in ids] == [("int64", v) for v in ([7, BIG], [9], [])]
+
+
+def test_floats_in_one_part_do_not_round_the_integers_of_another(tmp_path):
+    parts = [{"src": [1], "dst": [2], "batch_id": [b], "c": [c]} for b, c in enumerate([BIG, 0.5])]
+    stored = write_parts(tmp_path, [pd.DataFrame(part).renumber() for part in parts])
+    assert [columns_of(batch)["c"].tolist() for batch in stored] == [[BIG], [0.5]]
+
+
+def test_a_type_of_text_ids_beside_integers_stays_text_where_it_is_empty(tmp_path):
+    schema = cr.Schema(["user", "item"], ["user:likes:item", "item:like:item"])
+    df = pd.DataFrame({"src": ["ann", 7], "dst": [7, 8], "edge_type": [0, 1], "batch_id": [0, 1]})
+    result = df.renumber(schema=schema)
+    stored = write_parts(tmp_path, [part.renumber(schema=schema) for part in (df[:1], df[1:])])
+    aligned = cr.align(stored, cr.Schema(["item", "user"], schema.edge_types))
+    for batch in (result[1], pickle.loads(pickle.dumps(result[1])), stored[1], aligned[1]):
+        assert {t: ids.dtype for t, ids in batch.vertices.items()} == {"user": "O", "item": "int64"}

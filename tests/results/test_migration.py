@@ -73,7 +73,7 @@ def test_they_load_before_the_package_is_imported():
 
 @EACH
 def test_new_pickles_name_only_the_package_itself(case):
-    if case is cases.lazy:
+    if case in (cases.lazy, cases.used_lazy):
         pytest.skip("a lazy result is a job, which lasts no longer than dask's own pickles")
     pytest.importorskip(cases.CASES[case])
     modules = set()

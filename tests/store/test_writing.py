@@ -142,10 +142,10 @@ def test_retried_parts_and_commits(tmp_path):
     with writing.open_draft(tmp_path) as draft:
         records = [writing.write_part(draft, n, result_of(n, batch=n)) for n in (1, 0, 1)][:2]
         for _ in range(2):
-            writing.commit(draft, records, num_hops=3)
+            writing.commit(draft, records)
     stored = cr.read_parquet(tmp_path)
     assert stored.vertices.tolist() == [0, 1, 1, 2]
-    assert stored[1].edges_per_hop.tolist() == [1, 0, 0]
+    assert stored[1].edges_per_hop.tolist() == [1]
     assert len(pd.read_parquet(tmp_path / "edges")) == 2
     assert not list(tmp_path.glob("_*"))
 
@@ -275,3 +275,21 @@ def test_the_manifest_does_not_grow_with_the_batches(tmp_path):
     assert len(text) < 8000
     assert json.loads(text)["counts"]["batches"] == len(ids)
     assert cr.read_parquet(tmp_path).batch(7 * 765_432).vertices.tolist() == [765_432, 765_433]
+
+
+@pytest.mark.parametrize("cut", [False, True])
+def test_a_damaged_manifest_does_not_cost_a_user_any_copies(tmp_path, cut):
+    for vertex, name in enumerate(["first", "out"]):
+        result_of(vertex).to_parquet(tmp_path / name)
+    (copy,) = (shutil.copy(f, tmp_path / "out/edges") for f in (tmp_path / "first/edges").iterdir())
+    manifest = tmp_path / "out" / MANIFEST
+    manifest.write_text(manifest.read_text()[: 200 * cut])
+    with pytest.warns(cr.RenumberWarning, match="no part of the result"):
+        result_of(5).to_parquet(tmp_path / "out", overwrite=True)
+    assert os.path.exists(copy) and len(os.listdir(tmp_path / "out/edges")) == (2 if cut else 3)
+
+
+def test_a_dangling_link_beside_the_result(tmp_path):
+    (tmp_path / "latest").symlink_to(tmp_path / "gone")
+    result_of(1).to_parquet(tmp_path, overwrite=True)
+    assert cr.read_parquet(tmp_path).vertices.tolist() == [1, 2]

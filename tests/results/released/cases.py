@@ -95,6 +95,17 @@ def lazy():
     return [dd.from_pandas(df, npartitions=1).renumber(seeds=seeds, order="sorted")]
 
 
+def used_lazy():
+    """One that holds its tasks, and pairs for several batches."""
+    import dask.dataframe as dd
+
+    pairs = pd.DataFrame({"src": [1, 2, 3], "dst": [4, 5, 6], "batch_id": [9, 8, 9]})
+    df = pairs.assign(dst=7).iloc[:2]
+    made = dd.from_pandas(df, npartitions=2).renumber(seeds=cr.LinkSeeds(pairs))
+    made.renumber_map.compute(scheduler="sync")
+    return [made, made.persist(scheduler="sync")]
+
+
 # With the library that each needs.
 CASES = {
     pandas_views: "pandas",
@@ -107,6 +118,7 @@ CASES = {
     others: "pandas",
     dgl_blocks: "dgl",
     lazy: "dask.dataframe",
+    used_lazy: "dask.dataframe",
 }
 
 if __name__ == "__main__":
