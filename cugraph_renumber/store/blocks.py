@@ -99,7 +99,11 @@ class RowReader:
                     tables.append(table[own.start - start : own.stop - start])
                 else:
                     tables.append(take_rows(table, own - start))
-            return pa.concat_tables(tables or [reader.read(columns, use_threads=False)[:0]])
+            if not tables:  # Arrow 18 cannot read a file without row groups
+                return reader.schema_arrow.empty_table().select(
+                    columns or reader.schema_arrow.names
+                )
+            return pa.concat_tables(tables)
 
     @cached_property
     def _footer(self) -> tuple[Any, HostArray]:

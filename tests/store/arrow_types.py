@@ -59,7 +59,8 @@ MAKERS = {
     ),
     "run_ends": lambda: pc.run_end_encode(pa.array([BIG, BIG, None, 1])),
     "uuid": lambda: pa.array([uuid.UUID(int=7).bytes, None, bytes(16), b"a" * 16], pa.uuid()),
-    "json": lambda: pa.array(["{}", None, "1", "[]"], pa.json_()),
     "bool8": lambda: pa.ExtensionArray.from_storage(pa.bool8(), KINDS),
     "tensor": lambda: pa.FixedShapeTensorArray.from_numpy_ndarray(np.arange(16).reshape(4, 2, 2)),
 }
+if hasattr(pa, "json_"):
+    MAKERS["json"] = lambda: pa.array(["{}", None, "1", "[]"], pa.json_())
