@@ -76,7 +76,7 @@ def _kind_of_ids(library: Frames, frame: Any, name: Hashable) -> Any:
 
     if (dtype := library.dtype(frame, name)) == "object" and not library.on_device:
         return object
-    if dtype.kind == "M" and not library.on_device:  # without rows, these pass for integers
+    if not library.on_device and dtype.kind == "M":  # without rows, these pass for integers
         times = read_values(library.column(meta_nonempty(frame[[name]])[:1], name), "")
         return library.dtype(library.build({name: times.decode()}), name)
     values = read_values(library.column(frame, name), "")

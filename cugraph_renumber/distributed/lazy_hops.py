@@ -44,7 +44,8 @@ def vertex_hops_dask(ddf: Any, seeds: Any, options: Options) -> Any:
     )
     parts = [*(Call(itemgetter(1), (f,)) for f in found), rest]
     key, sortable = meta.columns[0], meta
-    if meta[key].dtype.kind in "OM" and not open_frame(meta)[0].on_device:  # dask sorts only some
+    if not open_frame(meta)[0].on_device and meta[key].dtype.kind in "OM":
+        # dask cannot sort UUIDs, and drops the zone of times.
         parts = [part.then(_with_rank, summary) for part in parts]
         key, sortable = _RANK, meta.assign(**{_RANK: 0})
     hops = to_frame("least-hops", parts, sortable).sort_values(key)

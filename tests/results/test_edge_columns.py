@@ -111,7 +111,7 @@ def test_columns_of_the_seeds():
 def test_every_arrow_type_reaches_the_blocks(kind):
     try:
         column = MAKERS[kind]()
-    except (AttributeError, ValueError, pa.ArrowException):
+    except AttributeError:
         pytest.skip("this Arrow lacks the type")
     table = pa.table({"src": [1] * 4, "dst": [2, 3, 4, 5], "batch_id": [0, 1, 0, 0], "c": column})
     arrays = [columns_of(batch)["c"] for batch in cr.renumber(table, seeds=SEEDS)]
