@@ -5,7 +5,8 @@ from __future__ import annotations
 import io
 import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, reduce
 from itertools import islice
@@ -93,51 +94,64 @@ def _decode(file: Any, options: CsvOptions) -> str:
 
 def _parse(text: str, sep: str | None) -> pa.Table:
     """Return every row, titles included. Only the cells past a short row's end are null."""
+    lines = [found[0] for found in islice(re.finditer(".+", text), TITLE_ROWS)]
+    sep = sep or _separator(lines)
+    unquoted = re.sub('"[^"]*"', "", "\n".join(lines)).split("\n")
+    width = 1 + max(line.count(sep) for line in unquoted)
+    # Spark writes a quote as \", where others would end a cell in a backslash, or write \"".
+    from_spark = re.search(rf'\\"[^"\n{re.escape(sep)}]', text)
+    escapes = ("\\", '"') if from_spark else ('"', "\\")
+    try:
+        grid = _read_grid(text, sep, escapes[0], width)
+    except RenumberError:
+        if '\\"' not in text:
+            raise
+        grid = _read_grid(text, sep, escapes[1], width)
+    return pa.table([pc.utf8_trim_whitespace(cells) for cells in grid.columns], grid.column_names)
+
+
+def _separator(lines: list[str]) -> str:
+    """Ask DuckDB. A file of one column shows no separator."""
+    with tempfile.TemporaryDirectory() as folder, _database().cursor() as cursor:
+        head = Path(folder, "head.csv")
+        head.write_text("\n".join(line for line in lines if line.strip(" ,;|\t")), "utf-8")
+        query = "SELECT Delimiter FROM sniff_csv(?) WHERE len(Columns) > 1"
+        with _naming_the_cause(""):
+            return (cursor.execute(query, [str(head)]).fetchone() or (",",))[0]
+
+
+def _read_grid(text: str, sep: str, escape: str, width: int) -> pa.Table:
+    # DuckDB is given the text and never a path, which it would read as a pattern or a URL.
+    with _database().cursor() as cursor, _naming_the_cause(text):
+        grid = cursor.read_csv(
+            io.BytesIO(text.encode()),
+            sep=sep,
+            quotechar='"',
+            escapechar=escape,
+            columns={f"c{place}": "VARCHAR" for place in range(width)},
+            auto_detect=False,  # which takes all above a row that is too long for a title
+            header=False,
+            null_padding=True,
+            na_values="\n",  # so that an empty cell is not null
+            allow_quoted_nulls=False,
+            parallel='"' not in text,  # it cannot pad in parallel if cells hold line breaks
+        ).to_arrow_table()
+    if '"' in text:
+        grid = grid.filter(grid[0].is_valid()) if grid[0].null_count else grid
+        _check_lines(grid, text)
+    return grid
+
+
+@contextmanager
+def _naming_the_cause(text: str) -> Iterator[None]:
     import duckdb  # which Parquet input need not wait for
 
     try:
-        # DuckDB is given the text and never a path, which it would read as a pattern or a URL.
-        with _database().cursor() as cursor:
-            grid = cursor.read_csv(
-                io.BytesIO(text.encode()),
-                **_dialect(cursor, text, sep),
-                auto_detect=False,  # which would skip rows in silence, and change values
-                header=False,
-                null_padding=True,
-                na_values="\n",  # so that an empty cell is not null
-                allow_quoted_nulls=False,
-                parallel='"' not in text,  # it cannot pad in parallel if cells hold line breaks
-            ).to_arrow_table()
+        yield
     except duckdb.InvalidInputException as error:
         _check_quotes(text)
         cause = " ".join(str(error).partition("Possible")[0].split())
         raise RenumberError(f"Cannot read it as CSV: {cause[:300]}") from error
-    if '"' in text:
-        grid = grid.filter(grid[0].is_valid()) if grid[0].null_count else grid
-        _check_lines(grid, text)
-    return pa.table([pc.utf8_trim_whitespace(cells) for cells in grid.columns], grid.column_names)
-
-
-def _dialect(cursor: Any, text: str, sep: str | None) -> dict[str, Any]:
-    """Ask DuckDB how the first lines are written. A file of one column shows no separator."""
-    lines = [found[0] for found in islice(re.finditer(".+", text), TITLE_ROWS)]
-    if (at := text.find('\\"')) >= 0:  # Spark's way to escape a quote, which may first come late
-        lines.append(text[text.rfind("\n", 0, at) + 1 :].partition("\n")[0])
-    sniffed, escape = ",", '"'
-    if sep is None or at >= 0:
-        with tempfile.TemporaryDirectory() as folder:
-            head = Path(folder, "head.csv")
-            head.write_text("\n".join(line for line in lines if line.strip(" ,;|\t")), "utf-8")
-            query = "SELECT Delimiter, Escape FROM sniff_csv(?) WHERE len(Columns) > 1"
-            ((sniffed, escape),) = cursor.execute(query, [str(head)]).fetchall() or [(",", '"')]
-    unquoted = re.sub('"[^"]*"', "", "\n".join(lines)).split("\n")
-    width = 1 + max(line.count(sep or sniffed) for line in unquoted)
-    return {
-        "sep": sep or sniffed,
-        "quotechar": '"',
-        "escapechar": "\\" if escape == "\\" else '"',
-        "columns": {f"c{place}": "VARCHAR" for place in range(width)},
-    }
 
 
 def _check_lines(grid: pa.Table, text: str) -> None:

@@ -139,7 +139,8 @@ def test_from_duckdb(dtype):
     spell = {"UUID": uuid, "HUGEINT": wide, "BLOB": raw}.get(dtype, int)
     with duckdb.connect() as connection:
         connection.execute(f"CREATE TABLE edges (src {dtype}, dst {dtype})")
-        connection.executemany("INSERT INTO edges VALUES (?, ?)", [[spell(9), spell(4)]])
+        row = [str(spell(n)) if spell is wide else spell(n) for n in (9, 4)]  # 1.2 rounds an int
+        connection.execute("INSERT INTO edges VALUES (?, ?)", row)
         seeds = connection.sql("SELECT dst AS vertex FROM edges")
         vertices = cr.renumber(connection.table("edges"), seeds=seeds).vertices
     assert list(map(str, vertices)) == [str(spell(4)), str(spell(9))]
