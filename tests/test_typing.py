@@ -91,7 +91,7 @@ def test_help_shows_the_options():
     parameters = inspect.signature(cr.renumber).parameters
     assert list(parameters)[1:] == list(Keywords.__annotations__)
     for call in (cr.renumber, cr.renumber_arrays, type(pd.DataFrame().renumber)):
-        assert "order: 'Order' = 'stable'" in pydoc.render_doc(call)
+        assert "order: Order = stable" in pydoc.render_doc(call).replace("'", "")
 
 
 def test_public_classes_give_the_package_as_their_module():

@@ -14,7 +14,7 @@ from numba import int64 as i64
 from numba import uint64 as u64
 from numpy import ndarray
 
-from cugraph_renumber.engines.cpu.compiling import helper, kernel
+from cugraph_renumber.engines.cpu.compiling import helper, kernel, kernel_argument
 from cugraph_renumber.engines.cpu.hash_tables import BLOCK, put_direct, put_hashed
 from cugraph_renumber.engines.cpu.intrinsics import prefetch_far
 from cugraph_renumber.sampling import draws
@@ -25,6 +25,7 @@ MAX_STAMP = 2**32 - 1
 stream_of = helper(draws.stream_of)
 
 
+@kernel_argument
 class Lists(NamedTuple):
     """An `Index`, with an empty array for each that it lacks."""
 
@@ -41,6 +42,7 @@ class Lists(NamedTuple):
     bits: int
 
 
+@kernel_argument
 class Task(NamedTuple):
     """A `Request`, and the counts of its `Minibatches`."""
 
@@ -57,6 +59,7 @@ class Task(NamedTuple):
     vertex_counts: ndarray  # the seeds' are filled in already
 
 
+@kernel_argument
 class Scratch(NamedTuple):
     """One thread's arrays, for batches of at most `len(starts)` rows and seeds."""
 
@@ -73,6 +76,7 @@ class Scratch(NamedTuple):
     marks: ndarray  # a zero bit for each place of the longest list
 
 
+@kernel_argument
 class Output(NamedTuple):
     """Equally long arrays for some batches of `Minibatches`. `subgraphs` may be empty."""
 

@@ -14,7 +14,7 @@ from numba import int64 as i64
 from numba import uint64 as u64
 from numpy import ndarray
 
-from cugraph_renumber.engines.cpu.compiling import helper, kernel
+from cugraph_renumber.engines.cpu.compiling import helper, kernel, kernel_argument
 from cugraph_renumber.engines.cpu.hash_tables import (
     BLOCK,
     MISFIT,
@@ -40,6 +40,7 @@ OUT_OF_RANGE = -3  # an ID is outside its type's range
 CROWDED = -4  # so many keys are new that the hash table would be nearly full
 
 
+@kernel_argument
 class Columns(NamedTuple):
     """What the threads share. Each writes its own batches' part of the last four."""
 
@@ -54,6 +55,7 @@ class Columns(NamedTuple):
     counts: ndarray
 
 
+@kernel_argument
 class Scratch(NamedTuple):
     """One thread's arrays, and how its table is used."""
 
@@ -67,6 +69,7 @@ class Scratch(NamedTuple):
     quarters: int  # a hash table's slots for every four keys of a batch
 
 
+@kernel_argument
 class TypeTags(NamedTuple):
     """How IDs and their types become keys, and one thread's arrays for that."""
 
