@@ -148,13 +148,12 @@ def from_pandas(frame: pd.DataFrame, masked: Collection[Hashable] = ()) -> tuple
         except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
             raise RenumberError(f"cuDF cannot hold a column ({error}). Use the CPU.") from error
         for name, dtype in frame.dtypes.items():
-            decimal = isinstance(dtype, pd.ArrowDtype) and pa.types.is_decimal128(
-                dtype.pyarrow_dtype
-            )
+            arrow = getattr(dtype, "pyarrow_dtype", None)
+            decimal = isinstance(arrow, pa.Decimal128Type)
             if decimal or name in masked:  # under cudf.pandas, `astype` refuses pandas' dtypes
                 copy[name] = cudf.Series.from_pylibcudf(*copy[name].to_pylibcudf())
             if decimal:
-                copy[name] = copy[name].astype(cudf.Decimal128Dtype.from_arrow(dtype.pyarrow_dtype))
+                copy[name] = copy[name].astype(cudf.Decimal128Dtype.from_arrow(arrow))
         return CudfFrames(), copy
 
 
