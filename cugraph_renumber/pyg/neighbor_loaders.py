@@ -77,11 +77,12 @@ class NeighborLoader(_ReadingAhead, pyg_loaders.NeighborLoader):
     It needs neither pyg-lib nor torch-sparse. With `num_workers=0` threads prepare the next
     batches, which is usually the fastest. `is_sorted` is not needed: sorted edges are noticed.
 
-    >>> import torch
-    >>> from torch_geometric.data import Data
-    >>> data = Data(edge_index=torch.tensor([[1, 2, 3], [0, 0, 2]]), num_nodes=4)
-    >>> [batch.n_id.tolist() for batch in NeighborLoader(data, [5, 5], [0, 2], batch_size=1)]
-    [[0, 1, 2, 3], [2, 3]]
+    Examples:
+        >>> import torch
+        >>> from torch_geometric.data import Data
+        >>> data = Data(edge_index=torch.tensor([[1, 2, 3], [0, 0, 2]]), num_nodes=4)
+        >>> [batch.n_id.tolist() for batch in NeighborLoader(data, [5, 5], [0, 2], batch_size=1)]
+        [[0, 1, 2, 3], [2, 3]]
     """
 
     def __init__(

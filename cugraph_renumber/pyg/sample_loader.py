@@ -86,10 +86,11 @@ class SampleLoader(DataLoader):
         **loader_options: Those of torch's `DataLoader`, such as `shuffle=True`, `num_workers=4`
             or `sampler=DistributedSampler(result)`.
 
-    >>> from cugraph_renumber import renumber_arrays
-    >>> result = renumber_arrays([7, 8, 3], [5, 5, 4], batch_id=[0, 0, 1], major="dst")
-    >>> [data.n_id.tolist() for data in SampleLoader(result)]
-    [[5, 7, 8], [4, 3]]
+    Examples:
+        >>> from cugraph_renumber import renumber_arrays
+        >>> result = renumber_arrays([7, 8, 3], [5, 5, 4], batch_id=[0, 0, 1], major="dst")
+        >>> [data.n_id.tolist() for data in SampleLoader(result)]
+        [[5, 7, 8], [4, 3]]
     """
 
     dataset: PygBatches

@@ -30,8 +30,9 @@ class Graph:
         vertex_time: In place of `time`, the vertices' times, by type name if typed: an array with
             positions as IDs, or a Series or a mapping keyed by ID.
 
-    >>> Graph(([7, 7, 3], [3, 9, 5]))
-    <Graph of 10 vertices and 3 edges, major='src'>
+    Examples:
+        >>> Graph(([7, 7, 3], [3, 9, 5]))
+        <Graph of 10 vertices and 3 edges, major='src'>
     """
 
     __module__ = "cugraph_renumber"

@@ -94,7 +94,9 @@ def sample_neighbors(
         batch_size: Cuts seeds (or seed pairs) that name no batches into batches 0, 1, ...
         style: "pyg" expands each vertex once, and fits `layers="cumulative"`. "dgl" expands all
             earlier vertices again at each hop, and fits `layers="per_hop"`.
-        major, schema, columns: As in `Graph`, which has fixed them if one is given.
+        major: As in `Graph`, which has already fixed this and the next two if one is given.
+        schema: The types of a typed graph.
+        columns: Role to column name, as in `renumber`.
         random_state: An integer or a NumPy generator. None samples differently each time.
         replace: Draw with replacement, so that a vertex with edges gives exactly the fan-out.
         disjoint: Give each seed a subgraph of its own. A graph with times always does.
@@ -108,11 +110,12 @@ def sample_neighbors(
         `edges` (the graph's columns, `hop`, `batch_id`, `subgraph` if disjoint, and unless the
         graph has its own, `edge_id`: the row's position in the graph), `seeds`, and `renumber()`.
 
-    >>> import pandas as pd
-    >>> graph = Graph(pd.DataFrame({"src": [7, 7, 3], "dst": [3, 9, 5]}))
-    >>> edges, seeds = sample_neighbors(graph, [7], [-1, -1])
-    >>> edges.renumber(seeds=seeds)[0].vertices.tolist()
-    [7, 3, 9, 5]
+    Examples:
+        >>> import pandas as pd
+        >>> graph = Graph(pd.DataFrame({"src": [7, 7, 3], "dst": [3, 9, 5]}))
+        >>> edges, seeds = sample_neighbors(graph, [7], [-1, -1])
+        >>> edges.renumber(seeds=seeds)[0].vertices.tolist()
+        [7, 3, 9, 5]
     """
     check_choice("style", style, ("pyg", "dgl"))
     key, threads = _read_key(random_state), Options(threads=threads).threads
