@@ -104,9 +104,10 @@ def _open_seeds(path: str | os.PathLike[str]) -> Any:
     try:  # with Arrow's dtypes, as NumPy's would round integers that have nulls among them
         return dd.read_parquet(path, split_row_groups=True, dtype_backend="pyarrow")
     except (OSError, ValueError) as error:
+        cause = "it does not exist" if isinstance(error, FileNotFoundError) else error.__cause__
         raise RenumberError(
-            f"Cannot read the seeds at {path} as Parquet: {error.__cause__ or error}. For other "
-            "files, pass a dask frame such as dd.read_csv(path)."
+            f"Cannot read the seeds at {path} as Parquet: {str(cause or error).rstrip('.')}. For "
+            "other files, pass a dask frame such as dd.read_csv(path)."
         ) from error
 
 

@@ -177,7 +177,8 @@ def _read_arrow(column: pa.ChunkedArray, raw: Any) -> Cells:
     if pa.types.is_duration(kind) or (pa.types.is_timestamp(kind) and kind.tz is None):
         return Cells(column.to_numpy())
     if pa.types.is_null(kind):
-        return Cells(raw, np.zeros(len(raw), bool), np.ones(len(raw), bool), untyped=True)
+        nulls = np.ones(len(raw), bool) if len(raw) else None
+        return Cells(raw, np.zeros(len(raw), bool), nulls, untyped=True)
     if any(is_list(kind) for is_list in _LISTS):
         widths = pc.list_value_length(column).fill_null(NULL).to_numpy()
         column = pc.list_flatten(column)

@@ -147,3 +147,11 @@ def test_a_type_of_text_ids_beside_integers_stays_text_where_it_is_empty(tmp_pat
     aligned = cr.align(stored, cr.Schema(["item", "user"], schema.edge_types))
     for batch in (result[1], pickle.loads(pickle.dumps(result[1])), stored[1], aligned[1]):
         assert {t: ids.dtype for t, ids in batch.vertices.items()} == {"user": "O", "item": "int64"}
+
+
+@pytest.mark.parametrize("kind", [int, Decimal])
+def test_integers_held_as_objects_in_a_pickled_empty_batch(kind):
+    df = TABLE.select(range(3)).to_pandas().assign(eid=np.array([*map(kind, "789")], object))
+    batches = pickle.loads(pickle.dumps(list(df.renumber(seeds=SEEDS))))
+    ids = [columns_of(batch)["eid"] for batch in batches]
+    assert [(a.dtype, a.tolist()) for a in ids] == [("int64", v) for v in ([7, 8], [9], [])]
