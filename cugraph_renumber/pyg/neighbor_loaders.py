@@ -21,6 +21,7 @@ from cugraph_renumber.pyg.read_ahead import read_ahead, unchanged
 
 Subgraph: TypeAlias = SubgraphType | Literal["directional", "bidirectional", "induced"]
 Prepared: TypeAlias = tuple[Output, list[attributes.Gathered]]
+SMALL_EDGES = 2**13  # a batch with fewer is sampled sooner than it is handed to a thread
 
 
 class _Epoch:
@@ -41,7 +42,7 @@ class _Epoch:
     def __iter__(self) -> Iterator[Prepared]:
         if self.sampler.graph.on_device:  # CuPy's current device and stream belong to a thread
             return map(self._expand, self._seeded())
-        return read_ahead(self._expand, self._seeded())
+        return read_ahead(self._expand, self._seeded(), is_small=_is_small)
 
     def __getitem__(self, prepared: Prepared) -> Any:
         return attributes.filter_rest(self.loader, *prepared)
@@ -54,9 +55,15 @@ class _Epoch:
 
     def _expand(self, seeded: Seeded) -> Prepared:
         out = self.sampler.expand(seeded)
-        return out, attributes.gather_large(
-            self.loader.data, out, self.buffers
-        ) if self.gathers else []
+        if not self.gathers:
+            return out, []
+        return out, attributes.gather_large(self.loader.data, out, self.buffers)
+
+
+def _is_small(prepared: Prepared) -> bool:
+    out, gathered = prepared
+    rows = out.row.values() if isinstance(out.row, dict) else [out.row]
+    return not gathered and sum(map(len, rows)) < SMALL_EDGES
 
 
 class _ReadingAhead:

@@ -36,3 +36,13 @@ def test_it_looks_a_bounded_way_ahead_and_its_threads_end():
     worker.join(60)
     assert not worker.is_alive()
     assert next(items) == 4
+
+
+def test_small_items_stay_on_the_callers_thread_until_a_large_one_comes():
+    def prepare(size):
+        return size, threading.get_ident() == caller
+
+    caller, sizes = threading.get_ident(), [1] * 6 + [9] * 6
+    done = list(read_ahead(prepare, sizes, threads=1, is_small=lambda each: each[0] == 1))
+    assert [size for size, _ in done] == sizes
+    assert [here for _, here in done] == [False] * 3 + [True] * 6 + [False] * 3
