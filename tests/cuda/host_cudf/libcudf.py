@@ -283,15 +283,16 @@ def _null_equals(left, right):
     return pc.coalesce(pc.equal(left, right), pc.and_(pc.is_null(left), pc.is_null(right)))
 
 
-def _modulo(left, right):
-    return pa.array(left.to_numpy() % right.as_py())
+def _by_scalar(ufunc):
+    return lambda left, right: pa.array(ufunc(left.to_numpy(), right.as_py()))
 
 
 _OPERATORS = {
     "SUB": pc.subtract,
     "MUL": pc.multiply,
     "NULL_EQUALS": _null_equals,
-    **dict.fromkeys(["MOD", "PMOD", "PYMOD"], _modulo),
+    **dict.fromkeys(["MOD", "PMOD", "PYMOD"], _by_scalar(np.mod)),
+    "FLOOR_DIV": _by_scalar(np.floor_divide),
     **dict.fromkeys(["BITWISE_AND", "LOGICAL_AND"], pc.and_),
     **dict.fromkeys(["BITWISE_OR", "LOGICAL_OR"], pc.or_),
 }
