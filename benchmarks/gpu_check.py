@@ -1,7 +1,6 @@
 """Test and time the CUDA engine on a GPU: `python benchmarks/gpu_check.py`.
 
-It needs CuPy, numba-cuda, NumPy, pandas, pyarrow, pytest and hypothesis, and the package
-need not be installed.
+It runs from a checkout, with CuPy, numba-cuda, pytest, Hypothesis and the package's dependencies.
 cuDF, dask-cudf and torch are used where they import. With NUMBA_ENABLE_CUDASIM=1 it rehearses
 itself in Numba's simulator at a tiny size, which says nothing about a GPU.
 """
