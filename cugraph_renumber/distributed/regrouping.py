@@ -36,6 +36,7 @@ def regroup(
     # dask's usual shuffle goes through Arrow, which changes or refuses Python objects, and it finds
     # dtypes by name, which fails for Arrow's types with parameters.
     odd = any(re.search(r"^object$|[>)\]]\[pyarrow]", str(dtype)) for dtype in meta.dtypes)
+    odd &= not open_frame(meta)[0].on_device  # where `object` is cuDF's text
     frame = to_frame("regroup", tagged, meta)
     return FramePartitions(frame.shuffle(_BUCKET, shuffle_method="tasks" if odd else None))
 

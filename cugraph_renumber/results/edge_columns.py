@@ -33,7 +33,15 @@ from cugraph_renumber.core.arrays import (
 from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.schema import GraphTypes
-from cugraph_renumber.frames import Coded, Frames, count_valid, index_names, read_host, read_numbers
+from cugraph_renumber.frames import (
+    Coded,
+    Frames,
+    count_valid,
+    index_names,
+    read_host,
+    read_numbers,
+    real_pandas,
+)
 from cugraph_renumber.inputs.columns import Roles, role_columns
 
 _NO_NAME = object()
@@ -111,6 +119,7 @@ class Cells:
         )
 
 
+@real_pandas()
 def read_cells(library: Frames, frame: Any, names: Sequence[Hashable]) -> list[Cells]:
     """Read columns. Those that no array can hold as they are go through the host."""
     cells = {}
