@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
@@ -116,3 +117,9 @@ def test_the_store(cudf, tmp_path):
     df["at"] = pd.to_datetime(["2020-01-01", "2021-01-01"]).tz_localize("UTC")
     df.renumber().to_parquet(tmp_path / "out")
     assert cr.read_parquet(tmp_path / "out").restore().equals(df)
+
+
+def test_lists_of_several_lengths_reach_the_blocks(cudf):
+    table = pa.table({"src": [5, 5, 5], "dst": [6, 7, 8], "x": [[1, 2], None, [3]]})
+    batch = proxies.as_proxy_object(cudf.DataFrame.from_arrow(table)).renumber()[0]
+    assert batch.blocks(layers="per_hop")[0].edge_columns["x"].tolist() == [[1, 2], None, [3]]
