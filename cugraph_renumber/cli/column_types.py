@@ -33,7 +33,7 @@ _SPELLINGS = {
 }
 
 
-class Column(NamedTuple):
+class ColumnContent(NamedTuple):
     """What a column holds, in one file or in several."""
 
     types: tuple[pa.DataType, ...] | None  # those that fit, the best first; None without values
@@ -48,10 +48,10 @@ class Column(NamedTuple):
         return self.padded_to <= self.shortest
 
 
-def survey_typed(kind: pa.DataType, nulls: bool, role: str | None) -> Column:
+def survey_typed(kind: pa.DataType, nulls: bool, role: str | None) -> ColumnContent:
     """Describe a Parquet column, which may be widened to match that of another file."""
     if pa.types.is_null(kind):
-        return Column(None, True)
+        return ColumnContent(None, True)
     types = [kind]
     if pa.types.is_integer(kind):
         types += _INTEGERS[1:] if kind == pa.uint64() else _INTEGERS
@@ -61,10 +61,10 @@ def survey_typed(kind: pa.DataType, nulls: bool, role: str | None) -> Column:
         types.append(pa.dictionary(pa.int32(), kind.value_type))
     if is_text(kind) or (role and pa.types.is_integer(kind)):
         types.append(TEXT)
-    return Column(tuple(types), nulls)
+    return ColumnContent(tuple(types), nulls)
 
 
-def survey_cells(cells: Any, role: str | None, subject: str) -> Column:
+def survey_cells(cells: Any, role: str | None, subject: str) -> ColumnContent:
     """Describe a column of text. `subject` names it in messages."""
     spellings = {"integer": subject}
     if (integers := _integers(cells, exact=True)) is None:
@@ -76,7 +76,7 @@ def survey_cells(cells: Any, role: str | None, subject: str) -> Column:
             if spellings.keys() <= {"integer", "float", "padded", "signed"}:
                 integers = _integers(cells, exact=False)
     if cells.null_count == len(cells):
-        return Column(None, len(cells) > 0, {})
+        return ColumnContent(None, len(cells) > 0, {})
     if integers is not None:
         least, most = pc.min_max(integers).as_py().values()
         fit = (most < 2**63, least >= 0, role is None and max(most, -least) <= 2**53)
@@ -88,15 +88,15 @@ def survey_cells(cells: Any, role: str | None, subject: str) -> Column:
     lengths = pc.binary_length(cells)
     padded = lengths.filter(_matches(cells, _SPELLINGS["padded"])) if "padded" in spellings else [0]
     widths = pc.min(lengths).as_py(), pc.max(padded).as_py()
-    return Column((*types, TEXT), cells.null_count > 0, spellings, *widths)
+    return ColumnContent((*types, TEXT), cells.null_count > 0, spellings, *widths)
 
 
-def merge(columns: Sequence[Column]) -> Column:
+def merge(columns: Sequence[ColumnContent]) -> ColumnContent:
     """Describe the same column of several files."""
     known = [column.types for column in columns if column.types is not None]
     types = tuple(t for t in known[0] if all(t in each for each in known)) if known else None
     seen = [column.spellings for column in columns if column.spellings is not None]
-    return Column(
+    return ColumnContent(
         types,
         any(column.nulls for column in columns),
         _first_seen(seen) if seen else None,
@@ -105,7 +105,9 @@ def merge(columns: Sequence[Column]) -> Column:
     )
 
 
-def common_type(role: str, columns: Sequence[Column], string_ids: bool) -> pa.DataType | None:
+def common_type(
+    role: str, columns: Sequence[ColumnContent], string_ids: bool
+) -> pa.DataType | None:
     """Return the type for all the cells of a role's columns, or None if they are integers."""
     declared = [c.types[0] for c in columns if c.spellings is None and c.types]
     if declared and len(set(map(kind_of, declared))) == 1 and kind_of(declared[0]) in _SPELT:
@@ -114,7 +116,7 @@ def common_type(role: str, columns: Sequence[Column], string_ids: bool) -> pa.Da
 
 
 def _stays_text(
-    role: str, columns: Sequence[Column], declared: Sequence[pa.DataType], string_ids: bool
+    role: str, columns: Sequence[ColumnContent], declared: Sequence[pa.DataType], string_ids: bool
 ) -> bool:
     """Say whether the cells of a role's columns stay text. Refuse or warn if that is in doubt."""
     found = _first_seen(column.spellings or {} for column in columns)

@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 
 from cugraph_renumber.cli.column_types import (
     TEXT,
-    Column,
+    ColumnContent,
     common_type,
     convert_cells,
     is_text,
@@ -43,7 +43,7 @@ class Survey(NamedTuple):
 
     table: pa.Table  # without rows, unless they were kept
     rows: int
-    columns: dict[str, Column]
+    columns: dict[str, ColumnContent]
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Reader:
     renamed: Mapping[str, str] = field(default_factory=dict)  # the new name of each column
     # Known once all files are surveyed:
     names: Sequence[Any] | None = None
-    columns: dict[str, Column] = field(default_factory=dict)
+    columns: dict[str, ColumnContent] = field(default_factory=dict)
 
     @classmethod
     def of_edges(cls, csv: CsvOptions, columns: Mapping[str, Any]) -> Reader:
@@ -129,7 +129,7 @@ class Reader:
         csv = replace(self.csv, sep="\t") if tabs else self.csv
         return read_csv(file, csv, self._find_ids, self.advice)
 
-    def _survey_footer(self, parquet: pq.ParquetFile) -> dict[str, Column]:
+    def _survey_footer(self, parquet: pq.ParquetFile) -> dict[str, ColumnContent]:
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         chunks = (group.column(place) for group in groups for place in range(group.num_columns))
         with_nulls = {
@@ -161,7 +161,7 @@ class Reader:
         index, dtypes = described.get("index_columns", []), frame.dtypes.tolist()
         named = zip(table.column_names, table.columns, strict=True)
         for place, (name, values) in enumerate(pair for pair in named if pair[0] not in index):
-            column = self.columns.get(name, Column(None, False))
+            column = self.columns.get(name, ColumnContent(None, False))
             kind = column.types[0] if column.types else values.type
             nulls = column.nulls or values.null_count > 0
             nulls &= not (described and pa.types.is_floating(kind))  # pandas writes NaN as null
@@ -196,7 +196,7 @@ class Reader:
         return frame[found].set_axis(self.names, axis=1)
 
 
-class InputFile(NamedTuple):
+class TableFile(NamedTuple):
     source: Source
     reader: Reader
     kept: pa.Table | None = None  # by the survey
@@ -213,7 +213,7 @@ class InputFile(NamedTuple):
 class Dataset(NamedTuple):
     """Files whose frames are alike."""
 
-    files: list[InputFile]
+    files: list[TableFile]
     blank: pd.DataFrame
 
 
@@ -233,14 +233,14 @@ def open_datasets(
     datasets = []
     for reader, surveys in zip(readers, surveyed, strict=True):
         source, first = surveys[0]
-        blank = InputFile(source, reader, first.table[:0]).read()
+        blank = TableFile(source, reader, first.table[:0]).read()
         reader = replace(reader, names=list(blank.columns))
-        files = [InputFile(at, reader, s.table if len(s.table) else None) for at, s in surveys]
+        files = [TableFile(at, reader, s.table if len(s.table) else None) for at, s in surveys]
         datasets.append(Dataset(files, blank))
     return datasets
 
 
-def _merge_surveys(surveys: Sequence[Survey]) -> dict[str, Column]:
+def _merge_surveys(surveys: Sequence[Survey]) -> dict[str, ColumnContent]:
     """Return what each column holds in all files, under each file's name for it."""
     first, names, alike = list(surveys[0].columns), {}, defaultdict(list)
     for survey in surveys:

@@ -20,7 +20,7 @@ from cugraph_renumber.interop.attributes import (
     seed_attribute,
 )
 from cugraph_renumber.results.block import Block, Layers, make_blocks
-from cugraph_renumber.results.rows import Targets, check_layer_sizes, message_types
+from cugraph_renumber.results.rows_by_type import Targets, check_layer_sizes, message_types
 from cugraph_renumber.results.tables import Tables
 
 AnyBlock = TypeVar("AnyBlock")

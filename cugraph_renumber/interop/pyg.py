@@ -17,7 +17,7 @@ from cugraph_renumber.interop.attributes import (
 )
 from cugraph_renumber.interop.features import Features
 from cugraph_renumber.results.direction import check_exportable
-from cugraph_renumber.results.rows import (
+from cugraph_renumber.results.rows_by_type import (
     Rows,
     Targets,
     majors_and_minors,

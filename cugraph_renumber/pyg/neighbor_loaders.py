@@ -15,12 +15,12 @@ from torch_geometric.data import Data, HeteroData
 from torch_geometric.sampler.base import SubgraphType
 
 from cugraph_renumber.core.errors import Option, RenumberError
-from cugraph_renumber.pyg import attributes
+from cugraph_renumber.pyg import gathering
 from cugraph_renumber.pyg.neighbor_sampler import NeighborSampler, Output, Seeded, draw_key
 from cugraph_renumber.pyg.read_ahead import read_ahead, unchanged
 
 Subgraph: TypeAlias = SubgraphType | Literal["directional", "bidirectional", "induced"]
-Prepared: TypeAlias = tuple[Output, list[attributes.Gathered]]
+Prepared: TypeAlias = tuple[Output, list[gathering.Gathered]]
 SMALL_EDGES = 2**13  # a batch with fewer is sampled sooner than it is handed to a thread
 
 
@@ -32,7 +32,7 @@ class _Epoch:
     """
 
     def __init__(self, loader: Any, sampler: NeighborSampler) -> None:
-        self.loader, self.sampler, self.buffers = loader, sampler, attributes.Buffers()
+        self.loader, self.sampler, self.buffers = loader, sampler, gathering.Buffers()
         usual = _is_pygs(loader, "filter_fn") and not loader.transform_sampler_output
         self.gathers = usual and not sampler.graph.on_device
 
@@ -45,7 +45,7 @@ class _Epoch:
         return read_ahead(self._expand, self._seeded(), is_small=_is_small)
 
     def __getitem__(self, prepared: Prepared) -> Any:
-        return attributes.filter_rest(self.loader, *prepared)
+        return gathering.filter_rest(self.loader, *prepared)
 
     def _seeded(self) -> Iterator[Seeded]:
         loader, keys = self.loader, None
@@ -57,7 +57,7 @@ class _Epoch:
         out = self.sampler.expand(seeded)
         if not self.gathers:
             return out, []
-        return out, attributes.gather_large(self.loader.data, out, self.buffers)
+        return out, gathering.gather_large(self.loader.data, out, self.buffers)
 
 
 def _is_small(prepared: Prepared) -> bool:

@@ -18,7 +18,7 @@ from cugraph_renumber.interop.features import Features
 from cugraph_renumber.pyg.read_ahead import read_ahead, unchanged
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.result import RenumberResult
-from cugraph_renumber.results.rows import Targets
+from cugraph_renumber.results.rows_by_type import Targets
 from cugraph_renumber.store.reading import StoredResult
 
 TASK_ROWS = 2**14  # smaller batches are handed between threads several at a time

@@ -12,7 +12,7 @@ from cugraph_renumber.core.errors import NAME, Option, RenumberError, public_cal
 from cugraph_renumber.core.schema import EdgeType
 from cugraph_renumber.results.block import Block, Layers, make_blocks
 from cugraph_renumber.results.csr import CSR, compress
-from cugraph_renumber.results.rows import Targets, check_links, count_rows, split_rows
+from cugraph_renumber.results.rows_by_type import Targets, check_links, count_rows, split_rows
 from cugraph_renumber.results.tables import Tables
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from cugraph_renumber.core.arrays import as_tensor, device_module, is_numeric, t
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.frames import is_torch
 from cugraph_renumber.results.direction import check_exportable
-from cugraph_renumber.results.rows import (
+from cugraph_renumber.results.rows_by_type import (
     Rows,
     Targets,
     majors_and_minors,

@@ -24,7 +24,7 @@ from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.schema import EdgeType
 from cugraph_renumber.frames import Frames, is_torch, library_of_arrays, read_numbers
 from cugraph_renumber.results.direction import check_prefixes
-from cugraph_renumber.results.rows import check_layer_sizes, majors_and_minors, split_rows
+from cugraph_renumber.results.rows_by_type import check_layer_sizes, majors_and_minors, split_rows
 from cugraph_renumber.results.tables import Tables
 
 if TYPE_CHECKING:

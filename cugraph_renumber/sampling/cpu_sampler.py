@@ -11,7 +11,13 @@ from cugraph_renumber.core.arrays import offsets_of
 from cugraph_renumber.engines.cpu import hash_tables
 from cugraph_renumber.engines.cpu.compiling import frozen
 from cugraph_renumber.engines.cpu.threads import in_shares, threads_for
-from cugraph_renumber.sampling.expansion import Lists, Output, Scratch, Task, sample_batches
+from cugraph_renumber.sampling.expansion import (
+    BatchArrays,
+    Lists,
+    SamplingScratch,
+    Task,
+    sample_batches,
+)
 from cugraph_renumber.sampling.minibatches import Index, Minibatches, Request
 
 LEAST_ROOM = 4096  # rows and seeds of a batch
@@ -40,7 +46,7 @@ class CpuSampler:
             first_keys,
             self._vertices.bit_length(),
         )
-        self._spare: dict[bool, list[Scratch]] = {False: [], True: []}  # by `disjoint`
+        self._spare: dict[bool, list[SamplingScratch]] = {False: [], True: []}  # by `disjoint`
 
     def sample(self, request: Request, threads: int | None = None) -> Minibatches:
         (batches, types), (hops, edge_types) = request.seed_counts.shape, request.fanouts.shape
@@ -64,13 +70,17 @@ class CpuSampler:
         shares = in_shares(lambda *ends: list(self._chunks(task, *ends)), batches, threads)
         chunks = [chunk for share in shares for chunk in share]
         limits.check_rows(sum(len(chunk.edges) for chunk in chunks))
-        out = Output(*map(np.concatenate, zip(*chunks, strict=True))) if chunks[1:] else chunks[0]
+        out = (
+            BatchArrays(*map(np.concatenate, zip(*chunks, strict=True)))
+            if chunks[1:]
+            else chunks[0]
+        )
         subgraphs = out.subgraphs if request.disjoint else None
         return Minibatches(
             out.majors, out.minors, out.edges, out.vertices, edge_counts, vertex_counts, subgraphs
         )
 
-    def _chunks(self, task: Task, first: int, last: int) -> Iterator[Output]:
+    def _chunks(self, task: Task, first: int, last: int) -> Iterator[BatchArrays]:
         """Yield these batches' arrays, in one chunk or more. A batch without room starts again."""
         spare, total = self._spare[task.disjoint], 0
         try:
@@ -81,7 +91,7 @@ class CpuSampler:
             room = len(scratch.starts)
             size = max(room, min(room * (last - first), CHUNK))
             lengths = (size, size, size, size, size * task.disjoint)
-            out = Output(*(np.empty(length, np.int64) for length in lengths))
+            out = BatchArrays(*(np.empty(length, np.int64) for length in lengths))
             reached, needed, rows, vertices = sample_batches(
                 self._lists, task, scratch, out, first, last
             )
@@ -99,11 +109,11 @@ class CpuSampler:
                 scratch = self._allocate(needed + needed // 4, task.disjoint)
             first = reached
 
-    def _allocate(self, room: int, disjoint: bool) -> Scratch:
+    def _allocate(self, room: int, disjoint: bool) -> SamplingScratch:
         types = len(self._lists.first_keys) - 1
         direct = not disjoint and self._vertices <= min(DIRECT_SPREAD * room, 2**32)
         buckets = 0 if direct else room // BUCKET_LOAD
-        return Scratch(
+        return SamplingScratch(
             starts=np.empty(room, np.int64),
             degrees=np.empty(room, np.int64),
             found=np.empty((types, room), np.int64),

@@ -45,7 +45,7 @@ class Frontier(NamedTuple):
     first_id: Array  # the local ID of its first major
 
 
-class Rows(NamedTuple):
+class HopRows(NamedTuple):
     """A hop's rows, by group."""
 
     majors: Array
@@ -113,7 +113,7 @@ def gather_rows(
     minors: Array,
     positions: Array,
     moved: int,
-    out: Rows,
+    out: HopRows,
 ) -> None:
     """Write a row with each thread. `positions` is read only if the index `moved` the rows."""
     row = cuda.grid(1)
@@ -183,7 +183,7 @@ class _Call:
             vertices = xp.where(vertices < 0, self.seeds[xp.maximum(~vertices, 0)], vertices)
         return Minibatches(majors, minors, edges, vertices, counts, np.diff(self.totals))
 
-    def _expand(self, hop: int) -> tuple[Rows, HostArray] | None:
+    def _expand(self, hop: int) -> tuple[HopRows, HostArray] | None:
         """Return a hop's rows, with local IDs for keys, and where each group's are among those."""
         xp, index, known = self.xp, self.index, self.totals[..., hop + 1]
         frontier, majors = self._frontier(hop)
@@ -206,7 +206,7 @@ class _Call:
         first_key += offsets[:-1].reshape(sizes.shape)[:, index.layout.minor_types]
         keys = xp.empty(int(offsets[-1]), dtype=self.known.dtype)
         of_majors, edges = xp.empty((2, count), dtype=np.int64)
-        rows = Rows(of_majors, edges, keys, xp.asarray(first_key.ravel()))
+        rows = HopRows(of_majors, edges, keys, xp.asarray(first_key.ravel()))
         self._copy(known, offsets_of(known)[:-1], offsets[:-1], (self.known, keys))
         if not self.request.replace:
             for_each(choose_distinct, majors, majors, frontier, ends, rows.edges)

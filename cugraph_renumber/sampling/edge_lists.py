@@ -28,7 +28,7 @@ from cugraph_renumber.sampling.vertex_ids import (
 )
 
 
-class Source(NamedTuple):
+class RowSource(NamedTuple):
     """Where sampled rows get their columns from."""
 
     library: Frames
@@ -39,7 +39,7 @@ class Source(NamedTuple):
 
 @dataclass
 class EdgeList:
-    source: Source
+    source: RowSource
     ids: VertexIds
     src: Array  # dense IDs
     dst: Array
@@ -78,7 +78,7 @@ def read_frame(
     sizes = None if num_vertices is None else read_sizes(num_vertices, types)
     src, dst, ids = make_dense(Unified([src, dst], labels), edge_type, types, sizes)
     # A view of all rows stays as it is when the user's frame is sorted or changed in place.
-    source = Source(library, library.take(frame, slice(None)), roles)
+    source = RowSource(library, library.take(frame, slice(None)), roles)
     edges = EdgeList(source, ids, src, dst, edge_type)
     if weight is not None:
         edges.weights = read_weights(*_edge_column(source, weight, "weight"))
@@ -123,7 +123,7 @@ def _check_columns(library: Frames, frame: Any, roles: Roles) -> None:
             )
 
 
-def _edge_column(source: Source, given: Any, option: str) -> tuple[Any, int, str]:
+def _edge_column(source: RowSource, given: Any, option: str) -> tuple[Any, int, str]:
     """Return a column that is given or named, the length it must have, and what to call it."""
     library, frame = source.library, source.frame
     if not isinstance(given, Hashable) or hasattr(given, "shape"):

@@ -60,7 +60,7 @@ class Task(NamedTuple):
 
 
 @kernel_argument
-class Scratch(NamedTuple):
+class SamplingScratch(NamedTuple):
     """One thread's arrays, for batches of at most `len(starts)` rows and seeds."""
 
     starts: ndarray  # of the part of each major's list that can be drawn from
@@ -77,7 +77,7 @@ class Scratch(NamedTuple):
 
 
 @kernel_argument
-class Output(NamedTuple):
+class BatchArrays(NamedTuple):
     """Equally long arrays for some batches of `Minibatches`. `subgraphs` may be empty."""
 
     majors: ndarray
@@ -89,7 +89,7 @@ class Output(NamedTuple):
 
 @kernel
 def sample_batches(
-    lists: Lists, task: Task, scratch: Scratch, out: Output, first: int, last: int
+    lists: Lists, task: Task, scratch: SamplingScratch, out: BatchArrays, first: int, last: int
 ) -> tuple[int, int, int, int]:
     """Sample batches from `first` until `last`, or until one has no room.
 
@@ -116,7 +116,13 @@ def sample_batches(
 
 @helper
 def _sample_batch(
-    lists: Lists, task: Task, scratch: Scratch, out: Output, batch: int, first_row: int, room: int
+    lists: Lists,
+    task: Task,
+    scratch: SamplingScratch,
+    out: BatchArrays,
+    batch: int,
+    first_row: int,
+    room: int,
 ) -> int:
     """Return the batch's rows or, as soon as they would be more than `room`, that many."""
     if room < 0:
@@ -150,7 +156,7 @@ def _sample_batch(
 
 
 @helper
-def _number(scratch: Scratch, keys: ndarray, ids: ndarray, kind: int) -> None:
+def _number(scratch: SamplingScratch, keys: ndarray, ids: ndarray, kind: int) -> None:
     """Write the local IDs of keys of one vertex type, and append the new keys to `found`."""
     stamp, count = u64(scratch.numbered[0] + 1), u64(scratch.totals[kind])
     shared = keys, scratch.homes, u64(0), scratch.found[kind], stamp, count, None
@@ -162,7 +168,9 @@ def _number(scratch: Scratch, keys: ndarray, ids: ndarray, kind: int) -> None:
 
 
 @helper
-def _number_seeds(lists: Lists, task: Task, scratch: Scratch, spare: ndarray, batch: int) -> None:
+def _number_seeds(
+    lists: Lists, task: Task, scratch: SamplingScratch, spare: ndarray, batch: int
+) -> None:
     """Number them one by one, so that a repeated seed can be given a local ID of its own."""
     seeds, position = task.seeds[task.seed_offsets[batch] :], 0
     for kind in range(len(scratch.totals)):
@@ -178,7 +186,7 @@ def _number_seeds(lists: Lists, task: Task, scratch: Scratch, spare: ndarray, ba
 
 
 @helper
-def _find_lists(lists: Lists, scratch: Scratch, majors: ndarray, edge_type: int) -> None:
+def _find_lists(lists: Lists, scratch: SamplingScratch, majors: ndarray, edge_type: int) -> None:
     offsets, mask, size = lists.offsets, (1 << lists.bits) - 1, u64(len(majors))
     shift = lists.first_lists[edge_type] - lists.first_keys[lists.major_types[edge_type]]
     for i in range(size):
@@ -188,7 +196,9 @@ def _find_lists(lists: Lists, scratch: Scratch, majors: ndarray, edge_type: int)
 
 
 @helper
-def _drop_future(lists: Lists, scratch: Scratch, majors: ndarray, now: ndarray, last: int) -> None:
+def _drop_future(
+    lists: Lists, scratch: SamplingScratch, majors: ndarray, now: ndarray, last: int
+) -> None:
     """Cut each list at its seed's time, and keep only the `last` edges, unless that is -1."""
     for i in range(len(majors)):
         later = min(i + AHEAD, len(majors) - 1)
@@ -213,7 +223,7 @@ def _count_rows(degrees: ndarray, fanout: int, replace: bool) -> int:
 
 @helper
 def _number_minors(
-    lists: Lists, scratch: Scratch, out: Output, edge_type: int, first: int, last: int
+    lists: Lists, scratch: SamplingScratch, out: BatchArrays, edge_type: int, first: int, last: int
 ) -> None:
     """Turn the places that these rows hold in `out.edges` into minors and input positions."""
     kind, high = lists.minor_types[edge_type], -1 << lists.bits
@@ -232,7 +242,7 @@ def _number_minors(
 
 
 @helper
-def _unpack(keys: ndarray, first_key: int, bits: int, out: Output, at: int) -> None:
+def _unpack(keys: ndarray, first_key: int, bits: int, out: BatchArrays, at: int) -> None:
     vertices, subgraphs = out.vertices[at:], out.subgraphs[at:]
     for i in range(len(keys)):
         vertices[i] = (keys[i] & ((1 << bits) - 1)) - first_key

@@ -13,7 +13,7 @@ from cugraph_renumber.core.schema import GraphTypes, Schema, graph_types
 from cugraph_renumber.frames import library_of_arrays, read_integers
 from cugraph_renumber.frames.array_frames import ArrayFrames
 from cugraph_renumber.inputs.columns import Roles
-from cugraph_renumber.sampling.edge_lists import EdgeList, Source, refuse_on_device
+from cugraph_renumber.sampling.edge_lists import EdgeList, RowSource, refuse_on_device
 from cugraph_renumber.sampling.edge_values import read_times, read_weights
 from cugraph_renumber.sampling.vertex_ids import VertexIds, check_below
 
@@ -50,7 +50,7 @@ def read_pyg(data: Any, weight: Any, time: Any) -> EdgeList:
     kinds = np.arange(len(pairs), dtype=np.min_scalar_type(len(pairs)))
     roles: Roles = {role: role for role in ("src", "dst", "edge_id")}
     edges = EdgeList(
-        Source(ArrayFrames(library.on_device, torch=True), None, roles, first_rows),
+        RowSource(ArrayFrames(library.on_device, torch=True), None, roles, first_rows),
         VertexIds(types, sizes, sizes.tolist()),
         src,
         dst,

@@ -255,14 +255,14 @@ def test_a_stored_result_is_not_taken_for_samples(command):
 
 
 def test_an_interrupt_leaves_nothing(command, monkeypatch):
-    def interrupt_late(file, read=readers.InputFile.read):
+    def interrupt_late(file, read=readers.TableFile.read):
         if "part.5" in str(file):
             assert list(Path().glob("out/*/*"))
             raise KeyboardInterrupt
         return read(file)
 
     write_files(sample())
-    monkeypatch.setattr(readers.InputFile, "read", interrupt_late)
+    monkeypatch.setattr(readers.TableFile, "read", interrupt_late)
     assert command("run", "in", "out").code == 130
     assert not list(Path().glob("out/*"))
 

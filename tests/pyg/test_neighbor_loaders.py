@@ -20,7 +20,7 @@ from torch_geometric.sampler import NegativeSampling
 from torch_geometric.sampler.base import NumNeighbors
 from torch_geometric.testing import MyFeatureStore, MyGraphStore
 
-from cugraph_renumber.pyg import LinkNeighborLoader, NeighborLoader, attributes
+from cugraph_renumber.pyg import LinkNeighborLoader, NeighborLoader, gathering
 
 SIZES = {"user": 30, "item": 20, "shop": 3}
 BUYS, SOLD, FOLLOWS = ("user", "buys", "item"), ("item", "sold", "user"), ("user", "knows", "user")
@@ -217,10 +217,10 @@ def test_large_attributes_are_gathered_as_pyg_would(monkeypatch, typed):
     loader = NeighborLoader(
         data, [2, 2], "user" if typed else None, batch_size=8, transform=transform
     )
-    epochs, copied, gather = [], [], attributes._gather
-    monkeypatch.setattr(attributes, "_gather", lambda *a: copied.append(a) or gather(*a))
+    epochs, copied, gather = [], [], gathering._gather
+    monkeypatch.setattr(gathering, "_gather", lambda *a: copied.append(a) or gather(*a))
     for least in (2**60, 8):
-        monkeypatch.setattr(attributes, "LEAST_BYTES", least)
+        monkeypatch.setattr(gathering, "LEAST_BYTES", least)
         torch.manual_seed(1)
         epochs.append(epoch(loader))
     assert copied
@@ -230,7 +230,7 @@ def test_large_attributes_are_gathered_as_pyg_would(monkeypatch, typed):
 
 @pytest.mark.parametrize("change", ["in place", "replaced", "inference"])
 def test_a_batch_has_the_features_of_its_own_moment(monkeypatch, change):
-    monkeypatch.setattr(attributes, "LEAST_BYTES", 8)
+    monkeypatch.setattr(gathering, "LEAST_BYTES", 8)
     with torch.inference_mode(change == "inference"):
         data = graph()
         for batch in NeighborLoader(data, [2], batch_size=2):
@@ -239,18 +239,18 @@ def test_a_batch_has_the_features_of_its_own_moment(monkeypatch, change):
 
 
 def test_memory_is_reused_only_when_no_view_of_it_is_left(monkeypatch):
-    monkeypatch.setattr(attributes, "LEAST_BYTES", 8)
+    monkeypatch.setattr(gathering, "LEAST_BYTES", 8)
     data = graph()
     kept = [batch.x[:, 1:].numpy()[0] for batch in NeighborLoader(data, [0], batch_size=1)]
     assert [row.tolist() for row in kept] == data.x[:, 1:].tolist()
-    buffers = attributes.Buffers()
+    buffers = gathering.Buffers()
     first = buffers.empty("x", 8, 4).base
     second = buffers.empty("x", 9, 4)
     assert second.base is first is not buffers.empty("x", 8, 4).base
 
 
 def test_features_that_are_cut_short_are_not_read_past_their_end(monkeypatch):
-    monkeypatch.setattr(attributes, "LEAST_BYTES", 8)
+    monkeypatch.setattr(gathering, "LEAST_BYTES", 8)
     loader = NeighborLoader(data := graph(), [0], [29])
     list(loader)
     data.x = data.x[:29]
@@ -264,7 +264,7 @@ def test_a_subclasses_filter_fn_may_change_the_sample(monkeypatch):
             out.node = out.node.flip(0)
             return super().filter_fn(out)
 
-    monkeypatch.setattr(attributes, "LEAST_BYTES", 8)
+    monkeypatch.setattr(gathering, "LEAST_BYTES", 8)
     (batch,) = Turned(data := graph(), [0], [4, 7], batch_size=2)
     assert torch.equal(batch.x, data.x[[7, 4]])
 

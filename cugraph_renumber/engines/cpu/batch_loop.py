@@ -41,7 +41,7 @@ CROWDED = -4  # so many keys are new that the hash table would be nearly full
 
 
 @kernel_argument
-class Columns(NamedTuple):
+class SharedArrays(NamedTuple):
     """What the threads share. Each writes its own batches' part of the last four."""
 
     major: ndarray
@@ -88,7 +88,7 @@ class TypeTags(NamedTuple):
 
 @kernel
 def number_batches(
-    columns: Columns,
+    columns: SharedArrays,
     first: int,
     last: int,
     vertices: ndarray,

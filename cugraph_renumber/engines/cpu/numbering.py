@@ -10,7 +10,7 @@ import numpy as np
 from cugraph_renumber.core import limits
 from cugraph_renumber.engines.contract import Numbering, Spans, VertexTypes
 from cugraph_renumber.engines.cpu import batch_loop
-from cugraph_renumber.engines.cpu.batch_loop import Columns, Scratch, TypeTags
+from cugraph_renumber.engines.cpu.batch_loop import Scratch, SharedArrays, TypeTags
 from cugraph_renumber.engines.cpu.compiling import frozen
 from cugraph_renumber.engines.cpu.hash_tables import (
     BLOCK,
@@ -37,8 +37,8 @@ class OutOfRange(Exception):
     """An ID is outside the range that its type was described with."""
 
 
-class Job(NamedTuple):
-    columns: Columns
+class NumberingJob(NamedTuple):
+    columns: SharedArrays
     spans: Spans
     most: int  # the keys of the largest batch
     types: TypeTags | None  # without a thread's arrays
@@ -66,10 +66,10 @@ def number(
     vertices = np.empty(_likely_vertices(spans, 0, batches), major.dtype)
     counts = np.empty((batches * types, 2 * spans.num_hops + 1), np.int64)
     given = frozen(major), frozen(minor), frozen(seeds), spans.row_offsets, spans.seed_offsets
-    columns = Columns(*given, major_out, minor_out, seeds_out, counts)
+    columns = SharedArrays(*given, major_out, minor_out, seeds_out, counts)
     ends = 2 * spans.batch_rows + spans.seed_offsets if batches > 1 else None
     most = keys if ends is None else int((ends[1:] - ends[:-1]).max())
-    job = Job(columns, spans, most, typed and _type_tags(typed, major.dtype))
+    job = NumberingJob(columns, spans, most, typed and _type_tags(typed, major.dtype))
     if ends is None or keys <= CHUNK_KEYS:
         vertices, used = Workspace(job, choose_table(job)).number(0, batches, keys, vertices)
     else:
@@ -104,7 +104,7 @@ def _type_tags(typed: VertexTypes, dtype: np.dtype) -> TypeTags:
     )
 
 
-def choose_table(job: Job) -> Choice:
+def choose_table(job: NumberingJob) -> Choice:
     """Guess the best table from a sample of the keys. The kernels notice a wrong guess."""
     if job.most < batch_loop.TINY_KEYS:
         return Choice(NARROW)  # unused
@@ -124,7 +124,7 @@ def choose_table(job: Job) -> Choice:
 class Workspace:
     """One thread's tables."""
 
-    def __init__(self, job: Job, choice: Choice) -> None:
+    def __init__(self, job: NumberingJob, choice: Choice) -> None:
         self.job, self.types, dtype = job, job.types, job.columns.major.dtype
         if job.types is not None:
             padded = np.zeros((2, 2**job.types.bits + 16), np.uint64)
@@ -198,7 +198,7 @@ class _Collector:
     vertices wait in a buffer that later chunks use again, and which therefore stays in cache.
     """
 
-    def __init__(self, job: Job, ends: np.ndarray, vertices: np.ndarray) -> None:
+    def __init__(self, job: NumberingJob, ends: np.ndarray, vertices: np.ndarray) -> None:
         self.job, self.ends, self.vertices, self.choice = job, ends, vertices, choose_table(job)
         cuts = ends.searchsorted(np.arange(CHUNK_KEYS, ends[-1], CHUNK_KEYS))
         self.cuts = sorted({0, *cuts.tolist(), len(ends) - 1})

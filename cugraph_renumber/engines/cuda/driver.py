@@ -26,8 +26,8 @@ from cugraph_renumber.engines.cuda.primitives import (
     TILE_BITS,
     TILE_WORDS,
     Bitmap,
-    Columns,
-    Layout,
+    DeviceSpans,
+    KeyColumns,
     count_tiles,
 )
 
@@ -88,8 +88,11 @@ class CudaEngine(Engine):
     def number(self, major: Array, minor: Array, seeds: Array, spans: Spans) -> Numbering:
         xp, batches, each = self.xp, len(spans.seed_offsets) - 1, 2 * spans.num_hops + 1
         offsets = xp.asarray(spans.row_offsets), xp.asarray(spans.seed_offsets)
-        layout, keys = Layout(batches, spans.num_hops, *offsets), Columns(seeds, major, minor)
-        ids = Columns(*(xp.empty(len(column), dtype=np.int32) for column in keys))
+        layout, keys = (
+            DeviceSpans(batches, spans.num_hops, *offsets),
+            KeyColumns(seeds, major, minor),
+        )
+        ids = KeyColumns(*(xp.empty(len(column), dtype=np.int32) for column in keys))
         counts = xp.zeros(1 + batches * each, dtype=np.int64)
         large = np.diff(2 * spans.batch_rows + spans.seed_offsets) > self.small_batch
         any_small, any_large = not large.all(), large.any()
@@ -114,9 +117,9 @@ class CudaEngine(Engine):
         self,
         spans: Spans,
         large: HostArray,
-        layout: Layout,
-        keys: Columns,
-        ids: Columns,
+        layout: DeviceSpans,
+        keys: KeyColumns,
+        ids: KeyColumns,
         counts: Array,
     ) -> tuple[Tiles, Bitmap]:
         """Queue the `large` batches' IDs and counts, wave by wave. The host never waits."""

@@ -23,8 +23,8 @@ from cugraph_renumber.engines.cuda.primitives import (
     TILE_BITS,
     TILE_WORDS,
     Bitmap,
-    Columns,
-    Layout,
+    DeviceSpans,
+    KeyColumns,
     atomic_add,
     atomic_min,
     claim_zero,
@@ -75,7 +75,7 @@ _slots_before = device_function(slots_before)
 
 
 @Kernel
-def describe_tiles(layout: Layout, span_tiles: Array, tiles: Tiles) -> None:
+def describe_tiles(layout: DeviceSpans, span_tiles: Array, tiles: Tiles) -> None:
     """Fill in `tiles`, given the offsets of each span's tiles."""
     batches, hops, row_offsets, seed_offsets = layout
     tile, spans = cuda.grid(1), 2 * hops + 1
@@ -98,19 +98,19 @@ def describe_tiles(layout: Layout, span_tiles: Array, tiles: Tiles) -> None:
 
 
 @device_function
-def column_at(columns: Columns, origin: int) -> Array:
+def column_at(columns: KeyColumns, origin: int) -> Array:
     ends = columns.major if origin & 3 == MAJOR else columns.minor
     return columns.seeds if origin & 3 == SEEDS else ends
 
 
 @device_function
-def key_at(position: int, tiles: Tiles, keys: Columns) -> int:
+def key_at(position: int, tiles: Tiles, keys: KeyColumns) -> int:
     origin = tiles.origin[position >> TILE_BITS]
     return column_at(keys, origin)[(origin >> 2) + (position & (TILE - 1))]
 
 
 @Kernel
-def insert(wave: Wave, tiles: Tiles, keys: Columns, ids: Columns, firsts: Bitmap) -> None:
+def insert(wave: Wave, tiles: Tiles, keys: KeyColumns, ids: KeyColumns, firsts: Bitmap) -> None:
     """Leave each key's least position in its slot, and that position's bit set.
 
     A position toggles its bit on taking a slot, and whoever takes the slot from it toggles the bit
@@ -154,7 +154,7 @@ def insert(wave: Wave, tiles: Tiles, keys: Columns, ids: Columns, firsts: Bitmap
 
 
 @Kernel
-def write_ids(wave: Wave, tiles: Tiles, ids: Columns, firsts: Bitmap, counts: Array) -> None:
+def write_ids(wave: Wave, tiles: Tiles, ids: KeyColumns, firsts: Bitmap, counts: Array) -> None:
     """Replace each slot by the local ID, and count each span's new keys in `counts[1 + span]`."""
     local = cuda.shared.array(TILE, np.int32)
     tile = wave.first_tile + cuda.blockIdx.x
@@ -188,7 +188,13 @@ def write_ids(wave: Wave, tiles: Tiles, ids: Columns, firsts: Bitmap, counts: Ar
 
 @Kernel
 def write_map(
-    count: int, spans: int, tiles: Tiles, keys: Columns, firsts: Bitmap, starts: Array, out: Array
+    count: int,
+    spans: int,
+    tiles: Tiles,
+    keys: KeyColumns,
+    firsts: Bitmap,
+    starts: Array,
+    out: Array,
 ) -> None:
     """Write each first appearance to the map, in which `starts` has the offset of each span."""
     tile = cuda.blockIdx.x

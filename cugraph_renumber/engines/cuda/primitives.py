@@ -58,7 +58,7 @@ def _atomic(operation: str) -> Any:
 atomic_add, atomic_min, atomic_xor, claim_zero = map(_atomic, ("add", "min", "xor", "cas"))
 
 
-class Layout(NamedTuple):
+class DeviceSpans(NamedTuple):
     """`Spans`, on the device."""
 
     batches: int
@@ -67,7 +67,7 @@ class Layout(NamedTuple):
     seed_offsets: Array
 
 
-class Columns(NamedTuple):
+class KeyColumns(NamedTuple):
     """Keys, or their local IDs."""
 
     seeds: Array

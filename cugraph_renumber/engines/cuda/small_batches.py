@@ -13,8 +13,8 @@ from cugraph_renumber.core.arrays import Array
 from cugraph_renumber.core.runtime import SIMULATED
 from cugraph_renumber.engines.cuda.launching import Kernel
 from cugraph_renumber.engines.cuda.primitives import (
-    Columns,
-    Layout,
+    DeviceSpans,
+    KeyColumns,
     bits_below,
     device_function,
     home_slot,
@@ -29,7 +29,7 @@ EMPTY = POSITIONS
 
 
 @device_function
-def extent(layout: Layout, batch: int) -> tuple[int, int, int, int]:
+def extent(layout: DeviceSpans, batch: int) -> tuple[int, int, int, int]:
     """Return a batch's first seed, its number of seeds, its first row and its number of keys."""
     seed, row = layout.seed_offsets[batch], layout.row_offsets[batch * layout.hops]
     seeds = layout.seed_offsets[batch + 1] - seed
@@ -88,7 +88,9 @@ def rank(words: Array, earlier: Array, position: int) -> int:
 
 
 @Kernel
-def number_small(layout: Layout, most: int, keys: Columns, ids: Columns, counts: Array) -> None:
+def number_small(
+    layout: DeviceSpans, most: int, keys: KeyColumns, ids: KeyColumns, counts: Array
+) -> None:
     """Number each batch of up to `most` keys. Count each span's new keys in `counts[1 + span]`."""
     laid_out = cuda.shared.array(POSITIONS, np.int64)
     firsts = cuda.shared.array(POSITIONS, np.uint16)
@@ -136,7 +138,7 @@ def number_small(layout: Layout, most: int, keys: Columns, ids: Columns, counts:
 
 @Kernel
 def map_small(
-    layout: Layout, most: int, keys: Columns, ids: Columns, starts: Array, out: Array
+    layout: DeviceSpans, most: int, keys: KeyColumns, ids: KeyColumns, starts: Array, out: Array
 ) -> None:
     """Write those batches' keys to the map. Threads that write one entry all write the same key."""
     batch = cuda.blockIdx.x

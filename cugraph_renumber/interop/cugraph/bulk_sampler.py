@@ -35,8 +35,8 @@ from cugraph_renumber.interop.cugraph.compression import decompress
 from cugraph_renumber.interop.cugraph.frame_layouts import PaddedFrame
 from cugraph_renumber.interop.cugraph.importer import to_result
 from cugraph_renumber.interop.cugraph.output import (
+    ImportOptions,
     Output,
-    Request,
     add_batches,
     add_hops,
     check_offsets,
@@ -95,7 +95,7 @@ def read_bulk_sampler(
         threads=threads,
         split_batches=split_batches,
     )
-    request = Request(seeds, options, order, renumber, compression, compress_per_hop)
+    request = ImportOptions(seeds, options, order, renumber, compression, compress_per_hop)
     check_choice("device", device, ("cpu", "cuda"))
     pick_engine(None, on_device=device == "cuda")  # raises if there is no GPU
     system, files = _list(path, storage_options)
@@ -142,7 +142,7 @@ def _list(
     return system, sorted(_File(int(m[1]), int(m[2]), each) for m, each in named if m)
 
 
-def _read_file(system: Any, file: _File, request: Request) -> Output:
+def _read_file(system: Any, file: _File, request: ImportOptions) -> Output:
     try:
         with system.open(file.path, "rb") as stream:
             # Arrow's own threads would call into Python to free the stream's buffers later.
@@ -166,7 +166,7 @@ def _require(columns: PaddedFrame, names: Sequence[str]) -> None:
         raise RenumberError(f"It lacks the columns {missing}; it has {columns.names}.")
 
 
-def _read_coo(columns: PaddedFrame, file: _File, request: Request) -> Output:
+def _read_coo(columns: PaddedFrame, file: _File, request: ImportOptions) -> Output:
     ends = ("majors", "minors") if "minors" in columns.names else ("sources", "destinations")
     _require(columns, [*ends, "hop_id", "batch_id"])
     output = Output(columns.library, columns.edges(ends[1], ["map"]))
@@ -190,7 +190,7 @@ def _read_coo(columns: PaddedFrame, file: _File, request: Request) -> Output:
     return output
 
 
-def _read_csr(columns: PaddedFrame, file: _File, request: Request) -> Output:
+def _read_csr(columns: PaddedFrame, file: _File, request: ImportOptions) -> Output:
     _require(columns, ["minors", *_CSR_COLUMNS])
     output = Output(columns.library, columns.edges("minors", _CSR_COLUMNS))
     major_offsets, output.vertices, offsets, starts = map(columns.integers, _CSR_COLUMNS)

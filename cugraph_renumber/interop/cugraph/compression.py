@@ -7,7 +7,7 @@ import numpy as np
 from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, move, to_host
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.frames import read_integers
-from cugraph_renumber.interop.cugraph.output import Output, Request, check_offsets, pick
+from cugraph_renumber.interop.cugraph.output import ImportOptions, Output, check_offsets, pick
 
 
 def decompress(
@@ -16,7 +16,7 @@ def decompress(
     listed: Array | None,
     offsets: HostArray,
     hops: int,
-    request: Request,
+    request: ImportOptions,
 ) -> HostArray:
     """Give the frame `majors`, and return `offsets` as offsets into the edges.
 
@@ -77,7 +77,7 @@ def _is_per_hop(
     offsets: HostArray,
     edge_offsets: HostArray,
     hops: int,
-    request: Request,
+    request: ImportOptions,
 ) -> bool:
     """Tell the two kinds of CSR apart by what cuGraph guarantees of each.
 

@@ -14,8 +14,8 @@ from cugraph_renumber.inputs.columns import EDGE_ROLES, match_roles, normalize_n
 from cugraph_renumber.interop.cugraph.compression import decompress, local_ids
 from cugraph_renumber.interop.cugraph.frame_layouts import read_frames
 from cugraph_renumber.interop.cugraph.output import (
+    ImportOptions,
     Output,
-    Request,
     add_batches,
     add_hops,
     check_offsets,
@@ -41,7 +41,7 @@ def is_sampler_dict(value: object) -> bool:
     return isinstance(value, Mapping) and ("minors" in value or "destinations" in value)
 
 
-def read_tuple(arrays: Sequence[Any], request: Request) -> Output:
+def read_tuple(arrays: Sequence[Any], request: ImportOptions) -> Output:
     """Read the 8 arrays of releases 23.06 and 23.08, or the 10 that include a map."""
     names = ("sources", "destinations", *PROPERTIES[:3], "batch_id", "offsets", "hop_id", "map")
     given = dict(zip((*names, "renumber_map_offsets"), arrays, strict=False))
@@ -57,7 +57,7 @@ def read_tuple(arrays: Sequence[Any], request: Request) -> Output:
     return read_frames(edges, padded, given.get("map"), request)
 
 
-def read_dict(result: Mapping[str, Any], request: Request) -> Output:
+def read_dict(result: Mapping[str, Any], request: ImportOptions) -> Output:
     """Read the dict of any release. Absent keys may be None or left out."""
     given = _by_usual_keys(result)
     compressed = "major_offsets" in given
@@ -114,7 +114,7 @@ def _integers(given: Mapping[str, Any], key: str) -> Array:
     return read_integers(given[key], key)
 
 
-def _edge_types(request: Request) -> int:
+def _edge_types(request: ImportOptions) -> int:
     if request.options.schema is None:
         raise RenumberError(
             f"The output is typed: it has {_TYPED_HOPS}. Pass ", Option("schema"), "."
@@ -122,7 +122,7 @@ def _edge_types(request: Request) -> int:
     return len(request.options.schema.edge_types)
 
 
-def _read_map(output: Output, given: Mapping[str, Any], request: Request) -> int | None:
+def _read_map(output: Output, given: Mapping[str, Any], request: ImportOptions) -> int | None:
     """Take the map, if there is one, and return how many batches it has."""
     output.typed = _TYPED_HOPS in given
     if output.typed and "major_offsets" in given:
@@ -157,7 +157,7 @@ def _without_offsets(
     given: Mapping[str, Any],
     labels: Array | None,
     batches: int | None,
-    request: Request,
+    request: ImportOptions,
 ) -> None:
     """With one batch and no hops, cuGraph gives no offsets into the edges."""
     edges = len(given["minors"])
@@ -190,7 +190,7 @@ def _name_batches(output: Output, labels: Array | None, batches: int) -> None:
         )
 
 
-def _count_batches(offsets: HostArray, labels: Array | None, request: Request) -> int:
+def _count_batches(offsets: HostArray, labels: Array | None, request: ImportOptions) -> int:
     """Split the number of ranges into batches x hops, where no map says how."""
     cells, edges = len(offsets) - 1, int(offsets[-1])
     if labels is not None and len(labels) != edges:
@@ -230,7 +230,9 @@ def _stride_fits(stride: int, cells: int, filled: HostArray, named: HostArray) -
     return len(firsts) * stride == cells and (firsts == np.arange(0, cells, stride)).all()
 
 
-def _without_flat_fanout(offsets: HostArray, hops: int, request: Request) -> tuple[HostArray, int]:
+def _without_flat_fanout(
+    offsets: HostArray, hops: int, request: ImportOptions
+) -> tuple[HostArray, int]:
     """The typed sampler leaves room for hops x edge types hops. Drop the ranges it never fills."""
     schema = request.options.schema
     real = request.options.num_hops or (hops // len(schema.edge_types) if schema else hops)

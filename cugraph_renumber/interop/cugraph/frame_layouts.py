@@ -21,8 +21,8 @@ from cugraph_renumber.inputs.columns import normalize_name
 from cugraph_renumber.interop.cugraph.compression import decompress
 from cugraph_renumber.interop.cugraph.output import (
     ONE_PARTITION,
+    ImportOptions,
     Output,
-    Request,
     add_batches,
     add_hops,
     check_distinct,
@@ -93,7 +93,7 @@ class PaddedFrame:
         return self.library.column(head, name)
 
 
-def read_frames(edges: Any, offsets: Any, renumber_map: Any, request: Request) -> Output:
+def read_frames(edges: Any, offsets: Any, renumber_map: Any, request: ImportOptions) -> Output:
     """Read `edges`, `(edges, offsets)`, `(edges, map)` or `(edges, offsets, map)`."""
     rows, cuts, mapping = _open(edges), _open(offsets, "offsets"), _open(renumber_map, MAP[0])
     assert rows is not None
@@ -146,7 +146,9 @@ def _map_starts(cuts: PaddedFrame | None, mapping: PaddedFrame | None) -> HostAr
     return None
 
 
-def _cut_edges(output: Output, rows: PaddedFrame, cuts: PaddedFrame, request: Request) -> None:
+def _cut_edges(
+    output: Output, rows: PaddedFrame, cuts: PaddedFrame, request: ImportOptions
+) -> None:
     offsets = to_host(cuts.integers(_required(cuts, "The offsets frame", "offsets")))
     if name := cuts.find("batch_id"):
         output.batch_ids = to_host(cuts.integers(name))
@@ -176,7 +178,7 @@ def _cut_edges(output: Output, rows: PaddedFrame, cuts: PaddedFrame, request: Re
 
 
 def _decompress(
-    output: Output, rows: PaddedFrame, offsets: HostArray, hops: int, request: Request
+    output: Output, rows: PaddedFrame, offsets: HostArray, hops: int, request: ImportOptions
 ) -> HostArray:
     compressed, listed, hop = (rows.find(name) for name in ("major_offsets", "majors", "hop_id"))
     # Here hop_id has an entry for each compressed row, so it only repeats what the offsets say.
@@ -189,7 +191,7 @@ def _decompress(
     return decompress(output, rows.integers(compressed), majors, offsets, hops, request)
 
 
-def _check_starts(output: Output, offsets: HostArray, request: Request) -> None:
+def _check_starts(output: Output, offsets: HostArray, request: ImportOptions) -> None:
     """Tell start positions from offsets by hop that lost rows to a `dropna()`."""
     if len(offsets) == 1:
         return
@@ -210,7 +212,7 @@ def _check_starts(output: Output, offsets: HostArray, request: Request) -> None:
 
 
 def _cut_map(
-    output: Output, mapping: PaddedFrame, starts: HostArray | None, request: Request
+    output: Output, mapping: PaddedFrame, starts: HostArray | None, request: ImportOptions
 ) -> None:
     size = len(output.vertices)
     if starts is not None and output.batch_ids is not None:

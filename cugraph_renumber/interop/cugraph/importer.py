@@ -33,7 +33,7 @@ from cugraph_renumber.interop.cugraph.given_map import (
     index_map,
     keep_local_ids,
 )
-from cugraph_renumber.interop.cugraph.output import Output, Request, read_batch_names
+from cugraph_renumber.interop.cugraph.output import ImportOptions, Output, read_batch_names
 from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
@@ -106,7 +106,7 @@ def from_cugraph(
         split_batches=split_batches,
     )
     names = None if batch_ids is None else read_batch_names(batch_ids)
-    request = Request(seeds, options, order, renumber, compression, compress_per_hop, names)
+    request = ImportOptions(seeds, options, order, renumber, compression, compress_per_hop, names)
     alone = offsets is None and renumber_map is None
     if isinstance(output, tuple | list):
         if not alone or len(output) not in (1, 2, 3, 8, 10):
@@ -124,7 +124,7 @@ def from_cugraph(
     return to_result(read_frames(output, offsets, renumber_map, request), request)
 
 
-def to_result(output: Output, request: Request) -> RenumberResult:
+def to_result(output: Output, request: ImportOptions) -> RenumberResult:
     """Renumber an output that has been read, or keep the local IDs that it has."""
     if request.batch_ids is not None:
         _rename_batches(output, request.batch_ids, request)
@@ -152,7 +152,7 @@ def to_result(output: Output, request: Request) -> RenumberResult:
     return RenumberResult(keep_local_ids(output, request.seeds, options, request.order))
 
 
-def _with_direction(output: Output, request: Request) -> Options:
+def _with_direction(output: Output, request: ImportOptions) -> Options:
     """Say which endpoint `majors` is. Other names, such as `sources`, say so themselves."""
     options, roles = request.options, output.roles(request)
     chosen = dict(options.columns or {})
@@ -163,7 +163,7 @@ def _with_direction(output: Output, request: Request) -> Options:
     return replace(options, columns={**chosen, "src": roles["dst"], "dst": roles["src"]})
 
 
-def _rename_batches(output: Output, names: HostArray, request: Request) -> None:
+def _rename_batches(output: Output, names: HostArray, request: ImportOptions) -> None:
     library, name = output.library, output.roles(request).get("batch_id")
     if name is None:
         raise RenumberError(

@@ -31,7 +31,7 @@ ONE_PARTITION = "Offsets restart in each dask partition, so pass one partition a
 
 
 @dataclass(frozen=True)
-class Request:
+class ImportOptions:
     """See `from_cugraph` for what each one means."""
 
     seeds: Any
@@ -68,7 +68,7 @@ class Output:
     typed: bool = False  # whether the map is cut by batch and vertex type, not by batch alone
     seed_counts: HostArray | None = None  # each batch's vertices at hop 0, if the layout says
 
-    def roles(self, request: Request) -> Roles:
+    def roles(self, request: ImportOptions) -> Roles:
         """Return the roles that the frame has so far, which may lack the endpoints."""
         names, chosen = self.library.names(self.frame), request.options.columns or {}
         roles = match_roles(names, EDGE_ROLES, chosen)
@@ -138,7 +138,7 @@ def ranges_per_batch(offsets: HostArray, batches: int, subject: str, kind: str =
     return each
 
 
-def add_batches(output: Output, bounds: HostArray, request: Request) -> None:
+def add_batches(output: Output, bounds: HostArray, request: ImportOptions) -> None:
     """Give the frame its batch column. If `output.batch_ids` is None, it must have one already."""
     name = output.roles(request).get("batch_id")
     if output.batch_ids is None:
@@ -148,7 +148,7 @@ def add_batches(output: Output, bounds: HostArray, request: Request) -> None:
     _add_or_compare(output, name, "batch_id", batch)
 
 
-def add_hops(output: Output, offsets: HostArray, hops: int, request: Request) -> None:
+def add_hops(output: Output, offsets: HostArray, hops: int, request: ImportOptions) -> None:
     """Give the frame its hop column, from offsets in which the hop is the innermost index."""
     name, asked = output.roles(request).get("hop"), request.options.num_hops
     if len(offsets) == 1 or (hops == 1 and name is not None):
