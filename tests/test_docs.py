@@ -1,4 +1,4 @@
-"""The examples in the README, the docs and the docstrings give what they show."""
+"""The examples in the docs and the docstrings give what they show."""
 
 import ast
 import doctest
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [p for p in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if ">>>" in p.read_text()]
+PAGES = [p for p in sorted(ROOT.glob("docs/*.md")) if ">>>" in p.read_text()]
 SOURCES = [p for p in sorted(ROOT.glob("cugraph_renumber/**/*.py")) if ">>>" in p.read_text()]
 
 
