@@ -1,10 +1,11 @@
 """Time the neighbour loaders beside PyG's with pyg-lib, each at its best number of workers.
 
-    python benchmarks/loaders.py [plain features typed link temporal index growth]
+    python benchmarks/loaders.py [plain features typed link temporal training index growth]
 
 Workers are persistent and the graph is indexed beforehand, so an epoch is sampling and gathering
 alone. The edges are sorted, and PyG is told so unless they have times, which spares it a
-permutation of the edge IDs. The exit status is 1 if a target is missed.
+permutation of the edge IDs. `training` adds a GraphSAGE step on the same cores. The exit status
+is 1 if a target is missed.
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ import torch
 import torch_geometric.loader
 import workloads
 from torch_geometric.data import Data, HeteroData
+from torch_geometric.nn import GraphSAGE
 
 import cugraph_renumber as cr
 import cugraph_renumber.pyg
@@ -89,6 +91,30 @@ def time_epochs(name: str, graph: Data, args: argparse.Namespace) -> list[object
     return [name, *cells, f"{ratio:.1f}", target, verdict(ratio >= target)]
 
 
+def time_training(graph: Data, args: argparse.Namespace) -> list[list[object]]:
+    _, data, options = epoch_case("features", graph, args.batches)
+    model = GraphSAGE(FEATURES, 64, len(FANOUTS), 8)
+
+    def train(loader: Iterable[Any]) -> None:
+        for batch in loader:
+            hops = batch.num_sampled_nodes, batch.num_sampled_edges
+            out = model(batch.x, batch.edge_index, None, None, None, None, *hops)
+            out[: batch.batch_size].sum().backward()
+
+    epochs = {
+        (side, workers): partial(
+            train,
+            SIDES[side].NeighborLoader(
+                data, **options, is_sorted=True, num_workers=workers, persistent_workers=workers > 0
+            ),
+        )
+        for side in args.sides
+        for workers in args.workers
+    }
+    times = harness.best_times(epochs, 3, budget=60)
+    return [[*key, f"{1000 * time / args.batches:.0f}"] for key, time in times.items()]
+
+
 def time_indexing(graph: Data) -> list[list[object]]:
     shuffled = Data(num_nodes=graph.num_nodes)
     shuffled.edge_index = graph.edge_index[:, torch.randperm(graph.num_edges)]
@@ -130,7 +156,7 @@ def verdict(met: bool) -> str:
 
 
 def main() -> int:
-    parts, cores = [*EPOCH_TARGETS, "index", "growth"], os.cpu_count() or 1
+    parts, cores = [*EPOCH_TARGETS, "training", "index", "growth"], os.cpu_count() or 1
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"any of {parts}; by default all")
     parser.add_argument("--vertices", type=int, default=2_000_000)
@@ -152,6 +178,9 @@ def main() -> int:
     if epochs := [time_epochs(name, graph, args) for name in chosen if name in EPOCH_TARGETS]:
         sides = [f"{side}, ms a batch (workers)" for side in args.sides]
         tables.append((["Epoch", *sides, "Times as fast", "Target", ""][: len(epochs[0])], epochs))
+    if "training" in chosen:
+        header = ["Training on the CPU", "Workers", "ms a batch"]
+        tables.append((header, time_training(graph, args)))
     if "index" in chosen:
         header = ["Indexing edges that are", "ours, s", "PyG, s", "Times as fast", "Bytes an edge"]
         tables.append(([*header, ""], time_indexing(graph)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -17,7 +18,7 @@ from torch_geometric.sampler.base import SubgraphType
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.pyg import gathering
 from cugraph_renumber.pyg.neighbor_sampler import NeighborSampler, Output, Seeded, draw_key
-from cugraph_renumber.pyg.read_ahead import read_ahead, unchanged
+from cugraph_renumber.pyg.read_ahead import Pace, read_ahead, unchanged
 
 Subgraph: TypeAlias = SubgraphType | Literal["directional", "bidirectional", "induced"]
 Prepared: TypeAlias = tuple[Output, list[gathering.Gathered]]
@@ -42,7 +43,7 @@ class _Epoch:
     def __iter__(self) -> Iterator[Prepared]:
         if self.sampler.graph.on_device:  # CuPy's current device and stream belong to a thread
             return map(self._expand, self._seeded())
-        return read_ahead(self._expand, self._seeded(), is_small=_is_small)
+        return read_ahead(self._expand, self._seeded(), self.loader._pace, is_small=_is_small)
 
     def __getitem__(self, prepared: Prepared) -> Any:
         return gathering.filter_rest(self.loader, *prepared)
@@ -68,6 +69,10 @@ def _is_small(prepared: Prepared) -> bool:
 
 class _ReadingAhead:
     """What both loaders add to PyG's."""
+
+    @cached_property
+    def _pace(self) -> Pace:
+        return Pace()
 
     def __iter__(self: Any) -> Iterator[Any]:
         sampler, usual = self._own_sampler, _is_pygs(self, "collate_fn")

@@ -15,7 +15,7 @@ from torch_geometric.data import Data, HeteroData
 
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.interop.features import Features
-from cugraph_renumber.pyg.read_ahead import read_ahead, unchanged
+from cugraph_renumber.pyg.read_ahead import Pace, read_ahead, unchanged
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.rows_by_type import Targets
@@ -126,6 +126,7 @@ class SampleLoader(DataLoader):
         options = {**loader_options, "batch_size": None}
         options["collate_fn"] = loader_options.get("collate_fn") or unchanged
         super().__init__(PygBatches(result, x, y, exclude_targets, transform), **options)
+        self._pace = Pace()
 
     def __iter__(self) -> Iterator[Any]:
         # CuPy's current device and stream belong to a thread, so GPU batches stay on this one.
@@ -158,7 +159,7 @@ class SampleLoader(DataLoader):
         size = max(min(at_once, len(order) // TASKS_AT_LEAST), 1)
         tasks = iter(lambda: list(islice(readers, size)), [])
         # Small batches are mostly Python's work, which more threads would only fight over.
-        for batches in read_ahead(prepare, tasks, threads=1 if at_once else None):
+        for batches in read_ahead(prepare, tasks, self._pace, threads=1 if at_once else None):
             # A transform may draw random numbers, so it runs here, in the batches' order.
             yield from (self.collate_fn(self.dataset.transformed(data)) for data in batches)
 

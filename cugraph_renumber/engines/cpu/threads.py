@@ -17,7 +17,7 @@ def threads_for(rows: int, wanted: int | None) -> int:
     if rows < 2 * ROWS_PER_THREAD:
         return 1
     if wanted is None:
-        wanted = 1 if _on_dask_worker() else _cores()
+        wanted = 1 if _on_dask_worker() else available_cores()
     return min(wanted, rows // ROWS_PER_THREAD)
 
 
@@ -37,7 +37,7 @@ def in_shares(work: Callable[[int, int], Result], size: int, threads: int) -> li
     return spread(lambda t: work(size * t // threads, size * (t + 1) // threads), threads)
 
 
-def _cores() -> int:
+def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

@@ -37,7 +37,7 @@ def test_a_forked_child_can_use_threads_after_its_parent_did():
 
 def test_the_default_is_one_thread_on_a_dask_worker(monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(threads, "_cores", lambda: 8)
+    monkeypatch.setattr(threads, "available_cores", lambda: 8)
     with distributed.Client(processes=False, n_workers=1, dashboard_address=None) as client:
         assert threads.threads_for(10**7, None) == 8
         assert client.gather(client.map(threads.threads_for, [10**7] * 2, [None, 3])) == [1, 3]
