@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 
 from cugraph_renumber.core.errors import RenumberError, warn
 
+SEPARATORS = ",;\t|"
 TITLE_ROWS = 100  # how far down the header may be, without --skip-rows
 
 
@@ -38,13 +39,7 @@ def read_csv(
     `advice` says how to name the columns.
     """
     text, names = _decode(file, options), list(options.names or ())
-    # IDs such as auth0|12 must not suggest a separator where the header shows that it is a comma.
-    top = text[:10_000].lstrip().partition("\n")[0]
-    if names:
-        commas = len(names) == top.count(",") + 1
-    else:
-        commas = bool(find_ids(top.split(","))) and not re.search("[;|\t]", top)
-    grid = _parse(text, options.sep or ("," if commas else None))
+    grid = _parse(text, options.sep or _separator_of_header(text, names, find_ids))
     if not pc.all(pc.not_equal(grid[0], "")).as_py():
         grid = grid.filter(_any_filled(grid.columns))
     if not len(grid):
@@ -92,14 +87,32 @@ def _decode(file: Any, options: CsvOptions) -> str:
         raise RenumberError(f"{error}. Name the file's encoding with --encoding.") from error
 
 
+def _separator_of_header(
+    text: str, names: list[str], find_ids: Callable[[Sequence[str]], list[int]]
+) -> str | None:
+    """The columns' names decide where they can, as IDs like auth0|12 would mislead DuckDB."""
+    top = text[:10_000].lstrip().partition("\n")[0]
+    present = [sep for sep in SEPARATORS if sep in top]
+    if not names:
+        return next((sep for sep in present or "," if find_ids(top.split(sep))), None)
+    top = re.sub('"[^"]*"', "", top)
+    fitting = [sep for sep in dict.fromkeys([",", *present]) if top.count(sep) == len(names) - 1]
+    if len(fitting) > 1 and len(names) > 1:
+        warn(f"Its cells are split at {fitting[0]!r}, but {fitting[1]!r} fits too. Pass --sep.")
+    return fitting[0] if fitting else None
+
+
 def _parse(text: str, sep: str | None) -> pa.Table:
     """Return every row, titles included. Only the cells past a short row's end are null."""
     lines = [found[0] for found in islice(re.finditer(".+", text), TITLE_ROWS)]
     sep = sep or _separator(lines)
     unquoted = re.sub('"[^"]*"', "", "\n".join(lines)).split("\n")
     width = 1 + max(line.count(sep) for line in unquoted)
+    text = _with_last_quote_closed(text, sep)
     # Spark writes a quote as \", where others would end a cell in a backslash, or write \"".
-    from_spark = re.search(rf'\\"[^"\n{re.escape(sep)}]', text)
+    from_spark = '\\"' in text and re.search(
+        rf'(?m)(^|{re.escape(sep)}) *"([^"\\]|\\.)*?\\"[^"\n{re.escape(sep)}]', text
+    )
     escapes = ("\\", '"') if from_spark else ('"', "\\")
     try:
         grid = _read_grid(text, sep, escapes[0], width)
@@ -108,6 +121,18 @@ def _parse(text: str, sep: str | None) -> pa.Table:
             raise
         grid = _read_grid(text, sep, escapes[1], width)
     return pa.table([pc.utf8_trim_whitespace(cells) for cells in grid.columns], grid.column_names)
+
+
+def _with_last_quote_closed(text: str, sep: str) -> str:
+    """A quote that is left open in the very last cell loses no row."""
+    last = text[-10_000:].rstrip().rpartition("\n")[2]
+    opened = last.count('"') % 2 and re.search(
+        rf'(^|{re.escape(sep)})"[^"{re.escape(sep)}]*$', last
+    )
+    if not opened or text.replace('\\"', "").count('"') % 2 == 0:
+        return text
+    warn(f"Its last line, {last[:60]!r}, ends inside quotes. The file may be cut short.")
+    return text.rstrip() + '"\n'
 
 
 def _separator(lines: list[str]) -> str:
@@ -121,10 +146,15 @@ def _separator(lines: list[str]) -> str:
 
 
 def _read_grid(text: str, sep: str, escape: str, width: int) -> pa.Table:
+    # As an escape, DuckDB would drop a backslash before any character, so lone ones are hidden.
+    hidden, given = "", text
+    if escape == "\\":
+        hidden = next(mark for mark in map(chr, range(0xE000, 0x110000)) if mark not in text)
+        given = re.sub(r'(\\[\\"])|\\', lambda found: found[1] or hidden, text)
     # DuckDB is given the text and never a path, which it would read as a pattern or a URL.
     with _database().cursor() as cursor, _naming_the_cause(text):
         grid = cursor.read_csv(
-            io.BytesIO(text.encode()),
+            io.BytesIO(given.encode()),
             sep=sep,
             quotechar='"',
             escapechar=escape,
@@ -136,6 +166,10 @@ def _read_grid(text: str, sep: str, escape: str, width: int) -> pa.Table:
             allow_quoted_nulls=False,
             parallel='"' not in text,  # it cannot pad in parallel if cells hold line breaks
         ).to_arrow_table()
+    if hidden:
+        grid = pa.table(
+            [pc.replace_substring(c, hidden, "\\") for c in grid.columns], grid.column_names
+        )
     if '"' in text:
         grid = grid.filter(grid[0].is_valid()) if grid[0].null_count else grid
         _check_lines(grid, text)
@@ -223,6 +257,12 @@ def _check_rows(grid: pa.Table, names: list[str]) -> None:
     same = (pc.equal(cells, name) for cells, name in zip(grid.columns, names[:width], strict=False))
     if (row := pc.index(reduce(pc.and_, same), True).as_py()) >= 0:
         raise RenumberError(f"Its header comes again at row {row}. Remove the repeated header.")
+    alike = grid
+    for place, name in enumerate(names[:width]):
+        cells = pc.ascii_lower(pc.utf8_trim(alike[place], '\ufeff"'))
+        alike = alike.filter(pc.equal(cells, name.lower()))
+    if len(alike):
+        warn(f"The row {_rows(alike[:1])[0]} looks like a header, but is read as data. Remove it.")
 
 
 def _any_filled(columns: Sequence[Any]) -> Any:

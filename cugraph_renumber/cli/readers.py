@@ -5,7 +5,7 @@ from __future__ import annotations
 import lzma
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -36,6 +36,7 @@ from cugraph_renumber.inputs.seed_frames import LINK_ROLES
 KEPT_BYTES = 2**28  # of parsed CSV that a run without a cluster keeps, so as not to parse it twice
 # Roles whose values are compared with those of another role.
 _ALIKE = {"src": "vertex", "dst": "vertex", "src_type": "vertex_type", "dst_type": "vertex_type"}
+_OF_PAIRS = (*_ALIKE, "edge_type")  # roles that seeds have only if they are pairs
 
 
 class Survey(NamedTuple):
@@ -92,6 +93,13 @@ class Reader:
         usual = (role for role, names in self.usual.items() if normalize_name(name) in names)
         return next(named, None) or next(usual, None)
 
+    def role_among(self, name: str, names: Iterable[str]) -> str | None:
+        """Return a column's role, unless the file's other columns leave it only riding along."""
+        role = self.role_of(name)
+        if role in self.renamed.values() and not any(matching([name], n) for n in self.renamed):
+            return None
+        return None if role in _OF_PAIRS and "vertex" in map(self.role_of, names) else role
+
     def survey(self, source: Source, room: int) -> Survey:
         """Look at the footer of a Parquet file, or at a CSV file, which is kept if it has room."""
         with _opened(source) as file:
@@ -104,7 +112,8 @@ class Reader:
                 table, text = parquet.schema_arrow.empty_table(), {}
                 rows, columns = parquet.metadata.num_rows, self._survey_footer(parquet)
         for name, cells in (text | _folder_cells(source, table)).items():
-            columns[name] = survey_cells(cells, self.role_of(name), f"{source}: Column {name!r}")
+            role = self.role_among(name, table.column_names)
+            columns[name] = survey_cells(cells, role, f"{source}: Column {name!r}")
         too_large = len(table) and table.nbytes > room
         return Survey(table.schema.empty_table() if too_large else table, rows, columns)
 
@@ -137,7 +146,7 @@ class Reader:
         }
         schema = parquet.schema_arrow
         return {
-            name: survey_typed(kind, name in with_nulls, self.role_of(name))
+            name: survey_typed(kind, name in with_nulls, self.role_among(name, schema.names))
             for name, kind in zip(schema.names, schema.types, strict=True)
             if schema.get_field_index(name) >= 0  # which it is not for a repeated name
         }
@@ -149,7 +158,7 @@ class Reader:
         return [places["vertex"]] if "vertex" in places else []
 
     def _from_cells(self, name: str, cells: Any) -> pd.Series:
-        column, role = self.columns[name], self.role_of(name)
+        column, role = self.columns[name], self.role_among(name, self.columns)
         kind = column.types[0] if column.types else pa.int64() if role else TEXT
         exact = column.nulls and not pa.types.is_floating(kind)
         return _to_series(convert_cells(cells, kind, role), nulls=exact)
@@ -256,7 +265,7 @@ def _settle_roles(readers: Sequence[Reader], string_ids: bool) -> None:
     groups = defaultdict(list)
     for reader in readers:
         for name in reader.columns:
-            if role := reader.role_of(name):
+            if role := reader.role_among(name, reader.columns):
                 groups[_ALIKE.get(role, role)].append((reader.columns, name))
     for role, members in groups.items():
         found = [columns[name] for columns, name in members]

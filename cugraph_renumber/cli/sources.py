@@ -20,6 +20,7 @@ _SUFFIXES = {
     "parquet": re.compile(r"\.(parquet|parq|pq)$", re.IGNORECASE),
     "csv": re.compile(r"\.[ct]sv(\.(gz|bz2|xz))?$", re.IGNORECASE),
 }
+_UNREADABLE = re.compile(r"\.[ct]sv\.(zstd?|zip|lz4|snappy|deflate|br|7z)$", re.IGNORECASE)
 # What Spark, Hadoop and dask leave beside their data, and a shell's `*` then hands over.
 _MARKER = re.compile(r"_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+)")
 _TABLE_LOG = re.compile(r"/(_delta_log|\.hoodie)/")
@@ -109,7 +110,7 @@ def _expand(place: Folder, chosen_format: str | None, ignored: Sequence[Folder])
             "that were deleted or overwritten are read too. Vacuum it, or write plain Parquet."
         )
     skipped = tuple(f"{folder.locate()[1]}/" for folder in ignored)
-    sources = []
+    sources, unread = [], []
     for path in sorted(sorted(paths), key=_natural):
         *folders, name = posixpath.relpath(path, root).split("/")
         hidden = any(n[0] == "." or (n[0] == "_" and "=" not in n) for n in folders)
@@ -122,6 +123,13 @@ def _expand(place: Folder, chosen_format: str | None, ignored: Sequence[Folder])
         if kind is not None and chosen_format in (None, kind):
             url = system.unstrip_protocol(path) if "://" in place.url else path
             sources.append(Source(Folder(url, place.storage_options), kind, _partitions(folders)))
+        elif _UNREADABLE.search(name) and chosen_format != "parquet":
+            unread.append(path)
+    if unread:
+        warn(
+            f"{len(unread):,} CSV file(s), such as {unread[0]}, are left out. Unpack them, since "
+            f"only {', '.join(_COMPRESSIONS)} compression is read."
+        )
     if not sources:
         raise RenumberError(
             f"{place.url} matches no {chosen_format or 'Parquet or CSV'} files. If their names "

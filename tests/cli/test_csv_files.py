@@ -95,8 +95,7 @@ def test_a_message_names_the_cause(command, content, words):
 
 
 @pytest.mark.parametrize("above", [0, 25_000], ids=["near the top", "below DuckDB's sample"])
-@pytest.mark.parametrize("below", [0, 3])
-@pytest.mark.parametrize("row", ['1,2,"5 inch', '"1,2,x'])
+@pytest.mark.parametrize(("row", "below"), [('1,2,"5 inch', 3), ('"1,2,x', 0), ('"1,2,x', 3)])
 def test_a_quote_that_is_never_closed(command, above, below, row):
     outcome = run(command, "src,dst,note\n" + "3,4,a\n" * above + row + "\n3,4,b" * below + "\n")
     assert outcome.code == 1
@@ -206,3 +205,53 @@ def test_a_file_too_large_to_keep_between_its_survey_and_its_turn(command, monke
 
 def test_a_header_alone(command):
     assert len(stored(command, "src,dst,batch_id\n")) == 0
+
+
+@pytest.mark.parametrize("note", ['"say \\"hi\\" x"', 'say \\"hi', "hi"])
+def test_backslashes_in_ids_are_kept_whatever_other_cells_hold(command, note):
+    result = stored(command, f'src,dst,note\n"a\\b","ab",{note}\nc\\d,ab,\ue000\n')
+    assert result.vertices.tolist() == ["a\\b", "c\\d", "ab"]
+    assert result.edges["note"].iloc[1] == "\ue000"
+
+
+@pytest.mark.parametrize("sep", ";\t|")
+def test_the_header_shows_the_separator_though_ids_hold_commas(command, sep):
+    content = "src;dst\nDoe, J;Roe, K\n".replace(";", sep)
+    assert stored(command, content).vertices.tolist() == ["Doe, J", "Roe, K"]
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "cause"),
+    [
+        ("Doe, J;p1\n", ["--names=src,dst"], "';' fits too"),
+        ("SRC,DST\na,b\n", ["--names=src,dst"], "looks like a header"),
+        ("\ufeffsrc,dst\nb,c\n\ufeffsrc,dst\nd,e\n", [], "looks like a header"),
+        ('src,dst\na,b\nc,"d\n', [], "may be cut short"),
+    ],
+)
+def test_doubtful_files_are_read_with_a_warning(command, content, flags, cause):
+    outcome = run(command, content, *flags)
+    assert (outcome.code, cause in outcome.err) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("seeds", "flags"),
+    [
+        ("batch_id,vertex,source\n0,1,web\n", []),
+        ("batch_id,vertex,target\n0,1,NA\n", []),
+        ("batch_id,user,start\n0,1,2026-01-01\n", ["--seed-column=vertex=user"]),
+        ("b,vertex,batch\n0,1,first\n", ["--seed-column=batch_id=b"]),
+    ],
+)
+def test_spare_columns_of_the_seeds_do_not_decide_the_type_of_ids(command, seeds, flags):
+    Path("seeds.csv").write_text(seeds)
+    result = stored(command, "src,dst,batch_id\n1,2,0\n", "--seeds=seeds.csv", *flags)
+    assert (result.vertices.tolist(), result.batch_ids.tolist()) == ([1, 2], [0])
+
+
+def test_files_of_another_compression_are_not_left_out_in_silence(command):
+    Path("in").mkdir()
+    Path("in/a.csv").write_text("src,dst\n1,2\n")
+    Path("in/b.csv.zst").touch()
+    outcome = command("run", "in", "out", "-q")
+    assert (outcome.code, "b.csv.zst, are left out" in outcome.err) == (0, True)
