@@ -26,6 +26,7 @@ from cugraph_renumber.inputs.sample import Sample
 
 SPOT_ROWS = 512  # the values are judged by so many first rows, and as many evenly spread ones
 MOST_HOPS = 16  # a column with more values than this is not taken for hops
+MOST_EPOCHS = 10**5  # larger values are more likely times, counted from the Unix epoch
 
 # Patterns for names as `normalize_name` leaves them.
 _SUFFIX = "(s|id|ids|idx|index|no|nr|num|number|count)?"
@@ -48,9 +49,12 @@ def check_spare_columns(
     `starts_at_seeds` is False if there are seeds, and other majors at hop 0.
     """
     roles, names = sample.rows.roles, library.names(frame)
+    chosen = options.columns or {}
+    if sample.seeds.columns and "batch_id" not in chosen:
+        _check_seed_epochs(sample)
     if len(names) <= len(roles) or not sample.rows.count:
         return
-    suspects, chosen = _suspects(tuple(names), tuple(roles.values())), options.columns or {}
+    suspects = _suspects(tuple(names), tuple(roles.values()))
     if not suspects and starts_at_seeds and not chosen:
         return
     taken = role_columns(roles)
@@ -152,6 +156,27 @@ def _check_batch(spot: _Spot, names: Sequence[Hashable]) -> None:
                 " if they are one.",
             )
             return
+
+
+def _check_seed_epochs(sample: Sample) -> None:
+    """Warn of a batch whose seeds are of several epochs, while its edges may be of one."""
+    seeds, key = sample.seeds, batch_columns(sample.rows.roles)
+    for name in _suspects(tuple(seeds.columns), ()).get("epoch", ()):
+        epochs = seeds.columns[name]
+        if epochs.dtype.kind not in "iu" or epochs.ndim > 1 or epochs.max(initial=0) > MOST_EPOCHS:
+            continue
+        batch = np.zeros(len(epochs), int) if seeds.batch is None else seeds.batches()[0]
+        one_each = np.empty(len(epochs), epochs.dtype)
+        one_each[batch] = epochs
+        if (one_each[batch] != epochs).any():
+            warn(
+                f"Column {name!r} of the seeds has several values in one batch, whose seeds they "
+                "all become. Keep one epoch's seeds, or pass ",
+                Option("columns", {"batch_id": [name, *key] if key else name}),
+                ", or ",
+                Option("columns", {"batch_id": key[0] if key else None}),
+                " if they are one batch's.",
+            )
 
 
 def _check_types(spot: _Spot, triples: Sequence[Hashable], ends: Sequence[Hashable]) -> None:

@@ -145,3 +145,16 @@ def test_a_stray_hop_that_fits_in_memory_is_doubted():
     assert "goes up to 255, but 253 of the hops" in str(warning_of(rows))
     rows.renumber(num_hops=256)
     pd.DataFrame({"src": range(99), "dst": range(1, 100), "hop": range(99)}).renumber()
+
+
+def test_seeds_of_several_epochs_in_one_batch():
+    edges = pd.DataFrame({"src": [1], "dst": [2], "batch_id": [0]})
+    seeds = pd.DataFrame({"epoch": [0, 1], "batch_id": 0, "vertex": [1, 9]})
+    with pytest.warns(cr.RenumberWarning, match="'epoch' of the seeds has several values"):
+        cr.renumber(edges, seeds=seeds)
+    for quiet, columns in [
+        (seeds, {"batch_id": "batch_id"}),
+        (seeds.assign(epoch=[1_700_000_000, 1_700_000_001]), None),
+        (seeds.assign(epoch=3), None),
+    ]:
+        assert cr.renumber(edges, seeds=quiet, columns=columns).vertices.tolist() == [1, 9, 2]
