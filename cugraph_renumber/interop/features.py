@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,12 @@ from cugraph_renumber.results.edge_columns import Column, Form, merge_forms, rea
 
 Gather = Callable[[Any], Any]  # from original IDs to a tensor of their rows
 KEY_NAMES = ("vertex", "vertexid", "node", "nodeid", "nid", "id")
+_UUID_SPELLINGS: dict[tuple[type, type], Callable[[Any], Any]] = {
+    (str, UUID): UUID,
+    (UUID, str): str,
+    (bytes, UUID): lambda raw: UUID(bytes=raw),
+    (UUID, bytes): lambda each: each.bytes,
+}
 _HUGE_PAGES = 2**22  # the bytes from which NumPy, unlike torch, asks for them
 
 
@@ -53,6 +60,7 @@ class Features:
         types = graph_types(schema)
         self._name, self._live, count = name, live, types.num_vertex_types
         self._tables: list[Gather | None] = [None] * count
+        self.tensors: list[Any] = []  # those of the tables that are the caller's own tensors
         ranged = schema if types.has_ranges else None
         if not isinstance(table, Mapping):
             if ranged is None and count > 1:
@@ -100,7 +108,9 @@ class Features:
                     f"{subject} has no column of vertex IDs, so row i is taken for vertex i. Call "
                     "that column 'vertex', or pass an array."
                 )
-        if not is_torch(table) and (table := read_numbers(table)) is None:
+        if is_torch(table):
+            self.tensors.append(table)
+        elif (table := read_numbers(table)) is None:
             raise RenumberError(f"{subject} must hold numbers; convert it to an array or a tensor.")
         return partial(_gather_positions, table, subject, ranged)
 
@@ -156,6 +166,15 @@ class _Keys:
             twice = ids.item(first_true(self._index.duplicated()))
             raise RenumberError(f"{subject} has vertex {twice!r} more than once. Keep one row.")
 
+    def respell(self, ids: HostArray) -> HostArray:
+        """Spell UUIDs as the keys do. DuckDB gives them to pandas as such, and to Arrow as text."""
+        if ids.dtype != object or not len(ids) or not len(self._index):
+            return ids
+        spell = _UUID_SPELLINGS.get((type(ids[0]), type(self._index[0])))
+        with suppress(ValueError):
+            return ids if spell is None else np.fromiter(map(spell, ids), object, len(ids))
+        return ids
+
     def find(self, ids: HostArray) -> HostArray:
         """Return the row of each ID."""
         index, dtype = self._index, self._index.dtype
@@ -183,7 +202,7 @@ def _batch_ids(ids: Any) -> HostArray:
 
 
 def _gather_keys(keys: _Keys, values: Array, subject: str, ids: Any) -> Any:
-    return _take(values, keys.find(_batch_ids(ids)), subject)
+    return _take(values, keys.find(keys.respell(_batch_ids(ids))), subject)
 
 
 # By the id() of each frame that is alive: its columns' dtypes, its keys and its columns' forms.
@@ -234,6 +253,7 @@ class _KeyedFrame:
         return self._read_rows(keys, forms, ids)
 
     def _read_rows(self, keys: _Keys, forms: list[Form], ids: HostArray) -> Any:
+        ids = keys.respell(ids)
         library, rows = self._library, keys.find(ids)
         if rows.max(initial=-1) < library.length(self._frame):
             part = library.take(self._frame, move(rows, self._xp))

@@ -16,6 +16,7 @@ from torch_geometric.data import Data, HeteroData
 from torch_geometric.sampler.base import SubgraphType
 
 from cugraph_renumber.core.errors import Option, RenumberError
+from cugraph_renumber.frames import read_mask
 from cugraph_renumber.pyg import gathering
 from cugraph_renumber.pyg.neighbor_sampler import NeighborSampler, Output, Seeded, draw_key
 from cugraph_renumber.pyg.read_ahead import Pace, read_ahead, unchanged
@@ -238,9 +239,18 @@ def _read_nodes(data: Any, given: Any) -> Any:
             f"input_nodes must be one of the node types {data.node_types} or (node type, seeds), "
             f"but its type is {name!r}."
         )
-    if isinstance(seeds, Tensor) or (values := np.asarray(seeds)).dtype != bool:
+    if seeds is None or isinstance(seeds, Tensor) or (picked := read_mask(seeds)) is None:
         return given
-    mask = torch.tensor(values)  # which PyG would have taken for the seeds 0 and 1
+    ids = np.asarray(picked)
+    if len(ids) and (ids.dtype.kind not in "iu" or ids.min() < 0):
+        raise RenumberError(
+            "input_nodes is a mask whose index does not hold node IDs. Pass mask.to_numpy() to "
+            "pick by position."
+        )
+    ids = ids.astype(np.int64)
+    # PyG takes only a tensor for a mask, and any other for the seeds 0 and 1.
+    mask = torch.zeros(max(len(seeds), ids.max(initial=-1) + 1), dtype=torch.bool)
+    mask[torch.from_numpy(ids)] = True
     return (name, mask) if typed else mask
 
 

@@ -66,6 +66,13 @@ class PygBatches:
     def export(self, batch: Batch) -> Data | HeteroData:
         return batch.to_pyg(self.x, self.y, exclude_targets=self.exclude_targets)
 
+    def versions(self) -> list[int] | None:
+        """Return torch's counts of the tables' changes, or None if a table is being learnt."""
+        tensors = [tensor for table in (self.x, self.y) if table for tensor in table.tensors]
+        if any(tensor.requires_grad for tensor in tensors):
+            return None
+        return [tensor._version for tensor in tensors if not tensor.is_inference()]
+
     def transformed(self, data: Data | HeteroData) -> Any:
         return data if self.transform is None else self.transform(data)
 
@@ -151,17 +158,24 @@ class SampleLoader(DataLoader):
             readers = (partial(result.__getitem__, index) for index in order.tolist())
             rows = len(result._tables.rows.src) + len(result._tables.map.vertices)
 
-        def prepare(task: list[Callable[[], Batch]]) -> list[Any]:
-            batches = [self.dataset.export(read()) for read in task]
-            return [data.pin_memory() for data in batches] if pin else batches
+        def export(batch: Batch) -> Any:
+            data = self.dataset.export(batch)
+            return data.pin_memory() if pin else data
+
+        def prepare(task: list[Callable[[], Batch]]) -> list[tuple[Batch, Any, Any]]:
+            seen, batches = self.dataset.versions(), [read() for read in task]
+            return [(batch, seen, None if seen is None else export(batch)) for batch in batches]
 
         at_once = TASK_ROWS * len(result) // max(rows, 1)
         size = max(min(at_once, len(order) // TASKS_AT_LEAST), 1)
         tasks = iter(lambda: list(islice(readers, size)), [])
         # Small batches are mostly Python's work, which more threads would only fight over.
         for batches in read_ahead(prepare, tasks, self._pace, threads=1 if at_once else None):
-            # A transform may draw random numbers, so it runs here, in the batches' order.
-            yield from (self.collate_fn(self.dataset.transformed(data)) for data in batches)
+            for batch, seen, data in batches:
+                if seen is None or seen != self.dataset.versions():
+                    data = export(batch)
+                # A transform may draw random numbers, so it runs here, in the batches' order.
+                yield self.collate_fn(self.dataset.transformed(data))
 
 
 def _on_device(result: RenumberResult) -> bool:

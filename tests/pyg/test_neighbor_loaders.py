@@ -7,6 +7,8 @@ import sys
 import warnings
 from collections import Counter
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import cugraph_renumber as cr
@@ -445,3 +447,16 @@ def test_pygs_own_tests_pass_without_its_samplers(shared, tmp_path):
     )
     assert run.returncode == 0, run.stdout
     assert int(run.stdout.rpartition(" passed")[0].split()[-1]) >= 45
+
+
+def test_a_series_mask_picks_its_labels_as_in_renumber():
+    data = Data(edge_index=torch.tensor([[0], [1]]), num_nodes=4)
+
+    def seeds(mask):
+        batch = next(iter(NeighborLoader(data, [0], mask, batch_size=4)))
+        return batch.n_id.tolist()
+
+    assert seeds(pd.Series([True, False, False], index=[3, 1, 0])) == [3]
+    assert seeds(np.array([True, False, False, False])[::-1]) == [3]
+    with pytest.raises(cr.RenumberError, match="index does not hold node IDs"):
+        seeds(pd.Series([True], index=["a"]))

@@ -188,3 +188,28 @@ def test_a_forked_worker_reads_while_a_thread_is_in_the_middle_of_a_read(stored,
     finally:
         go_on.set()
         thread.join()
+
+
+@pytest.mark.parametrize("learnt", [False, True])
+def test_each_batch_sees_the_features_as_they_are_when_it_is_yielded(result, learnt):
+    x, seen = torch.zeros(2 * BATCHES, 1, requires_grad=learnt), []
+    for data in SampleLoader(result, x=x):
+        seen.append((data.x[0].item(), data.x.requires_grad))
+        with torch.no_grad():
+            x += 1
+    assert seen == [(step, learnt) for step in range(BATCHES)]
+    with torch.no_grad():
+        assert not next(iter(SampleLoader(result, x=x))).x.requires_grad
+
+
+SPELLINGS = [lambda each: each, str, lambda each: each.bytes]
+
+
+@pytest.mark.parametrize(("in_edges", "in_keys"), [(0, 1), (1, 0), (0, 2), (2, 0)])
+def test_features_may_spell_uuids_in_another_way(in_edges, in_keys):
+    a, b = (SPELLINGS[in_edges](uuid.UUID(int=2**100 + i)) for i in (1, 2))
+    keys = [SPELLINGS[in_keys](uuid.UUID(int=2**100 + i)) for i in (2, 1)]
+    result = pd.DataFrame({"src": [a], "dst": [b]}).renumber()
+    x = pd.DataFrame({"vertex": keys, "age": [2.0, 1.0]})
+    for data in (result[0].to_pyg(x=x), result[0].to_pyg(x=x), *SampleLoader(result, x=x)):
+        assert data.x.tolist() == [[1], [2]]
