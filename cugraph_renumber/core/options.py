@@ -41,6 +41,7 @@ class Options:
     engine: EngineName | None = None
     threads: int | None = None
     split_batches: SplitBatches = "raise"
+    check: bool = True
 
     def __post_init__(self) -> None:
         check_choice("major", self.major, MAJORS)

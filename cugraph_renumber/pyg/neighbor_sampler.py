@@ -18,12 +18,13 @@ from torch_geometric.sampler.neighbor_sampler import edge_sample, node_sample
 
 from cugraph_renumber.core.arrays import Array, HostArray, module_of, offsets_of, to_host
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice
+from cugraph_renumber.engines.draws import batch_keys
+from cugraph_renumber.engines.minibatches import Minibatches, Request
 from cugraph_renumber.frames import read_host, read_integers
 from cugraph_renumber.pyg.stores import structure_of
 from cugraph_renumber.sampling.edge_values import read_times
 from cugraph_renumber.sampling.fanouts import read_fanouts
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph
-from cugraph_renumber.sampling.minibatches import Minibatches, Request
 from cugraph_renumber.sampling.pyg_graphs import read_pyg
 
 Output: TypeAlias = SamplerOutput | HeteroSamplerOutput
@@ -118,7 +119,7 @@ class NeighborSampler(BaseSampler):
     def load_kernel(self) -> None:
         """Sample nothing, so that forked workers need not each load the kernel in every epoch."""
         counts = np.zeros((1, self.graph.types.num_vertex_types), np.int64)
-        self.graph.sample(Request(counts[0, :0], counts, self._fanouts, 0))
+        self.graph.sample(Request(counts[0, :0], counts, self._fanouts, batch_keys(0, 0, 1)))
 
     def _seed(self, around: Callable[[Callable[..., Output]], Output], key: int) -> Seeded:
         """Let PyG draw negatives and build labels around a sampling of no hops."""
@@ -144,7 +145,7 @@ class NeighborSampler(BaseSampler):
             dense,
             np.array([[len(seeds.get(name, ())) for name in names]], np.int64),
             self._fanouts,
-            key,
+            batch_keys(key, 0, 1),
             self.replace,
             disjoint=self.disjoint,
             times=None if self.graph.index.times is None else ticks,
@@ -199,7 +200,9 @@ class NeighborSampler(BaseSampler):
     def _induce(self, sample: Minibatches, sizes: HostArray) -> list[tuple[Array, Array, Array]]:
         """Take every edge into the sample's vertices, and keep those that find nothing new."""
         everything = np.full((1, self.graph.types.num_edge_types), -1, np.int64)
-        whole = self.graph.sample(Request(to_host(sample.vertices), sizes[None], everything, 0), 1)
+        whole = self.graph.sample(
+            Request(to_host(sample.vertices), sizes[None], everything, batch_keys(0, 0, 1)), 1
+        )
         rows = []
         for (src, dst, edges), size in zip(
             self._by_edge_type(whole), sizes[self.graph.types.src_type], strict=True

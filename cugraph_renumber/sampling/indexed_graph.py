@@ -10,11 +10,11 @@ from cugraph_renumber.core import limits, runtime
 from cugraph_renumber.core.arrays import Array, HostArray, on_device
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice
 from cugraph_renumber.core.options import Major
-from cugraph_renumber.sampling.cpu_sampler import CpuSampler
+from cugraph_renumber.engines.cpu.cpu_sampler import CpuSampler
+from cugraph_renumber.engines.indexing import build_index, layout_of, with_times, with_weights
+from cugraph_renumber.engines.minibatches import Minibatches, Request
 from cugraph_renumber.sampling.edge_lists import EdgeList, refuse_on_device
 from cugraph_renumber.sampling.edge_values import common_dtype, ticks
-from cugraph_renumber.sampling.index import build_index, layout_of, with_times, with_weights
-from cugraph_renumber.sampling.minibatches import Minibatches, Request
 from cugraph_renumber.sampling.vertex_ids import of_type
 
 
@@ -83,7 +83,7 @@ class IndexedGraph:
     def _start_sampler(self) -> None:
         self._sampler: Any
         if self.on_device:
-            from cugraph_renumber.sampling.cuda_sampler import CudaSampler  # imports numba.cuda
+            from cugraph_renumber.engines.cuda.cuda_sampler import CudaSampler  # imports numba.cuda
 
             self._sampler = CudaSampler(self.index)
         else:

@@ -19,13 +19,14 @@ from cugraph_renumber.core.options import (
     SplitBatches,
 )
 from cugraph_renumber.core.schema import Schema, is_integer
+from cugraph_renumber.engines.draws import batch_keys
+from cugraph_renumber.engines.minibatches import Minibatches, Request
 from cugraph_renumber.frames import open_frame
 from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.sampling.fanouts import Fanouts, read_fanouts
 from cugraph_renumber.sampling.graph import Graph, refuse_given
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph
-from cugraph_renumber.sampling.minibatches import Minibatches, Request
 from cugraph_renumber.sampling.pyg_graphs import is_pyg_graph
 from cugraph_renumber.sampling.seed_batches import SeedBatches, batch_column
 
@@ -138,7 +139,8 @@ def sample_neighbors(
 
     given = SeedBatches(indexed, seeds, batch_size, seed_time, complete=complete, repeats=disjoint)
     mode = replace, style == "dgl", disjoint, given.times, latest
-    sample = indexed.sample(Request(given.dense, given.counts, by_hop, key, *mode), threads)
+    keys = batch_keys(key, 0, len(given.counts))
+    sample = indexed.sample(Request(given.dense, given.counts, by_hop, keys, *mode), threads)
     edges, added = _edge_frame(indexed, sample, given)
     named = {role: name for role, name in graph._columns.items() if role not in added}
     options = {"num_hops": len(by_hop), "major": graph.major, "schema": graph.schema}

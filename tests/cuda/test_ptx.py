@@ -6,13 +6,18 @@ import numpy as np
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.engines.cuda import large_batches, primitives, run_kernels, small_batches
+from cugraph_renumber.engines.cuda import (
+    cuda_sampler,
+    large_batches,
+    primitives,
+    run_kernels,
+    small_batches,
+)
 from cugraph_renumber.engines.cuda.launching import Kernel
-from cugraph_renumber.sampling import cuda_sampler
 from tests.cuda import compiled
 from tests.cuda.compiled import builds
-from tests.sampling.reference import random_case
-from tests.sampling.test_cuda_sampler import sample_on_device
+from tests.engines.sampling.reference import random_case
+from tests.engines.sampling.test_cuda_sampler import sample_on_device
 
 if cause := compiled.why_not():
     pytest.skip(cause, allow_module_level=True)

@@ -11,8 +11,8 @@ import pytest
 
 import cugraph_renumber as cr
 from cugraph_renumber.engines.cpu import threads
-from cugraph_renumber.sampling.cpu_sampler import CpuSampler
-from cugraph_renumber.sampling.draws import draw
+from cugraph_renumber.engines.cpu.cpu_sampler import CpuSampler
+from cugraph_renumber.engines.draws import draw
 from tests.samples import SCHEMA
 
 PATH = pd.DataFrame({"src": [1, 2, 3], "dst": [2, 3, 4], "w": [1.0, 2.0, 3.0], "t": [5, 6, 7]})

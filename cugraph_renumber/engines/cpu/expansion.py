@@ -14,11 +14,11 @@ from numba import int64 as i64
 from numba import uint64 as u64
 from numpy import ndarray
 
+from cugraph_renumber.engines import draws
+from cugraph_renumber.engines.cpu.choices import choose
 from cugraph_renumber.engines.cpu.compiling import helper, kernel, kernel_argument
 from cugraph_renumber.engines.cpu.hash_tables import BLOCK, put_direct, put_hashed
 from cugraph_renumber.engines.cpu.intrinsics import prefetch_far
-from cugraph_renumber.sampling import draws
-from cugraph_renumber.sampling.choices import choose
 
 AHEAD = 48  # how many entries ahead a pass prefetches
 MAX_STAMP = 2**32 - 1
@@ -50,7 +50,7 @@ class Task(NamedTuple):
     seed_offsets: ndarray  # by batch
     times: ndarray
     fanouts: ndarray
-    key: int
+    keys: ndarray
     replace: bool
     carry_over: bool
     disjoint: bool
@@ -145,7 +145,7 @@ def _sample_batch(
                 most = row - first_row + _count_rows(degrees, fanout, task.replace)
                 if most > room:
                     return most
-                stream = stream_of(task.key, batch, hop, edge_type)
+                stream = stream_of(task.keys[batch], hop, edge_type)
                 rule = stream, fanout, task.replace, lists.weights, scratch.marks
                 row = choose(rule, frontier[0, kind], scratch.starts, degrees, out, row)
                 _number_minors(lists, scratch, out, edge_type, start, row)

@@ -13,12 +13,12 @@ from numba import cuda
 
 from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import Array, HostArray, offsets_of, to_host
+from cugraph_renumber.engines import draws
 from cugraph_renumber.engines.contract import Spans
 from cugraph_renumber.engines.cuda.driver import CudaEngine, for_each
 from cugraph_renumber.engines.cuda.launching import Kernel
 from cugraph_renumber.engines.cuda.primitives import device_function, segment_of
-from cugraph_renumber.sampling import draws
-from cugraph_renumber.sampling.minibatches import Index, Minibatches, Request
+from cugraph_renumber.engines.minibatches import Index, Minibatches, Request
 
 stream_of, draw = device_function(draws.stream_of), device_function(draws.draw)
 
@@ -30,14 +30,13 @@ class Frontier(NamedTuple):
     """
 
     groups: int
-    key: int
     hop: int
     replace: int
     offsets: Array  # the graph's
     seeds: Array
     known: Array  # the vertices so far, by batch and type
     first_major: Array  # by group, like the rest; and then the number of majors
-    batch: Array
+    key: Array  # its batch's, as an int64
     edge_type: Array
     fanout: Array
     first_list: Array
@@ -71,7 +70,7 @@ def takes_all(frontier: Frontier, fanout: int, degree: int) -> bool:
 
 @device_function
 def stream_for(frontier: Frontier, group: int) -> int:
-    return stream_of(frontier.key, frontier.batch[group], frontier.hop, frontier.edge_type[group])
+    return stream_of(frontier.key[group], frontier.hop, frontier.edge_type[group])
 
 
 @Kernel
@@ -225,13 +224,13 @@ class _Call:
         first_id = self.totals[:, layout.major_types, 0 if request.carry_over else hop]
         sizes = (known[:, layout.major_types] - first_id) * (request.fanouts[hop] != 0)
         first_known = offsets_of(known)[:-1].reshape(known.shape)[:, layout.major_types]
-        by_group = *np.indices(sizes.shape), request.fanouts[hop], layout.first_lists[:-1]
+        keys = request.keys.view(np.int64)[:, None]
+        by_group = keys, np.arange(sizes.shape[1]), request.fanouts[hop], layout.first_lists[:-1]
         table = np.zeros((7, sizes.size + 1), np.int64)
         table[0] = offsets_of(sizes)
         for row, values in zip(table[1:], (*by_group, first_known, first_id), strict=True):
             row[:-1].reshape(sizes.shape)[...] = values
-        key = request.key - (request.key >> 63 << 64)  # as an int64
-        scalars = sizes.size, key, hop, int(request.replace)
+        scalars = sizes.size, hop, int(request.replace)
         arrays = self.index.offsets, self.seeds, self.known, *self.xp.asarray(table)
         return Frontier(*scalars, *arrays), int(table[0, -1])
 

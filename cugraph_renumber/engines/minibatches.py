@@ -10,7 +10,7 @@ Each batch is sampled on its own. An untyped graph has one vertex type and one e
 3. A minor takes its type's next local ID at its first row.
 
 With `d` edges in its list and a fan-out of `k`, a major takes these places in the list, where
-`pick(step, below)` is `draw(stream_of(key, batch, hop, edge type), its local ID, step, below)`:
+`pick(step, below)` is `draw(stream_of(the batch key, hop, edge type), its local ID, step, below)`:
 
 - if `d == 0`, or `k < 0`, or `d <= k` without replacement: 0, ..., d - 1;
 - with replacement: `pick(step, d)` at each step below `k`;
@@ -52,12 +52,12 @@ class Index(NamedTuple):
 
 
 class Request(NamedTuple):
-    """Checked seeds and options. All arrays are int64, and on the host."""
+    """Checked seeds and options. The arrays are on the host, and but for `keys` int64."""
 
     seeds: HostArray  # by batch, then by vertex type
     seed_counts: HostArray  # [batch, vertex type]
     fanouts: HostArray  # [hop, edge type]; -1 takes all. There may be no hops
-    key: int  # below 2**64
+    keys: HostArray  # uint64, by batch: a batch's draws depend on its key and on no other batch
     replace: bool = False
     carry_over: bool = False
     disjoint: bool = False  # each seed has a subgraph: its position among its batch's seeds

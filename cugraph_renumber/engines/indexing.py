@@ -12,7 +12,7 @@ from cugraph_renumber.core.arrays import Array, HostArray, module_of, offsets_of
 from cugraph_renumber.engines.cpu.compiling import frozen, kernel
 from cugraph_renumber.engines.cpu.intrinsics import prefetch_far, prefetch_near
 from cugraph_renumber.engines.cpu.threads import in_shares, threads_for
-from cugraph_renumber.sampling.minibatches import Index, Layout
+from cugraph_renumber.engines.minibatches import Index, Layout
 
 WEIGHT_UNITS = 2.0**62  # what the weights of a list add up to
 

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from cugraph_renumber.sampling.cpu_sampler import CpuSampler
-from cugraph_renumber.sampling.cuda_sampler import CudaSampler
-from cugraph_renumber.sampling.minibatches import Index, Layout, Request
+from cugraph_renumber.engines.cpu.cpu_sampler import CpuSampler
+from cugraph_renumber.engines.cuda.cuda_sampler import CudaSampler
+from cugraph_renumber.engines.draws import batch_keys
+from cugraph_renumber.engines.minibatches import Index, Layout, Request
 from tests.cuda import compiled
-from tests.sampling import reference
+from tests.engines.sampling import reference
 
 ON_DEVICE = ("majors", "minors", "edges", "vertices")
 
@@ -37,7 +38,9 @@ def with_hubs(vertices, seeds, fanouts, **options):
     layout = Layout(np.array([vertices]), np.array([0]), np.array([0]), np.array([0, vertices]))
     counts = np.array([[seeds], [0], [1], [seeds]])
     given = rng.integers(0, vertices, counts.sum())
-    request = Request(given, counts, np.array(fanouts)[:, None], 2**64 - 5, **options)
+    request = Request(
+        given, counts, np.array(fanouts)[:, None], batch_keys(2**64 - 5, 0, len(counts)), **options
+    )
     return Index(layout, offsets, minors, None), request
 
 

@@ -1,9 +1,9 @@
-"""The contract of `sampling/minibatches.py` in plain Python, and random cases to compare on."""
+"""The contract of `engines/minibatches.py` in plain Python, and random cases to compare on."""
 
 import numpy as np
 
-from cugraph_renumber.sampling.draws import draw, stream_of
-from cugraph_renumber.sampling.minibatches import Index, Layout, Minibatches, Request
+from cugraph_renumber.engines.draws import batch_keys, draw, stream_of
+from cugraph_renumber.engines.minibatches import Index, Layout, Minibatches, Request
 
 
 def places(stream, major, degree, fanout, replace):
@@ -36,7 +36,7 @@ def sample(index, request):
             used += count
         totals[batch, :, 1] = counts
         for hop, edge_type in np.ndindex(hops, edge_types):
-            stream = stream_of(request.key, batch, hop, edge_type)
+            stream = stream_of(request.keys[batch], hop, edge_type)
             kind, other = layout.major_types[edge_type], layout.minor_types[edge_type]
             fanout, ends = int(request.fanouts[hop, edge_type]), totals[batch, kind]
             for major in range(0 if request.carry_over else ends[hop], ends[hop + 1]):
@@ -81,7 +81,9 @@ def random_case(seed, *, typed, dtype=np.int32, size=40, **options):
     seeds = rng.integers(0, np.tile(sizes, len(seed_counts)).repeat(seed_counts.ravel()))
     fanouts = rng.choice([-1, 0, 1, 2, 2, 3, 5], (rng.integers(1, 4), edge_types))
     key = int(rng.integers(2**64, dtype=np.uint64))
-    return index, Request(seeds, seed_counts, fanouts, key, **options)
+    return index, Request(
+        seeds, seed_counts, fanouts, batch_keys(key, 0, len(seed_counts)), **options
+    )
 
 
 def assert_same(ours, expected):

@@ -8,18 +8,24 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from numpy import uint64 as u64
 
 
-def stream_of(key: Any, batch: Any, hop: Any, edge_type: Any) -> Any:
-    """Return the state from which a batch draws its edges of one type at one hop."""
-    state = u64(key)
-    for part in (u64(0), u64(batch), u64(hop) << u64(32) | u64(edge_type)):
-        state += (part + u64(1)) * u64(0x9E3779B97F4A7C15)
-        state = (state ^ (state >> u64(30))) * u64(0xBF58476D1CE4E5B9)
-        state = (state ^ (state >> u64(27))) * u64(0x94D049BB133111EB)
-        state ^= state >> u64(31)
+def batch_keys(key: int, first: int, last: int) -> np.ndarray:
+    """Return the keys of batches `first` to `last` of a sample or an epoch, as uint64."""
+    state = np.full(last - first, key, u64)
+    for part in (np.zeros(1, u64), np.arange(first, last, dtype=u64)):
+        state = stream_of(state, np.zeros(1, u64), part)
     return state
+
+
+def stream_of(key: Any, hop: Any, edge_type: Any) -> Any:
+    """Return the state from which a batch draws its edges of one type at one hop."""
+    state = u64(key) + ((u64(hop) << u64(32) | u64(edge_type)) + u64(1)) * u64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> u64(30))) * u64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> u64(27))) * u64(0x94D049BB133111EB)
+    return state ^ (state >> u64(31))
 
 
 def draw(stream: Any, major: Any, step: Any, below: Any) -> Any:

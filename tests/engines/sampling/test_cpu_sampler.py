@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.engines.cpu import threads
-from cugraph_renumber.sampling import cpu_sampler, expansion
-from cugraph_renumber.sampling.cpu_sampler import CpuSampler
-from cugraph_renumber.sampling.index import build_index, layout_of, with_times
-from tests.sampling import reference
-from tests.sampling.reference import assert_same, random_case
+from cugraph_renumber.engines.cpu import cpu_sampler, expansion, threads
+from cugraph_renumber.engines.cpu.cpu_sampler import CpuSampler
+from cugraph_renumber.engines.indexing import build_index, layout_of, with_times
+from tests.engines.sampling import reference
+from tests.engines.sampling.reference import assert_same, random_case
 
 OPTIONS = [{}, {"replace": True}, {"carry_over": True}, {"disjoint": True}]
 

@@ -8,9 +8,9 @@ from numba import int64 as i64
 from numba import uint64 as u64
 from numpy import ndarray
 
+from cugraph_renumber.engines import draws
 from cugraph_renumber.engines.cpu.compiling import helper
 from cugraph_renumber.engines.cpu.intrinsics import prefetch_far, select
-from cugraph_renumber.sampling import draws
 
 ZERO: int = u64(0)
 ONE: int = u64(1)

@@ -10,15 +10,15 @@ from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import offsets_of
 from cugraph_renumber.engines.cpu import hash_tables
 from cugraph_renumber.engines.cpu.compiling import frozen
-from cugraph_renumber.engines.cpu.threads import in_shares, threads_for
-from cugraph_renumber.sampling.expansion import (
+from cugraph_renumber.engines.cpu.expansion import (
     BatchArrays,
     Lists,
     SamplingScratch,
     Task,
     sample_batches,
 )
-from cugraph_renumber.sampling.minibatches import Index, Minibatches, Request
+from cugraph_renumber.engines.cpu.threads import in_shares, threads_for
+from cugraph_renumber.engines.minibatches import Index, Minibatches, Request
 
 LEAST_ROOM = 4096  # rows and seeds of a batch
 CHUNK = 2**22  # rows that a kernel call may write, unless one batch has more
@@ -58,7 +58,7 @@ class CpuSampler:
             offsets_of(request.seed_counts.sum(axis=1)),
             _or_empty(request.times, np.int64),
             frozen(request.fanouts),
-            np.uint64(request.key),  # type: ignore[arg-type]
+            frozen(request.keys),
             bool(request.replace),
             request.carry_over,
             request.disjoint,
