@@ -38,6 +38,7 @@ class Keywords(TypedDict, total=False):
     engine: EngineName | None
     threads: int | None
     split_batches: SplitBatches
+    check: bool
 
 
 class DaskCollection(Protocol):
@@ -72,6 +73,7 @@ def renumber(
     engine: EngineName | None = None,
     threads: int | None = None,
     split_batches: SplitBatches = "raise",
+    check: bool = True,
 ) -> RenumberResult | LazyResult:
     """Number each batch's vertices 0..n-1: seeds first, then by minimum hop.
 
@@ -94,6 +96,8 @@ def renumber(
         threads: For the CPU engine. By default the cores available, or one for a dask frame or
             on a dask worker.
         split_batches: For dask frames whose batches span partitions: "raise", "regroup" or "trust".
+        check: False numbers rows that contradict their seeds or these options all the same, and
+            lets the exports take them.
 
     Returns:
         A `RenumberResult`, or a `LazyResult` for a dask frame.
@@ -117,6 +121,7 @@ def renumber(
         engine=engine,
         threads=threads,
         split_batches=split_batches,
+        check=check,
     )
     if is_dask(df):
         return renumber_dask(df, seeds, options)
@@ -142,6 +147,7 @@ def renumber_arrays(
     engine: EngineName | None = None,
     threads: int | None = None,
     split_batches: SplitBatches = "raise",
+    check: bool = True,
 ) -> RenumberResult:
     """Like `renumber`, for NumPy, CuPy or torch arrays, which are not copied unless they must be.
 
@@ -162,6 +168,7 @@ def renumber_arrays(
         engine=engine,
         threads=threads,
         split_batches=split_batches,
+        check=check,
     )
     arrays = {"src": src, "dst": dst}
     optional = {"hop": hop, "batch_id": batch_id, "edge_type": edge_type, "subgraph": disjoint}
@@ -184,6 +191,7 @@ def vertex_hops(
     engine: EngineName | None = None,
     threads: int | None = None,
     split_batches: SplitBatches = "raise",
+    check: bool = True,
 ) -> Frame:
     """Return `batch_id`, (`vertex_type`,) `vertex` and `hop`, sorted by all but the last.
 
@@ -205,5 +213,6 @@ def vertex_hops(
         engine=engine,
         threads=threads,
         split_batches=split_batches,
+        check=check,
     )
     return (vertex_hops_dask if is_dask(df) else least_hops)(df, seeds, options)
