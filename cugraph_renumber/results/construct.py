@@ -102,6 +102,7 @@ def _tables_of(
         options.schema,
         engine,
         RowIndex(src, dst, edge_type, _moved(plan.position, xp), spans.row_offsets, spans.num_hops),
+        check=options.check,
     )
 
 
@@ -163,6 +164,7 @@ def index_rows(given: Renumbered, edges_per_hop: HostArray | None = None) -> Tab
             given.schema,
             given.engine,
             RowIndex(src, dst, edge_type, position, offsets, hops),
+            check=given.check,
         )
         _check_bounds(tables)
     return tables
@@ -216,6 +218,7 @@ def concat_batches(parts: Sequence[Renumbered], frame: Any) -> Renumbered:
         first.order,
         first.schema,
         first.engine,
+        check=first.check,
     )
 
 

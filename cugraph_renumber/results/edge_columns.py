@@ -307,7 +307,7 @@ class EdgeColumns:
         self._library, self._frame, self._edge_type, self._whole = library, frame, edge_type, whole
         self._type_names = [":".join(triple) for triple in types.edge_names]
         self.id_name = roles.get("edge_id", _NO_NAME)
-        spent = set(role_columns(roles)) - {self.id_name}
+        spent = set(role_columns(roles)) - {self.id_name, roles.get("time", _NO_NAME)}
         self.names = [name for name in library.names(frame) if name not in spent]
 
     @cached_property

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import partial
 from os import PathLike
-from typing import Any, SupportsIndex, overload
+from typing import Any, SupportsIndex, TypeAlias, overload
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from cugraph_renumber.results import display
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.csr import CSR, compress
 from cugraph_renumber.results.tables import Tables
+
+Transform: TypeAlias = Callable[[Tables], Tables]
 
 
 class RenumberResult:
@@ -183,12 +186,39 @@ class RenumberResult:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._tables = Tables.from_state(state)
 
+    @cached_property
+    def _positions(self) -> dict[Hashable, int]:
+        return {batch_id: i for i, batch_id in enumerate(self.batch_ids.tolist())}
+
+    # The hooks of a result that is read on demand. `access.py` says what each must do.
+
+    @cached_property
+    def _tables(self) -> Tables:
+        return self._read_all()
+
+    def _read_all(self) -> Tables:
+        raise NotImplementedError  # a result in memory is given its tables
+
     def _batch_at(self, index: int) -> Batch:
         return Batch(self._tables, index)
 
     @cached_property
-    def _positions(self) -> dict[Hashable, int]:
-        return {batch_id: i for i, batch_id in enumerate(self.batch_ids.tolist())}
+    def _on_device(self) -> bool:
+        return self._tables.edges.library.on_device
+
+    def _size(self) -> int:
+        return len(self._tables.rows.src) + len(self._tables.map.vertices)
+
+    def _parts(self) -> Iterator[tuple[RenumberResult, HostArray | None]]:
+        yield self, None
+
+    def _schedule(self, order: HostArray) -> Iterator[Callable[[], Batch]]:
+        return (partial(self._batch_at, index) for index in order.tolist())
+
+    def _transformed(
+        self, function: Transform, schema: Schema | None, made_by: tuple[Any, ...]
+    ) -> RenumberResult:
+        return RenumberResult(function(self._tables))
 
 
 def _map_columns(tables: Tables) -> dict[Hashable, Any]:

@@ -261,6 +261,7 @@ class Renumbered:
     order: Order
     schema: Schema | None
     engine: EngineName | None  # which engine ran; None if the numbering came from elsewhere
+    check: bool = field(default=True, kw_only=True)  # whether exports check the sample first
 
     @cached_property
     def types(self) -> GraphTypes:
@@ -340,7 +341,10 @@ class Tables(Renumbered):
         if labels is not None and not isinstance(labels, np.ndarray):
             vertex_map["labels"] = library.public_frame(library.build({"id": labels}))
         return {
-            **{name: getattr(self, name) for name in ("major", "order", "schema", "engine")},
+            **{
+                name: getattr(self, name)
+                for name in ("major", "order", "schema", "engine", "check")
+            },
             "version": 1,
             "frame": library.public_frame(edges.frame),
             "roles": {r: list(n) if isinstance(n, BatchKey) else n for r, n in edges.roles.items()},
@@ -365,6 +369,7 @@ class Tables(Renumbered):
         self.rows = RowIndex(**state["rows"])
         self.major, self.order = state["major"], state["order"]
         self.schema, self.engine = state["schema"], state["engine"]
+        self.check = state.get("check", True)
         if self.map.labels is not None and not isinstance(self.map.labels, np.ndarray):
             self.map.labels = open_frame(self.map.labels)[1]["id"]
 

@@ -33,10 +33,10 @@ from cugraph_renumber.inputs.columns import (
 from cugraph_renumber.inputs.ids import spell_triples, type_ids
 from cugraph_renumber.inputs.seed_frames import SEED_ROLES
 from cugraph_renumber.inputs.seeds import LinkSeeds
+from cugraph_renumber.results.access import transformed
 from cugraph_renumber.results.construct import narrow_types
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
-from cugraph_renumber.store.reading import StoredResult
 
 _TYPE_ROLES = {
     "vertex_type": SEED_ROLES["vertex_type"],
@@ -87,11 +87,9 @@ def _align(
     aligned = _aligned_schema(source, target, allow_missing)
     if isinstance(data, Schema):
         return aligned
-    if isinstance(data, StoredResult):
-        made_by = partial(align, allow_missing=allow_missing), (data, target)
-        return data._transformed(partial(align_tables, target=aligned), aligned, made_by)
     if isinstance(data, RenumberResult):
-        return RenumberResult(align_tables(data._tables, aligned))
+        made_by = partial(align, allow_missing=allow_missing), (data, target)
+        return transformed(data, partial(align_tables, target=aligned), aligned, made_by)
     if isinstance(data, LinkSeeds):
         if data.edge_type is None:
             if not _is_frame(data.pairs):
@@ -144,7 +142,7 @@ def align_tables(tables: Tables, target: Schema) -> Tables:
 
 
 def _source_of(data: Any, source: Schema | None) -> Schema:
-    if isinstance(data, Schema | RenumberResult | StoredResult):
+    if isinstance(data, Schema | RenumberResult):
         own = data if isinstance(data, Schema) else data.schema
         if own is None:
             raise RenumberError(
