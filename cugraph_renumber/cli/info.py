@@ -10,10 +10,10 @@ from tqdm import tqdm
 from cugraph_renumber.cli.arguments import add_storage_options
 from cugraph_renumber.cli.messages import printable
 from cugraph_renumber.results.display import counted
-from cugraph_renumber.store.blocks import Batches, read_batches
 from cugraph_renumber.store.folder import Folder
 from cugraph_renumber.store.manifest import Manifest, check_files, read_manifest
 from cugraph_renumber.store.reading import read_parquet
+from cugraph_renumber.store.row_groups import BatchCounts, read_batch_counts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     folder = Folder.at(args.path, args.storage_options)
     manifest = read_manifest(folder)
     check_files(folder, manifest)
-    lines = _describe(folder, manifest, read_batches(folder, manifest))
+    lines = _describe(folder, manifest, read_batch_counts(folder, manifest))
     if args.verify:
         stored = read_parquet(args.path, storage_options=args.storage_options)
         read = sum(1 for _ in tqdm(stored, unit="batch", disable=None, leave=False))
@@ -56,7 +56,7 @@ def roles_of(manifest: Manifest) -> str:
     return ", ".join(named + [text for role, text in absent.items() if role not in found])
 
 
-def _describe(folder: Folder, manifest: Manifest, batches: Batches) -> dict[str, str]:
+def _describe(folder: Folder, manifest: Manifest, batches: BatchCounts) -> dict[str, str]:
     counts, options, layout = manifest.counts, manifest.options, manifest.layouts[0]
     ids = f", IDs {batches.ids.item(0)!r} to {batches.ids.item(-1)!r}" if counts.batches else ""
     if rowless := int((batches.edges_per_hop.sum(axis=1) == 0).sum()):

@@ -17,11 +17,11 @@ from cugraph_renumber.inputs.columns import BatchKey, Roles, role_columns
 from cugraph_renumber.results.construct import concat_batches, read_map
 from cugraph_renumber.results.tables import EdgeFrame, Renumbered, SeedTable
 from cugraph_renumber.store import dtypes, layouts
-from cugraph_renumber.store.blocks import Batches, RowReader, batch_sizes, cut_blocks
 from cugraph_renumber.store.encoding import OWN_FIELDS
 from cugraph_renumber.store.manifest import File, Manifest, damaged
+from cugraph_renumber.store.row_groups import BatchCounts, RowReader, batch_sizes, cut_groups
 
-Rows = range | HostArray
+Positions = range | HostArray  # of rows in a file, ascending
 
 
 @dataclass
@@ -65,7 +65,11 @@ class PartReader:
     """Knows where each of a part's batches lies in each of its files."""
 
     def __init__(
-        self, manifest: Manifest, number: int, batches: Batches, open_: Callable[[File], RowReader]
+        self,
+        manifest: Manifest,
+        number: int,
+        batches: BatchCounts,
+        open_: Callable[[File], RowReader],
     ) -> None:
         self._manifest, self._part, self._batches = manifest, manifest.parts[number], batches
         self._layout, self._open = manifest.layouts[self._part.layout], open_
@@ -80,7 +84,7 @@ class PartReader:
         }
         self._identified: set[str] = set()
         sizes = batch_sizes(batches.edges_per_hop, batches.nodes_per_hop)
-        self.cuts: list[int] = cut_blocks(sizes).tolist()
+        self.cuts: list[int] = cut_groups(sizes).tolist()
 
     def read(self, picks: HostArray, *, in_input_order: bool = False) -> Excerpt:
         """Read the batches at ascending places. Only the whole part can be put in input order."""
@@ -147,7 +151,7 @@ class PartReader:
         nothing, columns = _empty(self._schemas["endpoints"]), self._layout["endpoints"]
         return self._family.decode(nothing, columns, self._categories(), "endpoints")
 
-    def _rows(self, table: str, picks: HostArray) -> Rows:
+    def _rows(self, table: str, picks: HostArray) -> Positions:
         starts, stops = self._offsets[table][picks], self._offsets[table][picks + 1]
         if not len(picks):
             return range(0)
@@ -156,7 +160,7 @@ class PartReader:
         offsets = offsets_of(stops - starts)
         return (starts - offsets[:-1]).repeat(stops - starts) + np.arange(offsets[-1])
 
-    def _table(self, table: str, rows: Rows, names: list[str] | None = None) -> pa.Table:
+    def _table(self, table: str, rows: Positions, names: list[str] | None = None) -> pa.Table:
         schema = self._schemas[table]
         if names is not None:
             schema = pa.schema([schema.field(name) for name in names])
@@ -188,7 +192,7 @@ class PartReader:
         return {name: dtypes.whole(lists[name]).flatten() for name in schema.names}
 
     def _label_axes(
-        self, frame: pd.DataFrame, rows: pa.Table, places: Rows, categories: layouts.Categories
+        self, frame: pd.DataFrame, rows: pa.Table, places: Positions, categories: layouts.Categories
     ) -> None:
         """Give the frame its index, given the place in the part's input of each of its rows."""
         layout = self._layout

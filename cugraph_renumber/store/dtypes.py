@@ -136,15 +136,6 @@ def wide_type(field: pa.Field) -> str | None:
     return (field.metadata or {}).get(WIDE_KEY, b"").decode() or None
 
 
-def in_version_1(spec: Spec) -> bool:
-    """Say whether version 1 of the format has this kind of column."""
-    if spec["kind"] == "ipc" or spec.get("item") == "id":
-        return False
-    if spec["kind"] == "arrow":
-        return not wide_type(schema_from_text(spec["field"]).field(0))
-    return "values" not in spec or in_version_1(spec["values"])
-
-
 def encode_arrow(field: pa.Field, values: Any) -> Encoded:
     """What Parquet cannot hold, such as a union, is kept as Arrow IPC and found by row number."""
     if _parquet_holds(field, values):

@@ -12,12 +12,11 @@ import pandas as pd
 import pyarrow as pa
 
 from cugraph_renumber.core.arrays import Array, HostArray, offsets_of, to_host
-from cugraph_renumber.core.errors import RenumberError, warn
 from cugraph_renumber.frames import ids_to_arrow, real_pandas
 from cugraph_renumber.inputs.columns import BatchKey, batch_id_columns, role_columns
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.store import dtypes, layouts
-from cugraph_renumber.store.blocks import batch_sizes, cut_blocks
+from cugraph_renumber.store.row_groups import batch_sizes, cut_groups
 
 Stream = tuple[pa.Schema, Iterator[pa.Table]]
 _NULLABLE = ("edge_id", "src_type", "dst_type")  # the roles whose columns may have nulls
@@ -29,12 +28,11 @@ class EncodedPart:
     layout: dict[str, Any]
     index_range: list[int] | None
     streams: dict[str, Stream]  # by table; only those that have rows
-    version: int  # the first version of the format that can hold it
 
 
 @real_pandas()
 def encode_part(tables: Tables, row_keys: Array | None) -> EncodedPart:
-    """Check that everything can be stored. The blocks are made later, as they are written."""
+    """Check that everything can be stored. The row groups are made later, as they are written."""
     library, roles = tables.edges.library, tables.edges.roles
     family = layouts.FAMILIES[library.name]
     frame = family.from_user(library, tables.edges.frame)
@@ -60,7 +58,7 @@ def encode_part(tables: Tables, row_keys: Array | None) -> EncodedPart:
         layout |= layouts.describe_pandas(library, tables.edges.frame, frame)
         layout["index"] = index.layout
 
-    cuts = cut_blocks(batch_sizes(tables.rows.per_hop, tables.map.nodes_per_hop))
+    cuts = cut_groups(batch_sizes(tables.rows.per_hop, tables.map.nodes_per_hop))
     order = None if tables.rows.input_row is None else to_host(tables.rows.input_row)
     rows = index.arrays
     if row_keys is not None or order is not None:
@@ -78,33 +76,14 @@ def encode_part(tables: Tables, row_keys: Array | None) -> EncodedPart:
     }
     bounds = dict.fromkeys(("edges", "rows"), tables.rows.batch_rows[cuts])
     bounds |= {"seeds": tables.seeds.offsets[cuts], "categories": np.arange(2)}
-    streams = {t: (data.schema, _blocks(data, bounds[t], by)) for t, (data, by) in whole.items()}
+    streams = {t: (data.schema, _groups(data, bounds[t], by)) for t, (data, by) in whole.items()}
     streams["renumber_map"] = _encode_map(tables, batch_key, cuts)
     schemas = {table: schema for table, (schema, _) in streams.items()}
     schemas["endpoints"] = pa.table(ends.arrays).schema
     layout["arrow"] = {table: dtypes.schema_to_text(schema) for table, schema in schemas.items()}
     filled = {t: len(data) for t, (data, _) in whole.items()}
     filled["renumber_map"] = len(tables.map.vertices)
-    version = 1 if _fits_version_1(tables, layout, schemas["renumber_map"]) else 2
-    return EncodedPart(
-        layout, index_range, {t: s for t, s in streams.items() if filled[t]}, version
-    )
-
-
-def _fits_version_1(tables: Tables, layout: dict[str, Any], map_schema: pa.Schema) -> bool:
-    """Say whether a reader of version 1 would get the same batches."""
-    roles, schema = tables.edges.roles, tables.schema
-    if stored_hops(tables) is not None or isinstance(roles.get("batch_id"), BatchKey):
-        return False
-    if schema is not None and "src_type" in roles:
-        relations = {triple[1] for triple in schema.edge_types}
-        if "edge_type" not in roles or len(relations) < len(schema.edge_types):
-            return False
-    ids = (map_schema.field(name).type for name in ("batch_id", "vertex"))
-    columns = [*layout["columns"], *layout["endpoints"], *layout["index"]]
-    return all(pa.types.is_integer(kind) or kind == pa.large_string() for kind in ids) and all(
-        dtypes.in_version_1(column["dtype"]) for column in columns
-    )
+    return EncodedPart(layout, index_range, {t: s for t, s in streams.items() if filled[t]})
 
 
 def stored_hops(tables: Tables) -> tuple[int, ...] | None:
@@ -123,7 +102,7 @@ def _table(columns: dict[str, Any], without_nulls: Container[str]) -> pa.Table:
     return pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
 
 
-def _blocks(data: pa.Table, bounds: HostArray, order: HostArray | None) -> Iterator[pa.Table]:
+def _groups(data: pa.Table, bounds: HostArray, order: HostArray | None) -> Iterator[pa.Table]:
     data = data if order is None else data.combine_chunks()
     for start, stop in pairwise(bounds.tolist()):
         yield data[start:stop] if order is None else dtypes.take_rows(data, order[start:stop])
@@ -165,13 +144,9 @@ def _encode_seeds(tables: Tables, batch_key: Callable, layout: dict[str, Any]) -
         label = layouts.NUMPY.encode({"label": seeds.label}, "seeds")
         columns["label"], layout["label"] = label.arrays["label"], label.layout[0]["dtype"]
     for name, values in seeds.columns.items():
-        try:
-            own = layouts.NUMPY.encode({name: values}, "seeds", taken=[*OWN_FIELDS, *columns])
-        except RenumberError as error:
-            warn("A column of the seeds is left out. ", *error.parts)
-        else:
-            columns |= own.arrays
-            layout.setdefault("seed_columns", []).extend(own.layout)
+        own = layouts.NUMPY.encode({name: values}, "seeds", taken=[*OWN_FIELDS, *columns])
+        columns |= own.arrays
+        layout.setdefault("seed_columns", []).extend(own.layout)
     return pa.table(columns)
 
 
@@ -181,7 +156,7 @@ def _type_names(tables: Tables, kinds: HostArray) -> pa.Array:
 
 
 def _encode_map(tables: Tables, batch_key: Callable, cuts: HostArray) -> Stream:
-    """Most of the map's columns follow from the counts, so only a block of them is ever made."""
+    """Most of the map's columns follow from the counts, so only a row group of them is ever made."""
     given = tables.map
     labels = None if given.labels is None else ids_to_arrow(given.labels)
     vertices, hop, subgraph = (
@@ -190,7 +165,7 @@ def _encode_map(tables: Tables, batch_key: Callable, cuts: HostArray) -> Stream:
     )
     starts = given.offsets[:: given.types]
 
-    def block(first: int, last: int) -> pa.Table:
+    def group(first: int, last: int) -> pa.Table:
         counts, rows = given.nodes_per_hop[first:last], slice(starts[first], starts[last])
         sizes = counts.sum(axis=2)
         columns = batch_key(slice(first, last), sizes.sum(axis=1))
@@ -207,7 +182,7 @@ def _encode_map(tables: Tables, batch_key: Callable, cuts: HostArray) -> Stream:
             columns["subgraph"] = subgraph[rows].astype(np.int32, copy=False)
         return _table(columns, columns)
 
-    return block(0, 0).schema, (block(*pair) for pair in pairwise(cuts.tolist()))
+    return group(0, 0).schema, (group(*pair) for pair in pairwise(cuts.tolist()))
 
 
 def _last_axis(counts: HostArray) -> HostArray:

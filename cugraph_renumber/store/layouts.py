@@ -95,7 +95,8 @@ class Family(ABC):
                 encoded = self._encode_column(column)
             except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
                 raise RenumberError(
-                    f"Column {name!r} cannot be stored in Parquet: {error}. Convert it, or drop it."
+                    f"Column {name!r}{' of the seeds' * (table == 'seeds')} cannot be stored in "
+                    f"Parquet: {error}. Convert it, or drop it."
                 ) from error
             out.arrays[field] = encoded.values
             out.layout.append({"name": encode_name(name), "field": field, "dtype": encoded.spec})
@@ -139,7 +140,7 @@ class _Pandas(Family):
         return dtypes.encode_pandas(column)
 
     def _build(self, names: list[Hashable], stored: list[Stored]) -> pd.DataFrame:
-        arrays = [  # numbers need no Series, which is most of the cost of a small block
+        arrays = [  # numbers need no Series, which is most of the cost of a small row group
             dtypes.decode_numpy(values, spec)
             if spec["kind"] == "numpy"
             else dtypes.decode_pandas(values, spec, categories)

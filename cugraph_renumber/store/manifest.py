@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import operator
-import re
 from dataclasses import MISSING, asdict, dataclass, fields
 from typing import Any, TypeVar
 
@@ -13,15 +11,11 @@ from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.limits import MAX_HOPS
 from cugraph_renumber.core.options import MAJORS, ORDERS, EngineName, Major, Order
 from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.store.committed import RESULT, check_sizes, read_body
 from cugraph_renumber.store.folder import Folder
 
-FORMAT = "cugraph-renumber"
-VERSION = 2  # the newest. A result is written in the first version that can hold it.
-MANIFEST = "renumber_manifest.json"
-TABLES = ("batches", "edges", "renumber_map", "seeds", "rows", "categories")
-FILE_NAME = re.compile(r"part-\d{5,}-(?P<write_id>[0-9a-f]{16})\.parquet")
-STAGING_NAME = re.compile(r"_writing-(?P<write_id>[0-9a-f]{16})")
-Record = TypeVar("Record")
+MANIFEST = RESULT.manifest
+Parsed = TypeVar("Parsed")
 
 
 @dataclass(frozen=True)
@@ -72,49 +66,27 @@ class Manifest:
     batches: File
     layouts: list[dict[str, Any]]
     parts: list[Part]
-    version: int = 1
+    version: int = RESULT.version
     forms: list[Any] | None = None  # of the edge columns, over all parts
     id_kinds: list[str | None] | None = None  # of each vertex type
 
     def files(self) -> list[File]:
         return [self.batches, *(file for part in self.parts for file in part.files.values())]
 
-    def to_json(self) -> str:
-        body = {"format": FORMAT, "version": self.version, **asdict(self)}
+    def body(self) -> dict[str, Any]:
+        """Return the manifest as JSON holds it."""
+        body = asdict(self)
         if self.options.schema is not None:
             body["options"]["schema"] = json.loads(self.options.schema.to_json())
-        return json.dumps({**body, "checksum": checksum(body)}, indent=1) + "\n"
-
-
-def checksum(body: dict[str, Any]) -> str:
-    text = json.dumps(body, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode()).hexdigest()
+        return body
 
 
 def damaged(folder: Folder, name: str, fault: object) -> RenumberError:
-    return RenumberError(
-        f"{name} in {folder.url} is damaged: {fault}. Restore it, or write the result again."
-    )
+    return RESULT.damaged(folder, name, fault)
 
 
 def read_manifest(folder: Folder) -> Manifest:
-    try:
-        text = folder.read(MANIFEST)
-    except (FileNotFoundError, NotADirectoryError):
-        raise RenumberError(_why_absent(folder)) from None
-    try:
-        body = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise damaged(folder, MANIFEST, f"it is truncated or not JSON ({error})") from error
-    if not isinstance(body, dict) or body.get("format") != FORMAT:
-        raise damaged(folder, MANIFEST, f"its format is not {FORMAT!r}")
-    if type(version := body.get("version")) is int and version > VERSION:
-        raise RenumberError(
-            f"{folder.url} has format version {version}, which is newer than the version "
-            f"{VERSION} that this release reads. Upgrade cugraph-renumber."
-        )
-    if body.pop("checksum", None) != checksum(body):
-        raise damaged(folder, MANIFEST, "it does not match its checksum")
+    body = read_body(folder, RESULT)
     try:
         return _parse(body)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -122,33 +94,8 @@ def read_manifest(folder: Folder) -> Manifest:
 
 
 def check_files(folder: Folder, manifest: Manifest) -> None:
-    """Raise unless every file is there, at its size. Costs one listing a table."""
-    tables = {file.path.partition("/")[0] for file in manifest.files()}
-    sizes = {f"{t}/{name}": size for t in tables for name, size in folder.list(t).items()}
-    for file in manifest.files():
-        if file.path not in sizes:
-            raise missing(folder, file)
-        if (size := sizes[file.path]) != file.bytes:
-            change = "truncated" if size < file.bytes else "changed"
-            raise damaged(folder, file.path, f"it was {change}, {file.bytes:,} bytes to {size:,}")
-
-
-def missing(folder: Folder, file: File) -> RenumberError:
-    return RenumberError(
-        f"{file.path} is missing from {folder.url}. If the result was overwritten since it was "
-        "opened, open it again; otherwise restore the file, or write the result again."
-    )
-
-
-def _why_absent(folder: Folder) -> str:
-    if folder.is_file():
-        return f"{folder.url} is a file, but a stored result is a directory with a {MANIFEST}."
-    names = folder.list()
-    if any(STAGING_NAME.fullmatch(name) for name in names):
-        return f"{folder.url} is incomplete: its write is still running, or never finished."
-    if not names:
-        return f"There is no stored result at {folder.url}: it is empty or does not exist."
-    return f"{folder.url} is not a stored result: {MANIFEST} is missing."
+    """Raise unless every file is there, at its size."""
+    check_sizes(folder, RESULT, {file.path: file.bytes for file in manifest.files()})
 
 
 def _parse(body: dict[str, Any]) -> Manifest:
@@ -193,13 +140,12 @@ def count_rows(batches: File, parts: list[Part]) -> Counts:
 
 def _file(table: str, given: dict[str, Any]) -> File:
     file = _record(File, given)
-    directory, _, name = file.path.partition("/")
-    if table not in TABLES or directory != table or not FILE_NAME.fullmatch(name):
+    if not RESULT.owns(file.path) or not file.path.startswith(f"{table}/"):
         raise ValueError(f"{file.path!r} is not a file of {table}")
     return file
 
 
-def _record(cls: type[Record], given: dict[str, Any]) -> Record:
+def _record(cls: type[Parsed], given: dict[str, Any]) -> Parsed:
     """Build a dataclass from JSON, ignoring keys that a later release may have added."""
     values = {}
     for field in fields(cls):  # type: ignore[arg-type]

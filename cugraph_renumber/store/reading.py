@@ -26,10 +26,10 @@ from cugraph_renumber.results.construct import index_rows
 from cugraph_renumber.results.display import counted
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
-from cugraph_renumber.store.blocks import Batches, RowReader, batch_sizes, read_batches
 from cugraph_renumber.store.decoding import Excerpt, PartReader, concat_excerpts
 from cugraph_renumber.store.folder import Folder
 from cugraph_renumber.store.manifest import Manifest, check_files, damaged, read_manifest
+from cugraph_renumber.store.row_groups import BatchCounts, RowReader, batch_sizes, read_batch_counts
 
 CACHED_ROWS = 2**23  # edges and vertices of the batches that a process keeps
 CACHED_FOOTERS = 512
@@ -74,7 +74,7 @@ read_parquet.__module__ = "cugraph_renumber"  # the name that pickles hold
 
 
 class StoredResult(RenumberResult):
-    """Indexing and iteration read a block of batches at a time. `edges` and the like read all.
+    """Indexing and iteration read a row group of batches at a time. `edges` and the like read all.
 
     It holds no open file, thread or lock, so it can be used after a fork. It pickles as the call
     that opens it again.
@@ -93,7 +93,7 @@ class StoredResult(RenumberResult):
         self._transforms, self._schema, self._made_by = transforms, schema, made_by
         self._open = lru_cache(CACHED_FOOTERS)(partial(RowReader, folder))
         self._readers: dict[int, PartReader] = {}
-        self._blocks: OrderedDict[tuple[int, int], Tables] = OrderedDict()
+        self._groups: OrderedDict[tuple[int, int], Tables] = OrderedDict()
 
     @property
     def batch_ids(self) -> HostArray:
@@ -172,9 +172,9 @@ class StoredResult(RenumberResult):
 
         The batches are for exporting: their `edges` may lack the index and some columns.
 
-        A block would be decoded again for each of its batches once the cache cannot hold them all.
+        A row group would be decoded again for each of its batches once the cache cannot hold them all.
         So the order is cut into stretches of the cache's size, and the small batches of a stretch
-        are picked out in one pass over their blocks.
+        are picked out in one pass over their row groups.
         """
         sizes = batch_sizes(self._batches.edges_per_hop, self._batches.nodes_per_hop)
         if sizes.sum() <= CACHED_ROWS:
@@ -199,7 +199,7 @@ class StoredResult(RenumberResult):
             yield small.get(index) or partial(self._alone, index)
 
     def _alone(self, index: int) -> Batch:
-        """Read a batch that is a whole block, and do not keep it."""
+        """Read a batch that is a whole row group, and do not keep it."""
         number, picks = self._batches.part.item(index), self._places[1][[index]]
         return Batch(self._read(number, picks, for_export=True), 0)
 
@@ -218,12 +218,12 @@ class StoredResult(RenumberResult):
     def _batch_at(self, index: int) -> Batch:
         number, place = self._batches.part.item(index), self._places[1].item(index)
         cuts = self._reader(number).cuts
-        block = bisect_right(cuts, place) - 1
-        return Batch(self._block(number, cuts[block], cuts[block + 1]), place - cuts[block])
+        group = bisect_right(cuts, place) - 1
+        return Batch(self._group(number, cuts[group], cuts[group + 1]), place - cuts[group])
 
     @cached_property
-    def _batches(self) -> Batches:
-        return read_batches(self._folder, self._manifest)
+    def _batches(self) -> BatchCounts:
+        return read_batch_counts(self._folder, self._manifest)
 
     @cached_property
     def _places(self) -> tuple[list[HostArray], HostArray]:
@@ -249,17 +249,17 @@ class StoredResult(RenumberResult):
         with self._checked():
             return self._indexed((reader.read_for_export if for_export else reader.read)(picks))
 
-    def _block(self, number: int, first: int, last: int) -> Tables:
-        """Return a block, keeping those used last. Threads may at worst read one twice."""
-        blocks, key = self._blocks, (number, first)
-        tables = blocks.pop(key, None)
+    def _group(self, number: int, first: int, last: int) -> Tables:
+        """Return a row group, keeping those used last. Threads may at worst read one twice."""
+        groups, key = self._groups, (number, first)
+        tables = groups.pop(key, None)
         if tables is None:
             tables = self._read(number, np.arange(first, last))
-            held = sum(map(_size, [tables, *blocks.values()]))
+            held = sum(map(_size, [tables, *groups.values()]))
             with suppress(KeyError):  # none is left
                 while held > CACHED_ROWS:
-                    held -= _size(blocks.popitem(last=False)[1])
-        blocks[key] = tables
+                    held -= _size(groups.popitem(last=False)[1])
+        groups[key] = tables
         return tables
 
     def _indexed(self, excerpt: Excerpt) -> Tables:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,11 @@ from cugraph_renumber.core.options import EngineName
 from cugraph_renumber.results.construct import common_hops, concat_batch_ids, pad_hops
 from cugraph_renumber.results.edge_columns import Form, merge_forms
 from cugraph_renumber.results.result import RenumberResult
-from cugraph_renumber.store.blocks import Batches, write_file
-from cugraph_renumber.store.drafts import Draft, committed_id, open_draft, publish
+from cugraph_renumber.store.drafts import Draft, StagedFile, committed_id, open_draft, publish
 from cugraph_renumber.store.encoding import encode_part, stored_hops
 from cugraph_renumber.store.manifest import File, Manifest, Part, Settings, count_rows
 from cugraph_renumber.store.reading import StoredResult
+from cugraph_renumber.store.row_groups import BatchCounts, write_file
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,11 @@ class Record:
     engine: EngineName | None
     links: bool
     id_kinds: list[str | None]
-    version: int
     forms: list[Form]
     layout: dict[str, Any]
     index_range: list[int] | None
-    files: dict[str, File]  # in staging
+    files: dict[str, File]  # by table
+    staged: list[StagedFile]
     batch_ids: HostArray
     seeds: HostArray
     edges_per_hop: HostArray
@@ -69,14 +69,13 @@ def write_part(
     Rows are read back by `number` and then in input order, unless every part has `row_keys`:
     an integer for each input row, by which the rows of all parts are then sorted.
     """
-    tables, files = result._tables, {}
+    tables, written = result._tables, {}
     if row_keys is not None and len(row_keys) != (rows := len(tables.rows.src)):
         raise RenumberError(f"There are {len(row_keys):,} row keys for {rows:,} rows.")
     part = encode_part(tables, row_keys)
-    for table, (schema, blocks) in part.streams.items():
+    for table, (schema, groups) in part.streams.items():
         try:
-            name, final = draft.fresh_path(f"{table}-{number}"), draft.final_path(table, number)
-            files[table] = write_file(draft.folder, name, final, schema, blocks)
+            written[table] = write_file(draft, table, number, schema, groups)
         except pa.ArrowNotImplementedError as error:
             raise RenumberError(
                 f"A column cannot be stored in Parquet: {error}. Convert it, or drop it."
@@ -90,11 +89,11 @@ def write_part(
         engine=tables.engine,
         links=tables.seeds.links,
         id_kinds=tables.map.id_kinds,
-        version=part.version,
         forms=tables.columns.forms,
         layout=part.layout,
         index_range=part.index_range,
-        files=files,
+        files={table: file for table, (file, _) in written.items()},
+        staged=[staged for _, staged in written.values()],
         batch_ids=tables.batch_ids,
         seeds=np.diff(tables.seeds.offsets),
         edges_per_hop=tables.rows.per_hop,
@@ -104,12 +103,13 @@ def write_part(
 
 def commit(draft: Draft, records: Sequence[Record]) -> None:
     """Make the staged parts the result at the draft's path."""
-    if committed_id(draft.folder) != draft.write_id:  # else this is a retry
-        publish(draft, *_describe(draft, records))
+    if committed_id(draft) != draft.write_id:  # else this is a retry
+        manifest, staged = _describe(draft, records)
+        publish(draft, manifest.body(), staged)
 
 
-def _describe(draft: Draft, records: Sequence[Record]) -> tuple[Manifest, list[tuple[File, str]]]:
-    """Stage the `batches` table. Return the manifest, and where each staged file must go."""
+def _describe(draft: Draft, records: Sequence[Record]) -> tuple[Manifest, list[StagedFile]]:
+    """Stage the `batches` table. Return the manifest, and all the files that it lists."""
     rows = sum(int(record.edges_per_hop.sum()) for record in records)
     hops = common_hops([record.nodes_per_hop for record in records], rows)
     records = sorted(records, key=lambda record: record.number)
@@ -119,22 +119,14 @@ def _describe(draft: Draft, records: Sequence[Record]) -> tuple[Manifest, list[t
     if len({repr([c["name"] for c in record.layout["columns"]]) for record in records}) > 1:
         raise RenumberError("The parts have different columns. Give them all the same ones.")
     id_kinds = list(map(_one_kind, zip(*(record.id_kinds for record in records), strict=True)))
-    moves: list[tuple[File, str]] = []
-
-    def placed(file: File, table: str, number: int) -> File:
-        moves.append((file, draft.final_path(table, number)))
-        return replace(file, path=moves[-1][1])
-
     layouts: list[dict[str, Any]] = []
     parts = []
     for record in records:
         if record.layout not in layouts:
             layouts.append(record.layout)
-        files = {table: placed(file, table, record.number) for table, file in record.files.items()}
-        parts.append(Part(layouts.index(record.layout), record.index_range, files))
+        parts.append(Part(layouts.index(record.layout), record.index_range, record.files))
     table = _all_batches(records, hops).to_arrow()
-    name, final = draft.fresh_path("batches"), draft.final_path("batches", 0)
-    batches = placed(write_file(draft.folder, name, final, table.schema, [table]), "batches", 0)
+    batches, staged = write_file(draft, "batches", 0, table.schema, [table])
     manifest = Manifest(
         write_id=draft.write_id,
         written_by=f"cugraph-renumber {__version__}",
@@ -146,11 +138,10 @@ def _describe(draft: Draft, records: Sequence[Record]) -> tuple[Manifest, list[t
         batches=batches,
         layouts=layouts,
         parts=parts,
-        version=max(record.version for record in records),
         forms=merge_forms(record.forms for record in records),
         id_kinds=id_kinds,
     )
-    return manifest, moves
+    return manifest, [staged, *(file for record in records for file in record.staged)]
 
 
 def _one_kind(by_part: Iterable[str | None]) -> str | None:
@@ -160,10 +151,10 @@ def _one_kind(by_part: Iterable[str | None]) -> str | None:
     return kind
 
 
-def _all_batches(records: Sequence[Record], hops: int) -> Batches:
+def _all_batches(records: Sequence[Record], hops: int) -> BatchCounts:
     ids, order = concat_batch_ids([record.batch_ids for record in records])
     sizes = [len(record.batch_ids) for record in records]
-    return Batches(
+    return BatchCounts(
         ids,
         np.arange(len(records), dtype=np.int32).repeat(sizes),
         np.concatenate([record.seeds for record in records]),

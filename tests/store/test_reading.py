@@ -13,8 +13,9 @@ import pandas as pd
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.store import blocks, reading
-from cugraph_renumber.store.manifest import MANIFEST, checksum
+from cugraph_renumber.store import reading, row_groups
+from cugraph_renumber.store.committed import checksum
+from cugraph_renumber.store.manifest import MANIFEST
 from tests import samples
 from tests.store.comparing import (
     BATCH_FIELDS,
@@ -40,8 +41,8 @@ def expected(df):
 
 @pytest.fixture
 def stored(df, tmp_path, monkeypatch):
-    """Two parts, with a block for each batch."""
-    monkeypatch.setattr(blocks, "BLOCK_SIZE", 8)
+    """Two parts, with a row group for each batch."""
+    monkeypatch.setattr(row_groups, "GROUP_SIZE", 8)
     first = df[:60].renumber(seeds={0: {"user": [3]}}, schema=samples.SCHEMA)
     return write_parts(tmp_path, [first, df[60:].renumber(schema=samples.SCHEMA)])
 
@@ -49,14 +50,14 @@ def stored(df, tmp_path, monkeypatch):
 @pytest.fixture
 def reads(monkeypatch):
     """The table and the rows of each call to Parquet's reader."""
-    calls, read = [], blocks.pq.ParquetFile.read_row_group
+    calls, read = [], row_groups.pq.ParquetFile.read_row_group
 
     def counted(*args, **options):
         table = read(*args, **options)
         calls.append((table.column_names[0], len(table)))
         return table
 
-    monkeypatch.setattr(blocks.pq.ParquetFile, "read_row_group", counted)
+    monkeypatch.setattr(row_groups.pq.ParquetFile, "read_row_group", counted)
     return calls
 
 
@@ -70,10 +71,10 @@ def test_one_batch_is_read_without_the_rest(stored, expected, reads):
     assert max(rows for _, rows in reads[2:-1]) == 10
 
 
-def test_blocks_are_kept_within_a_bound(stored, expected, reads, monkeypatch):
+def test_row_groups_are_kept_within_a_bound(stored, expected, reads, monkeypatch):
     monkeypatch.setattr(reading, "CACHED_ROWS", 70)
     assert_same_batches(stored, expected)
-    assert len(stored._blocks) == 2
+    assert len(stored._groups) == 2
     reads.clear()
     stored[-1], stored[-2]
     assert not reads
@@ -192,7 +193,7 @@ def test_swapped_files_whose_footers_do_not_name_them(tmp_path, monkeypatch, tab
     """Those of release 0.1.0 are told apart by their batch IDs."""
     frames = [pd.DataFrame({"src": [n], "dst": [n + 1], "batch_id": n}) for n in (10, 20)]
     with monkeypatch.context() as patch:
-        patch.setattr(blocks, "_PATH_KEY", b"unknown")
+        patch.setattr(row_groups, "_PATH_KEY", b"unknown")
         write_parts(tmp_path, [df.renumber(seeds=df["src"].tolist()) for df in frames])
     assert cr.read_parquet(tmp_path).vertices.tolist() == [10, 11, 20, 21]
     swap(tmp_path, table)
@@ -220,10 +221,10 @@ def swap(path, table):
 
 
 @pytest.mark.parametrize("cached_rows", [100, 250, 10**6])
-def test_a_scheduled_order_decodes_a_block_once_for_each_stretch(
+def test_a_scheduled_order_decodes_a_row_group_once_for_each_stretch(
     df, tmp_path, monkeypatch, reads, cached_rows
 ):
-    monkeypatch.setattr(blocks, "BLOCK_SIZE", 70)
+    monkeypatch.setattr(row_groups, "GROUP_SIZE", 70)
     monkeypatch.setattr(reading, "CACHED_ROWS", cached_rows)
     df = df.sample(frac=1, random_state=0).assign(batch_id=lambda rows: rows.batch_id.clip(9))
     options = {"schema": samples.SCHEMA, "order": "sources_first"}

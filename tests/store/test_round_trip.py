@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import cugraph_renumber as cr
-from cugraph_renumber.store import blocks
+from cugraph_renumber.store import row_groups
 from cugraph_renumber.store.manifest import MANIFEST
 from tests import samples
 from tests.inputs.test_keys import KEYS, arrow_column
@@ -24,8 +24,8 @@ EDGES = {"src": [5, 7, 5, 9], "dst": [7, 8, 6, 5], "hop": [0, 1, 0, 0], "batch_i
 
 
 @pytest.fixture(autouse=True)
-def small_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_SIZE", 4)
+def small_row_groups(monkeypatch):
+    monkeypatch.setattr(row_groups, "GROUP_SIZE", 4)
 
 
 IDS = st.sampled_from([st.integers(0, 9), st.integers(-(2**63), 2**63 - 1), st.text(max_size=2)])
@@ -400,7 +400,7 @@ def test_endpoint_types_in_columns_of_their_own(tmp_path):
     assert version_of(tmp_path) == 2
 
 
-def test_every_block_gives_a_column_one_dtype(tmp_path):
+def test_every_row_group_gives_a_column_one_dtype(tmp_path):
     """The one null, in another part, makes floats of the integers, as it does in memory."""
     df = pd.DataFrame({**EDGES, "count": pd.array([1, None, 3, 4], "Int64")})
     stored = write_parts(tmp_path, [df[df.batch_id == batch].renumber() for batch in (1, 3)])

@@ -158,7 +158,7 @@ def test_commit_refuses_what_would_be_wrong(tmp_path):
         other = cr.renumber_arrays([1], [2], batch_id=[1], order="sorted")
         with pytest.raises(cr.RenumberError, match="different options"):
             writing.commit(draft, [first, writing.write_part(draft, 1, other)])
-        os.remove(tmp_path / first.files["edges"].path)
+        os.remove(tmp_path / first.staged[0].staged)
         with pytest.raises(cr.RenumberError, match="must share that directory"):
             writing.commit(draft, [first])
     assert not list(tmp_path.iterdir())

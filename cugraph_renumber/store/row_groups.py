@@ -1,4 +1,4 @@
-"""The Parquet files. A block is a run of whole batches, written as one row group of each table."""
+"""The Parquet files. A row group of each table holds the same run of whole batches."""
 
 from __future__ import annotations
 
@@ -10,41 +10,47 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from fsspec.implementations.local import LocalFileSystem
 
 from cugraph_renumber.core.arrays import HostArray, offsets_of
 from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.schema import graph_types
 from cugraph_renumber.frames import Coded, ids_to_arrow, read_host
+from cugraph_renumber.store.committed import RESULT
+from cugraph_renumber.store.drafts import Draft, StagedFile
 from cugraph_renumber.store.dtypes import take_rows, whole
 from cugraph_renumber.store.folder import Folder
-from cugraph_renumber.store.manifest import File, Manifest, damaged, missing
+from cugraph_renumber.store.manifest import File, Manifest, damaged
 
-BLOCK_SIZE = 2**16  # edges and vertices: enough to hide the cost of a read, and little more
-ROW_GROUP_LIMIT = 2**22
+GROUP_SIZE = 2**16  # edges and vertices: enough to hide the cost of a read, and little more
+ROW_GROUP_LIMIT = 2**22  # a batch with more rows than this takes several
 _PATH_KEY = b"cugraph_renumber.path"  # in a footer, so that a file cannot pass for another
 _BATCH_COLUMNS = ["batch_id", "part", "seeds", "edges_per_hop", "nodes_per_hop"]
 
 
-def cut_blocks(sizes: HostArray) -> HostArray:
-    """Return the batch at which each block starts, then the number of batches."""
-    window = offsets_of(sizes)[:-1] // BLOCK_SIZE
-    starts = (np.diff(window, prepend=-1) > 0) | (sizes >= BLOCK_SIZE)
+def cut_groups(sizes: HostArray) -> HostArray:
+    """Return the batch at which each row group starts, then the number of batches."""
+    window = offsets_of(sizes)[:-1] // GROUP_SIZE
+    starts = (np.diff(window, prepend=-1) > 0) | (sizes >= GROUP_SIZE)
     return np.append(np.flatnonzero(starts), len(sizes))
 
 
 def write_file(
-    folder: Folder, name: str, final_path: str, schema: pa.Schema, blocks: Iterable[pa.Table]
-) -> File:
-    """Write each block as a row group of the file `name`, which will move to `final_path`."""
+    draft: Draft, table: str, part: int, schema: pa.Schema, groups: Iterable[pa.Table]
+) -> tuple[File, StagedFile]:
+    """Stage a part's file of one table, with these row groups."""
+    name = f"{table}/part-{part:05}.parquet"
     # Local IDs, hops and batch IDs are small or nearly sorted, so delta packing is both smaller
     # and several times cheaper than the default of a dictionary and Snappy.
     packed = [f.name for f in schema if pa.types.is_integer(f.type) and "." not in f.name]
     texts = [f.name for f in schema if f.type == pa.large_string() or f.name == "vertex_type"]
     rows = 0
-    with folder.create(name) as file:
+
+    def write(file: Any) -> None:
+        nonlocal rows
         with pq.ParquetWriter(
             file,
-            schema.with_metadata({_PATH_KEY: final_path}),
+            schema.with_metadata({_PATH_KEY: draft.final_path(name)}),
             use_dictionary=[name for name in texts if name not in packed],
             column_encoding=dict.fromkeys(packed, "DELTA_BINARY_PACKED"),
             compression={f.name: "none" if f.name in packed else "snappy" for f in schema},
@@ -52,12 +58,13 @@ def write_file(
             write_page_checksum=True,
             write_batch_size=2**14,
         ) as writer:
-            for block in blocks:
-                if len(block):
-                    writer.write_table(block, row_group_size=ROW_GROUP_LIMIT)
-                    rows += len(block)
-        size = file.tell()
-    return File(name, size, rows)
+            for group in groups:
+                if len(group):
+                    writer.write_table(group, row_group_size=ROW_GROUP_LIMIT)
+                    rows += len(group)
+
+    staged = draft.stage(name, write)
+    return File(staged.path, staged.bytes, rows), staged
 
 
 class RowReader:
@@ -121,13 +128,15 @@ class RowReader:
     def _opened(self) -> Iterator[Any]:
         """Open the file, and report what goes wrong with its bytes as damage."""
         folder, name = self.folder, self.file.path
-        with folder.reaching(name) as (system, path):
+        with folder.reaching(name):
+            system, path = folder.cached(name)
+            local = isinstance(system, LocalFileSystem)
             try:
                 # Arrow reads its own files without the GIL.
-                with pa.OSFile(path) if folder.is_local else system.open(path, "rb") as file:
+                with pa.OSFile(path) if local else system.open(path, "rb") as file:
                     yield file
             except FileNotFoundError:
-                raise missing(folder, self.file) from None
+                raise RESULT.missing(folder, name) from None
             except (MemoryError, PermissionError, ConnectionError, TimeoutError):
                 raise
             except (pa.ArrowException, OSError, ValueError) as error:
@@ -135,7 +144,7 @@ class RowReader:
 
 
 @dataclass(frozen=True)
-class Batches:
+class BatchCounts:
     """The `batches` table: a row for each batch, with its part and its counts."""
 
     ids: HostArray  # ascending
@@ -144,8 +153,8 @@ class Batches:
     edges_per_hop: HostArray  # (batches, num_hops)
     nodes_per_hop: HostArray  # (batches, vertex types, num_hops + 1)
 
-    def take(self, rows: HostArray) -> Batches:
-        return Batches(*(array[rows] for array in vars(self).values()))
+    def take(self, rows: HostArray) -> BatchCounts:
+        return BatchCounts(*(array[rows] for array in vars(self).values()))
 
     def rows(self) -> dict[str, HostArray]:
         """Return each batch's rows, by table."""
@@ -161,11 +170,11 @@ class Batches:
 
 
 def batch_sizes(edges_per_hop: HostArray, nodes_per_hop: HostArray) -> HostArray:
-    """Return the size of each batch, by which blocks are cut and memory is bounded."""
+    """Return the size of each batch, by which row groups are cut and memory is bounded."""
     return edges_per_hop.sum(axis=1) + nodes_per_hop.sum(axis=(1, 2)) + 1
 
 
-def read_batches(folder: Folder, manifest: Manifest) -> Batches:
+def read_batch_counts(folder: Folder, manifest: Manifest) -> BatchCounts:
     """Read the table, and check it against the manifest."""
     table = RowReader(folder, manifest.batches).read(range(manifest.batches.rows), _BATCH_COLUMNS)
     hops, count = manifest.num_hops, len(table)
@@ -175,7 +184,7 @@ def read_batches(folder: Folder, manifest: Manifest) -> Batches:
         ids = ids.decode() if isinstance(ids, Coded) else ids
         part, seeds = (table[name].to_numpy() for name in ("part", "seeds"))
         edges, nodes = (whole(table[name]).flatten().to_numpy() for name in _BATCH_COLUMNS[3:])
-        batches = Batches(
+        batches = BatchCounts(
             ids, part, seeds, edges.reshape(count, hops), nodes.reshape(count, types, hops + 1)
         )
         _check(batches, manifest)
@@ -184,7 +193,7 @@ def read_batches(folder: Folder, manifest: Manifest) -> Batches:
     return batches
 
 
-def _check(batches: Batches, manifest: Manifest) -> None:
+def _check(batches: BatchCounts, manifest: Manifest) -> None:
     if (batches.ids[1:] <= batches.ids[:-1]).any():
         raise ValueError("its batch IDs do not ascend")
     for table, sizes in batches.rows().items():
