@@ -58,9 +58,13 @@ class Draft:
         assert self.kind.owns(path), f"{path} would never be cleared away"
         return path
 
+    def fresh_path(self, label: str) -> str:
+        """Return a name in staging that no other attempt at the same task uses."""
+        return f"{_staging(self.write_id)}/{label}-{secrets.token_hex(8)}.tmp"
+
     def stage(self, name: str, write: Callable[[BinaryIO], object]) -> StagedFile:
         """Have `write` fill a file, and leave it open. Attempts at one name never collide."""
-        staged, path = _fresh_path(self), self.final_path(name)
+        staged, path = self.fresh_path("file"), self.final_path(name)
         with self.folder.create(staged) as file:
             write(file)
             return StagedFile(staged, path, file.tell())
@@ -98,7 +102,7 @@ def publish(draft: Draft, body: Mapping[str, Any], files: Sequence[StagedFile]) 
 
     The manifest also gets the keys `format`, `version`, `write_id` and `checksum`.
     """
-    folder, kind, staged = draft.folder, draft.kind, _fresh_path(draft)
+    folder, kind, staged = draft.folder, draft.kind, draft.fresh_path("manifest")
     head = {"format": kind.format, "version": kind.version, "write_id": draft.write_id}
     body = json.loads(json.dumps({**head, **body}))  # the checksum is of what a reader will see
     _check_destination(draft)
@@ -197,10 +201,6 @@ def _lock(folder: Folder) -> Iterator[bool]:
 
 def _staging(write_id: str) -> str:
     return f"_writing-{write_id}"
-
-
-def _fresh_path(draft: Draft) -> str:
-    return f"{_staging(draft.write_id)}/{secrets.token_hex(8)}.tmp"
 
 
 def _mark(folder: Folder, write_id: str) -> None:
