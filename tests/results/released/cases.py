@@ -1,10 +1,12 @@
-"""What is in the pickles beside this file, which commit 61b0be2 wrote. Never write them again.
+"""What is in the pickles that the releases wrote. Never write them again.
 
-With that commit on the path and the oldest libraries, `python cases.py` wrote each that they can
-make; a second run with Polars added that one.
+Those beside this file are 61b0be2's, and a later release has a folder. With the release on the
+path and the oldest libraries, `python cases.py FOLDER` wrote each that they can make; a second run
+with Polars added that one.
 """
 
 import pickle
+import sys
 from pathlib import Path
 
 import fsspec
@@ -87,23 +89,20 @@ def dgl_blocks():
     return pd.DataFrame(ROWS).renumber(seeds=SEEDS)[0].to_dgl(layers="per_hop")
 
 
-def lazy():
-    import dask.dataframe as dd
+def keyed_views():
+    """Batches with a key of two columns, hops from 1, text IDs, and columns of other forms."""
+    df = pd.DataFrame(ROWS).astype({"src": str, "dst": str})
+    df = df.assign(hop=df["hop"] + 1, epoch=3, rank=pd.array([1, None, 3, 4], "Int64"))
+    df = df.assign(pair=[[0.5, 1.0]] * 4, edge_id=[7, 8, 9, 10])
+    return views(df.renumber(hops=[1, 2], columns={"batch_id": ["epoch", "batch_id"]}))
 
-    df = pd.DataFrame(ROWS).astype({"batch_id": str})
-    seeds = {str(batch): ids for batch, ids in SEEDS.items()}
-    return [dd.from_pandas(df, npartitions=1).renumber(seeds=seeds, order="sorted")]
 
-
-def used_lazy():
-    """One that holds its tasks, and pairs for several batches."""
-    import dask.dataframe as dd
-
-    pairs = pd.DataFrame({"src": [1, 2, 3], "dst": [4, 5, 6], "batch_id": [9, 8, 9]})
-    df = pairs.assign(dst=7).iloc[:2]
-    made = dd.from_pandas(df, npartitions=2).renumber(seeds=cr.LinkSeeds(pairs))
-    made.renumber_map.compute(scheduler="sync")
-    return [made, made.persist(scheduler="sync")]
+def stored_version_2():
+    url, system = "memory://released-2", fsspec.filesystem("memory")
+    if not system.exists(url):
+        system.put(str(FOLDER.parents[1] / "store" / "version_2"), url, recursive=True)
+    keys = cr.read_parquet(f"{url}/keys")
+    return [keys, keys[0], cr.read_parquet(f"{url}/union")]
 
 
 # With the library that each needs.
@@ -117,14 +116,18 @@ CASES = {
     stored: "fsspec",
     others: "pandas",
     dgl_blocks: "dgl",
-    lazy: "dask.dataframe",
-    used_lazy: "dask.dataframe",
+    keyed_views: "pandas",
+    stored_version_2: "fsspec",
+}
+RELEASES = {
+    FOLDER: [case for case in CASES if case not in (keyed_views, stored_version_2)],
+    FOLDER / "6b21bdd": list(CASES),
 }
 
 if __name__ == "__main__":
     from importlib.util import find_spec
 
     for case, library in CASES.items():
-        path = FOLDER / f"{case.__name__}.pickle"
+        path = Path(sys.argv[1], f"{case.__name__}.pickle")
         if not path.exists() and find_spec(library):
             path.write_bytes(pickle.dumps(case()))
