@@ -4,7 +4,6 @@ Importing this package adds `df.renumber` to pandas, cuDF and dask frames. It im
 cuDF, CuPy, dask and torch itself.
 """
 
-import importlib as _importlib
 import typing as _typing
 
 from cugraph_renumber import accessor as _accessor
@@ -13,23 +12,23 @@ from cugraph_renumber.core import __version__ as __version__
 from cugraph_renumber.core.errors import RenumberError, RenumberWarning
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.distributed.lazy import LazyResult
+from cugraph_renumber.distributed.partition import renumber_partition
 from cugraph_renumber.inputs.seeds import LinkSeeds
+from cugraph_renumber.interop import dgl_blocks as _dgl_blocks
+from cugraph_renumber.interop.cugraph.bulk_sampler import read_bulk_sampler
+from cugraph_renumber.interop.cugraph.importer import from_cugraph
+from cugraph_renumber.interop.dgl_blocks import clone_block
+from cugraph_renumber.results import migration as _migration
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.block import Block
 from cugraph_renumber.results.csr import CSR
 from cugraph_renumber.results.result import RenumberResult
+from cugraph_renumber.sampling.graph import Graph
+from cugraph_renumber.sampling.neighbors import NeighborSample, sample_neighbors
+from cugraph_renumber.store.reading import read_parquet
+from cugraph_renumber.tools.alignment import align
 from cugraph_renumber.tools.description import Description
-
-if _typing.TYPE_CHECKING:
-    from cugraph_renumber.distributed.partition import renumber_partition
-    from cugraph_renumber.interop.cugraph.bulk_sampler import read_bulk_sampler
-    from cugraph_renumber.interop.cugraph.importer import from_cugraph
-    from cugraph_renumber.interop.dgl_blocks import clone_block
-    from cugraph_renumber.sampling.graph import Graph
-    from cugraph_renumber.sampling.neighbors import NeighborSample, sample_neighbors
-    from cugraph_renumber.store.reading import read_parquet
-    from cugraph_renumber.tools.alignment import align
-    from cugraph_renumber.tools.validation import validate
+from cugraph_renumber.tools.validation import validate
 
 __all__ = [
     "CSR",
@@ -57,30 +56,13 @@ __all__ = [
     "vertex_hops",
 ]
 
-# Loaded on first use, so that a program that only renumbers does not pay for them.
-_LAZY = {
-    "ClonableBlock": "interop.dgl_blocks",  # what pickles call the blocks of `to_dgl`
-    "Graph": "sampling.graph",
-    "NeighborSample": "sampling.neighbors",
-    "align": "tools.alignment",
-    "clone_block": "interop.dgl_blocks",
-    "from_cugraph": "interop.cugraph.importer",
-    "read_bulk_sampler": "interop.cugraph.bulk_sampler",
-    "read_parquet": "store.reading",
-    "renumber_partition": "distributed.partition",
-    "sample_neighbors": "sampling.neighbors",
-    "validate": "tools.validation",
-}
-
-
-def _load(name: str) -> _typing.Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(_importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
-
-
 if not _typing.TYPE_CHECKING:  # a type checker would otherwise accept every misspelt name
-    __getattr__ = _load
+
+    def __getattr__(name: str) -> type:
+        """Pickles of DGL blocks name a class that can only be made once DGL is imported."""
+        if name != "ClonableBlock":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _dgl_blocks.ClonableBlock
 
 
 def __dir__() -> list[str]:
@@ -88,3 +70,4 @@ def __dir__() -> list[str]:
 
 
 _accessor.register()
+_migration.alias_moved_modules()

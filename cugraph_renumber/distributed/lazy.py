@@ -24,7 +24,6 @@ from cugraph_renumber.frames import Coded, Frames, open_frame, read_values
 from cugraph_renumber.inputs.columns import batch_columns
 from cugraph_renumber.inputs.sample import find_roles, read_sample
 from cugraph_renumber.results.construct import renumber_frame
-from cugraph_renumber.results.migration import lazy_arguments
 from cugraph_renumber.results.result import RenumberResult
 
 _given: set[Hashable] = set()  # the warnings that this process has given for the lazy frames
@@ -104,10 +103,6 @@ class LazyResult:
         self._ddf, self._job, self._metas = ddf, job, metas
         self._held, self._held_divisions = held, divisions  # the pieces, once persisted
         self._passed = False  # whether they are known to have passed, and their warnings are given
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        current = "_ddf" in state
-        vars(self).update(state if current else vars(renumber_dask(*lazy_arguments(state))))
 
     @cached_property
     def edges(self) -> Any:

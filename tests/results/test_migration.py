@@ -1,4 +1,4 @@
-"""Pickles of the released version load, and new ones name nothing that may move."""
+"""Pickles of the releases load, and new ones name nothing that may move."""
 
 import io
 import pickle
@@ -9,12 +9,15 @@ import pandas as pd
 import pytest
 
 import cugraph_renumber as cr
+from cugraph_renumber.results.access import locate_batch
 from tests.results.released import cases
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # what other libraries say of their old pickles
 BATCH = ["batch_id", "vertices", "src", "dst", "edges", "nodes_per_hop", "seed_index"]
 CSR = ["indptr", "indices", "permutation", "majors", "offsets", "shape"]
-EACH = pytest.mark.parametrize("case", cases.CASES, ids=lambda case: case.__name__)
+PINNED = [
+    folder / f"{case.__name__}.pickle" for folder, own in cases.RELEASES.items() for case in own
+]
 
 
 def seen(value):
@@ -27,7 +30,8 @@ def seen(value):
         whole = fields(["edges", "renumber_map", "major", "order", "schema", "engine"])
         return whole, seen(value.restore()), seen(list(value))
     if isinstance(value, cr.Batch):
-        seeds, disjoint = value._tables.seeds, value._tables.map.subgraph is not None
+        tables, _ = locate_batch(value)
+        seeds, disjoint = tables.seeds, tables.map.subgraph is not None
         links = ["edge_label_index", "seed_columns"] * seeds.links
         return fields(BATCH + links + ["subgraph"] * disjoint)
     if isinstance(value, cr.CSR):
@@ -36,8 +40,6 @@ def seen(value):
         return fields(name for name in value.__dataclass_fields__ if "reason" not in name)
     if isinstance(value, cr.NeighborSample):
         return seen(value.renumber()[0].vertices), value.edges["dst"].tolist()
-    if isinstance(value, cr.LazyResult):
-        return seen(value.compute(scheduler="sync"))
     if isinstance(value, Exception):
         return type(value), str(value)
     if isinstance(value, dict):
@@ -52,14 +54,17 @@ def seen(value):
     if hasattr(value, "schema"):
         rows = value.to_pylist() if hasattr(value, "to_pylist") else value.to_dicts()
         return type(value), value.schema, rows
-    return (type(value), value.dtype, value.tolist()) if hasattr(value, "tolist") else value
+    if hasattr(value, "tolist"):
+        return type(value), value.dtype, repr(value.tolist())  # as text, a NaN equals itself
+    return value
 
 
-@EACH
-def test_released_pickles_load(case):
+@pytest.mark.parametrize("path", PINNED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_released_pickles_load(path):
+    case = getattr(cases, path.stem)
     pytest.importorskip(cases.CASES[case])
     wanted = seen(case())
-    loaded = pickle.loads((cases.FOLDER / f"{case.__name__}.pickle").read_bytes())
+    loaded = pickle.loads(path.read_bytes())
     assert seen(loaded) == wanted
     assert seen(pickle.loads(pickle.dumps(loaded))) == wanted
 
@@ -71,10 +76,12 @@ def test_they_load_before_the_package_is_imported():
     assert done.stdout == "('user', 'item')\n", done.stderr
 
 
-@EACH
+def test_the_package_adds_no_finder_of_its_own():
+    assert not [each for each in sys.meta_path if type(each).__module__.startswith("cugraph")]
+
+
+@pytest.mark.parametrize("case", cases.CASES, ids=lambda case: case.__name__)
 def test_new_pickles_name_only_the_package_itself(case):
-    if case in (cases.lazy, cases.used_lazy):
-        pytest.skip("a lazy result is a job, which lasts no longer than dask's own pickles")
     pytest.importorskip(cases.CASES[case])
     modules = set()
 
