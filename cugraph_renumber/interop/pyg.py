@@ -78,10 +78,15 @@ def _vertices(
     """Return the attributes of each vertex type."""
     vertex_map, seeds, ids = tables.map, tables.seeds, tables.map.ids(batch)
     gathered = {}
+    first = vertex_map.nodes_per_hop[batch, :, 0].tolist()
+    needed = [
+        seeds.host_index[p] if seeds.given else slice(n)
+        for p, n in zip(seeds_by_type, first, strict=True)
+    ]
     for name, table in features.items():
         if not isinstance(table, Features):
-            table = Features(table, name, tables.schema, live=True)
-        gathered[name] = table.gather(ids)
+            table = Features(table, name, tables.schema, many_batches=False)
+        gathered[name] = table.gather(ids, needed)
     by_type = []
     for kind, counts in enumerate(vertex_map.nodes_per_hop[batch].tolist()):
         own = {name: rows[kind] for name, rows in gathered.items() if rows[kind] is not None}

@@ -68,10 +68,7 @@ class PygBatches:
 
     def versions(self) -> list[int] | None:
         """Return torch's counts of the tables' changes, or None if a table is being learnt."""
-        tensors = [tensor for table in (self.x, self.y) if table for tensor in table.tensors]
-        if any(tensor.requires_grad for tensor in tensors):
-            return None
-        return [tensor._version for tensor in tensors if not tensor.is_inference()]
+        return [] if all(t is None or t.is_private for t in (self.x, self.y)) else None
 
     def transformed(self, data: Data | HeteroData) -> Any:
         return data if self.transform is None else self.transform(data)
