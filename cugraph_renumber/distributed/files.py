@@ -2,7 +2,7 @@
 
 A worker's memory does not grow with the job. One call reads, renumbers and writes a partition, and
 sends what is left of it to the client. The seeds wait in the draft's staging directory, from which
-each partition loads only the blocks that its batch IDs fall in.
+each partition loads only the chunks that its batch IDs fall in.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from cugraph_renumber.distributed.regrouping import regroup
 from cugraph_renumber.distributed.seed_index import (
     NO_BATCHES,
     InputFile,
-    SeedBlock,
+    SeedChunk,
     SeedFiles,
     SeedIndex,
     SeedsByBatch,
@@ -37,7 +37,7 @@ from cugraph_renumber.store.writing import Record, commit, write_part
 
 __all__ = ["SeedFiles", "map_files", "store_files", "store_job", "store_pieces"]
 
-SEEDS_A_BLOCK = 2**16
+SEEDS_A_CHUNK = 2**16
 Item = TypeVar("Item")
 Returned = TypeVar("Returned")
 Warned = tuple[Returned, Sequence[RenumberWarning]]
@@ -136,12 +136,12 @@ def _index_seeds(job: Job, draft: Draft, executor: Executor) -> SeedIndex:
         return SeedIndex.of(job.seeds, *executor.run("read-seeds", job.seed_reads))
     staging = [read.then(partial(_stage_seeds, draft=draft)) for read in job.seed_reads]
     parts = executor.run("read-seeds", staging) if staging else [_stage_seeds(job.seeds, draft)]
-    return SeedIndex(job.seeds.take(NO_BATCHES), [block for part in parts for block in part])
+    return SeedIndex(job.seeds.take(NO_BATCHES), [chunk for part in parts for chunk in part])
 
 
-def _stage_seeds(seeds: SeedsByBatch, draft: Draft) -> list[SeedBlock]:
-    blocks = list(seeds.split(SEEDS_A_BLOCK))
-    return list(map(SeedBlock.of, blocks, _stage(draft, blocks))) if blocks else []
+def _stage_seeds(seeds: SeedsByBatch, draft: Draft) -> list[SeedChunk]:
+    chunks = list(seeds.split(SEEDS_A_CHUNK))
+    return list(map(SeedChunk.of, chunks, _stage(draft, chunks))) if chunks else []
 
 
 def _stage(draft: Draft, values: Sequence[Any]) -> list[Callable[[], Any]]:

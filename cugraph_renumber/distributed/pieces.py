@@ -16,6 +16,7 @@ from cugraph_renumber.distributed.seed_index import SeedIndex
 from cugraph_renumber.distributed.summary import SplitCheck, Summary, give_warnings
 from cugraph_renumber.frames import open_frame
 from cugraph_renumber.inputs.sample import find_roles
+from cugraph_renumber.results.access import tables_of
 from cugraph_renumber.results.construct import concat_batches, index_rows, renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
@@ -60,7 +61,7 @@ def renumber_piece(
     library, frame = open_frame(partition)
     with naming(place), held_warnings() as warnings:
         own = seeds.for_partition(library, frame, find_roles(library, frame, options))
-        tables = renumber_frame(library, frame, own, options, seeds.forms)._tables
+        tables = tables_of(renumber_frame(library, frame, own, options, seeds.forms))
     return Piece(tables, row_keys, warnings)
 
 
@@ -68,7 +69,7 @@ def renumber_rest(whole: Summary, seeds: SeedIndex, *, options: Options, blank: 
     """Return the last piece of a job, given the summary of the others."""
     with held_warnings() as warnings:
         own = seeds.left_over(whole.batch_ids)
-        tables = renumber_frame(*open_frame(blank), own, options, seeds.forms)._tables
+        tables = tables_of(renumber_frame(*open_frame(blank), own, options, seeds.forms))
     regrouped = options.split_batches == "regroup"
     row_keys = tables.xp.empty(0, dtype=np.int64) if regrouped else None
     return Piece(tables, row_keys, [*whole.warnings, *warnings])

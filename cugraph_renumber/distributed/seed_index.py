@@ -75,7 +75,7 @@ class SeedsByBatch:
             yield self.take(np.arange(first, last))
 
 
-class SeedBlock(NamedTuple):
+class SeedChunk(NamedTuple):
     """Seeds that need only be loaded for the batch IDs from `first` to `last`."""
 
     first: Any
@@ -84,7 +84,7 @@ class SeedBlock(NamedTuple):
     forms: list[Form]
 
     @classmethod
-    def of(cls, seeds: SeedsByBatch, load: Callable[[], SeedsByBatch]) -> SeedBlock:
+    def of(cls, seeds: SeedsByBatch, load: Callable[[], SeedsByBatch]) -> SeedChunk:
         forms = list(map(form_of, _riding(seeds.seeds).values()))
         return cls(seeds.batch_ids.item(0), seeds.batch_ids.item(-1), load, forms)
 
@@ -127,28 +127,28 @@ class InMemory:
 @dataclass(frozen=True, eq=False)
 class SeedIndex:
     blank: SeedsByBatch  # no seeds, of the job's kind
-    blocks: Sequence[SeedBlock] = ()  # in the order given; their ranges may overlap
+    chunks: Sequence[SeedChunk] = ()  # in the order given; their ranges may overlap
 
     @classmethod
     def of(cls, *parts: SeedsByBatch) -> SeedIndex:
         """Index seeds that are in memory."""
-        blocks = [SeedBlock.of(part, InMemory(part)) for part in parts if len(part.batch_ids)]
-        return cls(parts[0].take(NO_BATCHES), blocks)
+        chunks = [SeedChunk.of(part, InMemory(part)) for part in parts if len(part.batch_ids)]
+        return cls(parts[0].take(NO_BATCHES), chunks)
 
     @cached_property
     def forms(self) -> dict[Hashable, Form]:
         """The form of each column that rides along, which one partition's seeds may not show."""
-        merged = merge_forms(block.forms for block in self.blocks)
+        merged = merge_forms(chunk.forms for chunk in self.chunks)
         return dict(zip(_riding(self.blank.seeds), merged, strict=False))
 
     def for_partition(self, library: Frames, frame: Any, roles: Roles) -> Seeds:
         """Return the seeds of the batches that have rows in `frame`."""
-        if not self.blocks or not library.length(frame):
+        if not self.chunks or not library.length(frame):
             return self._join([])
         if not self.blank.named or "batch_id" not in roles:
             return self.left_over(NO_BATCHES)
         present = batches_in(library, frame, roles)
-        found = (block.find(present) for block in self.blocks if block.may_have(present))
+        found = (chunk.find(present) for chunk in self.chunks if chunk.may_have(present))
         return self._join([seeds.take(places) for seeds, places in found])
 
     def left_over(self, with_rows: HostArray) -> Seeds:
@@ -157,16 +157,16 @@ class SeedIndex:
         if not self.blank.named and len(with_rows):
             return self._join([])
         if not self.blank.named:
-            return Seeds.concat([self.blank.seeds, *(block.load().seeds for block in self.blocks)])
+            return Seeds.concat([self.blank.seeds, *(chunk.load().seeds for chunk in self.chunks)])
         parts = []
-        for seeds, places in (block.find(with_rows) for block in self.blocks):
+        for seeds, places in (chunk.find(with_rows) for chunk in self.chunks):
             parts.append(seeds.take(np.delete(np.arange(len(seeds.batch_ids)), places)))
         return self._join(parts)
 
     def check(self, with_rows: HostArray) -> None:
         """Raise if these are one batch's plain IDs, and the job has several batches."""
         several = len(with_rows) and with_rows.item(0) != with_rows.item(-1)
-        if several and self.blocks and not self.blank.named:
+        if several and self.chunks and not self.blank.named:
             raise RenumberError(SEEDS_NEED_BATCHES)
 
     def _join(self, found: Sequence[SeedsByBatch]) -> Seeds:

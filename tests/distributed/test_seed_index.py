@@ -1,4 +1,4 @@
-"""Seeds that are a dask frame or files, and that a partition takes from several blocks."""
+"""Seeds that are a dask frame or files, and that a partition takes from several chunks."""
 
 import pickle
 import uuid
@@ -17,8 +17,8 @@ from tests.store.comparing import assert_same, assert_same_result
 
 
 @pytest.fixture(autouse=True)
-def small_blocks(monkeypatch):
-    monkeypatch.setattr(files, "SEEDS_A_BLOCK", 4)
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(files, "SEEDS_A_CHUNK", 4)
 
 
 @pytest.mark.parametrize("case", test_options.FRAME_CASES, ids=lambda case: case.__name__)
@@ -48,7 +48,7 @@ def test_files_of_seeds_stay_out_of_the_graph(dd, tmp_path):
         assert_same_result(result, df.renumber(seeds=seeds))
 
 
-def test_a_partition_loads_only_the_blocks_of_its_batches(dd, monkeypatch, tmp_path):
+def test_a_partition_loads_only_the_chunks_of_its_batches(dd, monkeypatch, tmp_path):
     loads, real = [], files._load
     monkeypatch.setattr(files, "_load", lambda *args: loads.append(args) or real(*args))
     df = jobs.rows(*[(1, 2, 0, batch) for batch in range(20)])
