@@ -6,6 +6,7 @@ import argparse
 
 import pandas as pd
 
+from cugraph_renumber.core import runtime
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import ENGINES
 from cugraph_renumber.engines import pick_engine
@@ -72,8 +73,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _choose_engine(asked: str | None) -> tuple[str, str]:
     """Return the engine, and in words where it runs."""
-    from numba import config
-
     if asked == "cpu":
         return "cpu", "on the CPU, as asked"
     try:
@@ -82,7 +81,7 @@ def _choose_engine(asked: str | None) -> tuple[str, str]:
         if asked:
             raise
         return "cpu", "on the CPU: there is no usable GPU (--engine cuda says why)"
-    if config.ENABLE_CUDASIM:
+    if runtime.SIMULATED:
         return "cuda", "on the CPU, by the CUDA kernels in Numba's simulator"
     return "cuda", "on the GPU"
 

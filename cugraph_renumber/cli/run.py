@@ -20,14 +20,14 @@ from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import ENGINES, MAJORS, ORDERS, SPLITS, Options
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.distributed.files import SeedFiles, map_files, store_files
+from cugraph_renumber.frames.host_forms import concatenate
 from cugraph_renumber.inputs.seeds import LinkSeeds
 from cugraph_renumber.interop.cugraph.bulk_sampler import bulk_sampler_files, read_bulk_sampler
 from cugraph_renumber.results.display import counted
 from cugraph_renumber.store.drafts import Draft
 from cugraph_renumber.store.folder import Folder
-from cugraph_renumber.store.layouts import concatenate
 from cugraph_renumber.store.manifest import read_manifest
-from cugraph_renumber.store.writing import Record, commit, open_draft, write_part
+from cugraph_renumber.store.writing import PartRecord, commit, open_draft, write_part
 
 _PLAIN_OPTIONS = ("num_hops", "hops", "major", "order", "disjoint", "threads")
 _BULK_OPTIONS = ("renumber", "compression", "compress_per_hop")
@@ -203,7 +203,7 @@ def _convert(
     seeds: list[Dataset],
     as_seeds: Callable[[Any], Any],
     numbered_path: tuple[int, str],
-) -> Record:
+) -> PartRecord:
     number, path = numbered_path
     given = as_seeds(concatenate([file.read() for file in seeds[0].files])) if seeds else None
     return write_part(draft, number, read_bulk_sampler(path, seeds=given, **options))

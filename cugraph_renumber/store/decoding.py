@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from cugraph_renumber.core.arrays import HostArray, offsets_of
 from cugraph_renumber.core.caching import cached_property
+from cugraph_renumber.frames.host_forms import ARRAYS, HostForm, form_named
 from cugraph_renumber.inputs.columns import BatchKey, Roles, role_columns
 from cugraph_renumber.results.construct import concat_batches, read_map
 from cugraph_renumber.results.tables import EdgeFrame, Renumbered, SeedTable
@@ -26,9 +27,9 @@ Positions = range | HostArray  # of rows in a file, ascending
 
 @dataclass
 class Excerpt:
-    """Batches that were read: on the host, with their frames in their family's form."""
+    """Batches that were read: on the host, with their frames in their host form."""
 
-    family: layouts.Family
+    form: HostForm
     batches: Renumbered
     endpoints: list[Any]  # for each part read: its original endpoint columns, without rows
     masked: set[Hashable]  # columns that are nullable on the host only
@@ -38,9 +39,9 @@ class Excerpt:
     def for_user(self, on_device: bool) -> Renumbered:
         """Return the batches in the library, and on the device, that the user is to get."""
         edges, types = self.batches.edges, {}
-        library, frame = self.family.to_user(edges.frame, on_device, self.masked)
+        library, frame = self.form.to_user(edges.frame, on_device, self.masked)
         if self.endpoints:
-            ends = self.family.to_user(_common(self.family, self.endpoints), on_device)[1]
+            ends = self.form.to_user(_common(self.form, self.endpoints), on_device)[1]
             types = {name: library.dtype(ends, name) for name in library.names(ends)}
         edges = replace(edges, library=library, frame=frame, dtypes=types)
         return replace(self.batches, edges=edges)
@@ -52,13 +53,13 @@ def concat_excerpts(parts: Sequence[Excerpt]) -> Excerpt:
         return parts[0]
     library = parts[0].batches.edges.library
     filled = [part for part in parts if library.length(part.batches.edges.frame)] or parts[:1]
-    frame = parts[0].family.concatenate([part.batches.edges.frame for part in filled])
+    frame = parts[0].form.concatenate([part.batches.edges.frame for part in filled])
     if keys := [part.row_keys for part in filled if part.row_keys is not None]:
         frame = library.take(frame, np.argsort(np.concatenate(keys), kind="stable"))
     batches = concat_batches([part.batches for part in parts], frame)
     endpoints = [part.endpoints[0] for part in filled]
     masked = {name for part in parts for name in part.masked}
-    return Excerpt(parts[0].family, batches, endpoints, masked, None, None)
+    return Excerpt(parts[0].form, batches, endpoints, masked, None, None)
 
 
 class PartReader:
@@ -73,7 +74,8 @@ class PartReader:
     ) -> None:
         self._manifest, self._part, self._batches = manifest, manifest.parts[number], batches
         self._layout, self._open = manifest.layouts[self._part.layout], open_
-        self._family = layouts.FAMILIES[self._layout["library"]]
+        self._form = form_named(self._layout["library"])
+        self._codec = layouts.CODECS[self._form.container]
         self._schemas = {t: dtypes.schema_from_text(s) for t, s in self._layout["arrow"].items()}
         self._offsets = {table: offsets_of(counts) for table, counts in batches.rows().items()}
         self._offsets["rows"] = self._offsets["edges"]
@@ -82,6 +84,8 @@ class PartReader:
             role: BatchKey(names[i] for i in at) if isinstance(at, list) else names[at]
             for role, at in self._layout["roles"].items()
         }
+        if "time" in self._layout:
+            self._roles["time"] = names[self._layout["time"]]
         self._identified: set[str] = set()
         sizes = batch_sizes(batches.edges_per_hop, batches.nodes_per_hop)
         self.cuts: list[int] = cut_groups(sizes).tolist()
@@ -98,14 +102,14 @@ class PartReader:
             keys, edges_per_hop = keys[order], None
         elif keys is not None:
             places = keys
-        family, categories = self._family, self._categories()
-        frame = family.decode(edges, layout["columns"], categories, "edges")
-        if family.has_index:
+        form, categories = self._form, self._categories()
+        frame = self._codec.decode(edges, layout["columns"], categories, "edges")
+        if self._codec.has_index:
             self._label_axes(frame, rows, places, categories)
         masked = {self._names[place] for place in layout.get("masked", ())}
         keys = keys if self._manifest.options.global_rows else None
-        batches = self._with_frame(picks, family, frame)
-        return Excerpt(family, batches, [self._endpoints], masked, keys, edges_per_hop)
+        batches = self._with_frame(picks, form, frame)
+        return Excerpt(form, batches, [self._endpoints], masked, keys, edges_per_hop)
 
     def read_for_export(self, picks: HostArray) -> Excerpt:
         """Like `read`, but without the index and the hop and batch columns, which no model gets."""
@@ -116,13 +120,13 @@ class PartReader:
         ]
         plain = all(column["dtype"]["kind"] == "numpy" for column in columns)
         distinct = len(set(self._names)) == len(self._names)
-        family = layouts.NUMPY if plain and distinct else self._family  # which is cheaper to build
+        form = ARRAYS if plain and distinct else self._form  # which is cheaper to build
         edges = self._table("edges", self._rows("edges", picks), [c["field"] for c in columns])
-        frame = family.decode(edges, columns, self._categories(), "edges")
-        batches = self._with_frame(picks, family, frame)
-        return Excerpt(family, batches, [], set(), None, self._batches.edges_per_hop[picks])
+        frame = layouts.CODECS[form.container].decode(edges, columns, self._categories(), "edges")
+        batches = self._with_frame(picks, form, frame)
+        return Excerpt(form, batches, [], set(), None, self._batches.edges_per_hop[picks])
 
-    def _with_frame(self, picks: HostArray, family: layouts.Family, frame: Any) -> Renumbered:
+    def _with_frame(self, picks: HostArray, form: HostForm, frame: Any) -> Renumbered:
         options = self._manifest.options
         extra = ["hop"] * (options.order == "sources_first") + ["subgraph"] * options.disjoint
         table = self._table("renumber_map", self._rows("renumber_map", picks), ["vertex", *extra])
@@ -137,19 +141,20 @@ class PartReader:
         )
         vertex_map.whole_kinds = self._manifest.id_kinds
         return Renumbered(
-            EdgeFrame(family.frames, frame, self._roles, {}, options.hops, self._manifest.forms),
+            EdgeFrame(form.frames, frame, self._roles, {}, options.hops, self._manifest.forms),
             vertex_map,
             self._seeds(picks),
             options.major,
             options.order,
             options.schema,
             self._manifest.engine,
+            check=self._manifest.check,
         )
 
     @cached_property
     def _endpoints(self) -> Any:
         nothing, columns = _empty(self._schemas["endpoints"]), self._layout["endpoints"]
-        return self._family.decode(nothing, columns, self._categories(), "endpoints")
+        return self._codec.decode(nothing, columns, self._categories(), "endpoints")
 
     def _rows(self, table: str, picks: HostArray) -> Positions:
         starts, stops = self._offsets[table][picks], self._offsets[table][picks + 1]
@@ -240,12 +245,12 @@ def _as_written(table: pa.Table, schema: pa.Schema) -> pa.Table:
     return table if table.schema == schema else table.cast(schema)
 
 
-def _common(family: layouts.Family, endpoints: list[Any]) -> Any:
+def _common(form: HostForm, endpoints: list[Any]) -> Any:
     """Return the endpoint columns whose dtypes hold the IDs of every part."""
     first = endpoints[0]
     if len(endpoints) == 1:
         return first
-    if not family.has_index:
-        return family.concatenate(endpoints)
+    if not layouts.CODECS[form.container].has_index:
+        return form.concatenate(endpoints)
     kept = [n for n in first.columns if len({ends[n].dtype.name for ends in endpoints}) == 1]
-    return family.concatenate([ends[kept] for ends in endpoints])
+    return form.concatenate([ends[kept] for ends in endpoints])

@@ -23,7 +23,6 @@ from cugraph_renumber.frames import Coded, ids_to_arrow, read_host
 from cugraph_renumber.frames.arrow_frames import ArrowFrames
 
 Spec = dict[str, Any]
-WIDE_KEY, WIDE_TYPES = b"cugraph_renumber.polars_type", ("Int128", "UInt128")
 _PLAIN_TYPES = (pa.bool_(), pa.float32(), pa.float64(), pa.string(), pa.large_string())
 _HAS_NAN_STRINGS = "na_value" in inspect.signature(pd.StringDtype).parameters
 
@@ -129,11 +128,6 @@ def decode_pandas(values: Any, spec: Spec, categories: pa.Array | None = None) -
 
 def take_rows(table: pa.Table, rows: HostArray) -> pa.Table:
     return ArrowFrames().take(table, rows)
-
-
-def wide_type(field: pa.Field) -> str | None:
-    """Return the type of the Polars integers whose digits a field holds, if it does."""
-    return (field.metadata or {}).get(WIDE_KEY, b"").decode() or None
 
 
 def encode_arrow(field: pa.Field, values: Any) -> Encoded:

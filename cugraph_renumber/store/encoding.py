@@ -13,13 +13,14 @@ import pyarrow as pa
 
 from cugraph_renumber.core.arrays import Array, HostArray, offsets_of, to_host
 from cugraph_renumber.frames import ids_to_arrow, real_pandas
+from cugraph_renumber.frames.host_forms import form_of, masked_columns
 from cugraph_renumber.inputs.columns import BatchKey, batch_id_columns, role_columns
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.store import dtypes, layouts
 from cugraph_renumber.store.row_groups import batch_sizes, cut_groups
 
 Stream = tuple[pa.Schema, Iterator[pa.Table]]
-_NULLABLE = ("edge_id", "src_type", "dst_type")  # the roles whose columns may have nulls
+_NULLABLE = ("edge_id", "src_type", "dst_type", "time")  # the roles whose columns may have nulls
 OWN_FIELDS = ("vertex_type", "local_id", "vertex", "hop", "subgraph", "edge_type", "label")
 
 
@@ -34,28 +35,34 @@ class EncodedPart:
 def encode_part(tables: Tables, row_keys: Array | None) -> EncodedPart:
     """Check that everything can be stored. The row groups are made later, as they are written."""
     library, roles = tables.edges.library, tables.edges.roles
-    family = layouts.FAMILIES[library.name]
-    frame = family.from_user(library, tables.edges.frame)
-    edges = family.encode(frame, "edges")
-    ends = family.encode(family.from_user(library, tables.empty_endpoints()), "endpoints")
+    form = form_of(library)
+    codec = layouts.CODECS[form.container]
+    frame = form.from_user(library, tables.edges.frame)
+    edges = codec.encode(frame, "edges")
+    ends = codec.encode(form.from_user(library, tables.empty_endpoints()), "endpoints")
     place = list(library.names(tables.edges.frame)).index
     layout: dict[str, Any] = {
-        "library": family.name,
+        "library": form.name,
         "columns": edges.layout,
         "roles": {
             role: list(map(place, name)) if isinstance(name, BatchKey) else place(name)
             for role, name in roles.items()
+            if role != "time"
         },
         "endpoints": ends.layout,
         "index": [],
     }
+    if "time" in roles:  # not among the roles, where earlier releases would keep it from exports
+        layout["time"] = place(roles["time"])
     index, index_range = layouts.Columns({}, [], {}), None
-    if family.has_index:
+    if codec.has_index:
         if isinstance(frame.index, pd.RangeIndex) and row_keys is None:
             index_range = [frame.index.start, frame.index.step]
         else:
             index = layouts.PANDAS.encode_index(frame.index)
-        layout |= layouts.describe_pandas(library, tables.edges.frame, frame)
+        layout |= layouts.describe_axes(frame)
+        if masked := masked_columns(library, tables.edges.frame, frame):
+            layout["masked"] = masked
         layout["index"] = index.layout
 
     cuts = cut_groups(batch_sizes(tables.rows.per_hop, tables.map.nodes_per_hop))
@@ -156,7 +163,7 @@ def _type_names(tables: Tables, kinds: HostArray) -> pa.Array:
 
 
 def _encode_map(tables: Tables, batch_key: Callable, cuts: HostArray) -> Stream:
-    """Most of the map's columns follow from the counts, so only a row group of them is ever made."""
+    """Most of the map's columns follow from the counts, so they are made a row group at a time."""
     given = tables.map
     labels = None if given.labels is None else ids_to_arrow(given.labels)
     vertices, hop, subgraph = (

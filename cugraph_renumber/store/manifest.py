@@ -69,6 +69,7 @@ class Manifest:
     version: int = RESULT.version
     forms: list[Any] | None = None  # of the edge columns, over all parts
     id_kinds: list[str | None] | None = None  # of each vertex type
+    check: bool = True  # whether exports check the sample first
 
     def files(self) -> list[File]:
         return [self.batches, *(file for part in self.parts for file in part.files.values())]

@@ -24,7 +24,7 @@ from cugraph_renumber.engines import pick_engine
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.construct import index_rows
 from cugraph_renumber.results.display import counted
-from cugraph_renumber.results.result import RenumberResult
+from cugraph_renumber.results.result import RenumberResult, Transform
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.store.decoding import Excerpt, PartReader, concat_excerpts
 from cugraph_renumber.store.folder import Folder
@@ -42,7 +42,6 @@ _MISFITS = (
     TypeError,
     ValueError,
 )
-Transform = Callable[[Tables], Tables]
 
 
 @public_call
@@ -152,15 +151,10 @@ class StoredResult(RenumberResult):
     def _transformed(
         self, function: Transform, schema: Schema | None, made_by: tuple[Any, ...]
     ) -> StoredResult:
-        """Return a view that passes all it reads through `function`, which keeps the batches.
-
-        `made_by` is the public function that gives this view, and its arguments, for pickling.
-        """
         state = self._folder, self._manifest, self._on_device
         return StoredResult(*state, (*self._transforms, function), schema, made_by)
 
     def _parts(self) -> Iterator[tuple[RenumberResult, HostArray | None]]:
-        """Yield each part as a result in memory, with the keys that order its rows, if any."""
         for number in range(len(self._manifest.parts)):
             with self._checked():
                 part = self._read_part(number)
@@ -168,13 +162,9 @@ class StoredResult(RenumberResult):
             yield result, part.row_keys
 
     def _schedule(self, order: HostArray) -> Iterator[Callable[[], Batch]]:
-        """Yield a function for each position in `order` that gives its batch, on any thread.
-
-        The batches are for exporting: their `edges` may lack the index and some columns.
-
-        A row group would be decoded again for each of its batches once the cache cannot hold them all.
-        So the order is cut into stretches of the cache's size, and the small batches of a stretch
-        are picked out in one pass over their row groups.
+        """A shuffled order would decode a row group again for each of its batches, once the cache
+        cannot hold them all. So the order is cut into stretches of the cache's size, and the small
+        batches of a stretch are picked out in one pass over their row groups.
         """
         sizes = batch_sizes(self._batches.edges_per_hop, self._batches.nodes_per_hop)
         if sizes.sum() <= CACHED_ROWS:
@@ -203,8 +193,10 @@ class StoredResult(RenumberResult):
         number, picks = self._batches.part.item(index), self._places[1][[index]]
         return Batch(self._read(number, picks, for_export=True), 0)
 
-    @cached_property
-    def _tables(self) -> Tables:  # type: ignore[override]
+    def _size(self) -> int:
+        return self._manifest.counts.edges + self._manifest.counts.vertices
+
+    def _read_all(self) -> Tables:
         counts = self._manifest.counts
         if max(counts.edges, counts.vertices) > limits.MAX_ROWS:
             raise RenumberError(
@@ -255,10 +247,10 @@ class StoredResult(RenumberResult):
         tables = groups.pop(key, None)
         if tables is None:
             tables = self._read(number, np.arange(first, last))
-            held = sum(map(_size, [tables, *groups.values()]))
+            held = sum(map(_rows_held, [tables, *groups.values()]))
             with suppress(KeyError):  # none is left
                 while held > CACHED_ROWS:
-                    held -= _size(groups.popitem(last=False)[1])
+                    held -= _rows_held(groups.popitem(last=False)[1])
         groups[key] = tables
         return tables
 
@@ -295,5 +287,5 @@ class StoredResult(RenumberResult):
         return f"{', '.join(parts)}; {options}, stored at {self._folder.url}"
 
 
-def _size(tables: Tables) -> int:
+def _rows_held(tables: Tables) -> int:
     return len(tables.rows.src) + len(tables.map.vertices) + len(tables.batch_ids)

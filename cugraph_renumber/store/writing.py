@@ -13,23 +13,24 @@ from cugraph_renumber.core import __version__
 from cugraph_renumber.core.arrays import Array, HostArray
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import EngineName
+from cugraph_renumber.results.access import parts_of, tables_of
 from cugraph_renumber.results.construct import common_hops, concat_batch_ids, pad_hops
 from cugraph_renumber.results.edge_columns import Form, merge_forms
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.store.drafts import Draft, StagedFile, committed_id, open_draft, publish
 from cugraph_renumber.store.encoding import encode_part, stored_hops
 from cugraph_renumber.store.manifest import File, Manifest, Part, Settings, count_rows
-from cugraph_renumber.store.reading import StoredResult
 from cugraph_renumber.store.row_groups import BatchCounts, write_file
 
 
 @dataclass(frozen=True)
-class Record:
+class PartRecord:
     """What `commit` needs to know of a part."""
 
     number: int
     settings: Settings
     engine: EngineName | None
+    check: bool
     links: bool
     id_kinds: list[str | None]
     forms: list[Form]
@@ -43,6 +44,9 @@ class Record:
     nodes_per_hop: HostArray
 
 
+Record = PartRecord
+
+
 def write_result(
     result: RenumberResult,
     path: Any,
@@ -51,9 +55,8 @@ def write_result(
     storage_options: Mapping[str, Any] | None = None,
 ) -> None:
     """Store a result. One that is itself stored is copied a part at a time."""
-    parts = result._parts() if isinstance(result, StoredResult) else [(result, None)]
     with open_draft(path, overwrite=overwrite, storage_options=storage_options) as draft:
-        write_results(draft, parts)
+        write_results(draft, parts_of(result))
 
 
 def write_results(draft: Draft, results: Iterable[tuple[RenumberResult, Array | None]]) -> None:
@@ -63,13 +66,13 @@ def write_results(draft: Draft, results: Iterable[tuple[RenumberResult, Array | 
 
 def write_part(
     draft: Draft, number: int, result: RenumberResult, *, row_keys: Array | None = None
-) -> Record:
+) -> PartRecord:
     """Stage the files of one partition. It is safe to run this twice, even at the same time.
 
     Rows are read back by `number` and then in input order, unless every part has `row_keys`:
     an integer for each input row, by which the rows of all parts are then sorted.
     """
-    tables, written = result._tables, {}
+    tables, written = tables_of(result), {}
     if row_keys is not None and len(row_keys) != (rows := len(tables.rows.src)):
         raise RenumberError(f"There are {len(row_keys):,} row keys for {rows:,} rows.")
     part = encode_part(tables, row_keys)
@@ -81,12 +84,13 @@ def write_part(
                 f"A column cannot be stored in Parquet: {error}. Convert it, or drop it."
             ) from error
     disjoint, keyed = tables.map.subgraph is not None, row_keys is not None
-    return Record(
+    return PartRecord(
         number=number,
         settings=Settings(
             tables.major, tables.order, tables.schema, disjoint, keyed, stored_hops(tables)
         ),
         engine=tables.engine,
+        check=tables.check,
         links=tables.seeds.links,
         id_kinds=tables.map.id_kinds,
         forms=tables.columns.forms,
@@ -101,14 +105,14 @@ def write_part(
     )
 
 
-def commit(draft: Draft, records: Sequence[Record]) -> None:
+def commit(draft: Draft, records: Sequence[PartRecord]) -> None:
     """Make the staged parts the result at the draft's path."""
     if committed_id(draft) != draft.write_id:  # else this is a retry
         manifest, staged = _describe(draft, records)
         publish(draft, manifest.body(), staged)
 
 
-def _describe(draft: Draft, records: Sequence[Record]) -> tuple[Manifest, list[StagedFile]]:
+def _describe(draft: Draft, records: Sequence[PartRecord]) -> tuple[Manifest, list[StagedFile]]:
     """Stage the `batches` table. Return the manifest, and all the files that it lists."""
     rows = sum(int(record.edges_per_hop.sum()) for record in records)
     hops = common_hops([record.nodes_per_hop for record in records], rows)
@@ -140,6 +144,7 @@ def _describe(draft: Draft, records: Sequence[Record]) -> tuple[Manifest, list[S
         parts=parts,
         forms=merge_forms(record.forms for record in records),
         id_kinds=id_kinds,
+        check=all(record.check for record in records),
     )
     return manifest, [staged, *(file for record in records for file in record.staged)]
 
@@ -151,7 +156,7 @@ def _one_kind(by_part: Iterable[str | None]) -> str | None:
     return kind
 
 
-def _all_batches(records: Sequence[Record], hops: int) -> BatchCounts:
+def _all_batches(records: Sequence[PartRecord], hops: int) -> BatchCounts:
     ids, order = concat_batch_ids([record.batch_ids for record in records])
     sizes = [len(record.batch_ids) for record in records]
     return BatchCounts(

@@ -13,6 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import cugraph_renumber as cr
+from cugraph_renumber.results.access import locate_batch, tables_of
 from cugraph_renumber.store import row_groups
 from cugraph_renumber.store.manifest import MANIFEST
 from tests import samples
@@ -293,8 +294,9 @@ def test_a_part_without_seeds_among_parts_with_pairs(tmp_path):
     assert_same_result(write_parts(tmp_path, results), df.renumber(seeds=pairs, **options))
 
 
-def version_of(path):
-    return json.loads((path / MANIFEST).read_text())["version"]
+def test_the_newest_version_is_written(tmp_path):
+    pd.DataFrame(EDGES).renumber().to_parquet(tmp_path)
+    assert json.loads((tmp_path / MANIFEST).read_text())["version"] == 2
 
 
 @pytest.mark.parametrize("name", MAKERS)
@@ -308,8 +310,6 @@ def test_every_arrow_type_rides_along(tmp_path, name):
     frame.renumber().to_parquet(tmp_path / "pandas")
     back = pa.array(cr.read_parquet(tmp_path / "pandas").edges["extra"].array)
     assert (back.type, back.to_pylist()) == (column.type, column.to_pylist())
-    if name in ("list", "struct", "map", "dictionary", "uuid", "string_view", "tensor"):
-        assert version_of(tmp_path / "arrow") == 1
 
 
 @pytest.mark.parametrize("as_pandas", [False, True])
@@ -320,7 +320,6 @@ def test_other_kinds_of_id(tmp_path, spell, dtype, as_pandas):
     frame = pd.DataFrame({**EDGES, **ids}) if as_pandas else table
     stored = round_trip(cr.renumber(frame, seeds={spell(8): [spell(2)]}), tmp_path)
     assert stored.batch(spell(1)).vertices.tolist() == [spell(5), spell(6)]
-    assert version_of(tmp_path) == (1 if spell is int else 2)
 
 
 def test_polars_integers_of_128_bits(tmp_path):
@@ -331,7 +330,6 @@ def test_polars_integers_of_128_bits(tmp_path):
     }
     df = pl.DataFrame({**EDGES, **wide, "extra": wide["src"]})
     assert round_trip(cr.renumber(df), tmp_path).restore().equals(df)
-    assert version_of(tmp_path) == 2
 
 
 BUYS = cr.Schema(["user", "item"], ["user:buys:item", "user:knows:user"])
@@ -362,21 +360,28 @@ def test_the_seeds_own_columns(tmp_path, links):
     seeds["seed_time"] = pd.to_datetime(["2020", "2021", "2022"])
     wrap = cr.LinkSeeds if links else lambda frame: frame
     stored = round_trip(pd.DataFrame(EDGES).renumber(seeds=wrap(seeds)), tmp_path / "out")
-    assert stored._tables.seeds.columns["local_id"].tolist()[: 1 + links] == [5] * (1 + links)
+    assert tables_of(stored).seeds.columns["local_id"].tolist()[: 1 + links] == [5] * (1 + links)
     assert "note" in pd.read_parquet(tmp_path / "out/seeds")
-    assert version_of(tmp_path / "out") == 1
     odd = pd.DataFrame(EDGES).renumber(seeds=wrap(seeds.assign(odd=[1, "a", object()])))
-    with pytest.warns(cr.RenumberWarning, match="left out. Column 'odd'"):
+    with pytest.raises(cr.RenumberError, match="Column 'odd' of the seeds cannot be stored"):
         odd.to_parquet(tmp_path / "odd")
+    assert not (tmp_path / "odd").exists()
 
 
-@pytest.mark.parametrize(("hops", "version"), [([0, 1], 1), ([1, 2], 2), ([1, 0], 2)])
-def test_hops_as_the_sampler_counted_them(tmp_path, hops, version):
+@pytest.mark.parametrize("check", [True, False])
+def test_whether_exports_check_the_sample(tmp_path, check):
+    pd.DataFrame(EDGES).renumber(check=check).to_parquet(tmp_path / "first")
+    cr.read_parquet(tmp_path / "first").to_parquet(tmp_path / "copy")
+    stored = cr.read_parquet(tmp_path / "copy")
+    assert locate_batch(stored[0])[0].check is tables_of(stored).check is check
+
+
+@pytest.mark.parametrize("hops", [[0, 1], [1, 2], [1, 0]])
+def test_hops_as_the_sampler_counted_them(tmp_path, hops):
     df = pd.DataFrame({**EDGES, "hop": [hops[hop] for hop in EDGES["hop"]]})
     stored = round_trip(df.renumber(hops=hops, num_hops=3), tmp_path / "first")
     assert stored.batch(3).edges_per_hop.tolist() == [2, 1, 0]
     round_trip(stored, tmp_path / "copy")
-    assert version_of(tmp_path / "copy") == version
 
 
 @pytest.mark.parametrize("epochs", [[0, 0, 1, 1], ["b", "b", "a", "a"]])
@@ -390,14 +395,12 @@ def test_a_batch_key_of_several_columns(tmp_path, epochs):
     assert list(plain) == ["epoch", "batch_id", "local_id", "vertex", "hop"]
     halves = [df[:2].renumber(seeds={(epochs[0], 3): [5]}, **options), df[2:].renumber(**options)]
     assert_same_result(write_parts(tmp_path / "parts", halves), expected)
-    assert version_of(tmp_path / "parts") == 2
 
 
 def test_endpoint_types_in_columns_of_their_own(tmp_path):
     df = pd.DataFrame({**EDGES, "src_type": "user", "dst_type": ["item", "user", "item", "user"]})
     stored = round_trip(df.renumber(schema=BUYS), tmp_path)
     assert stored.batch(1).vertices["item"].tolist() == [6]
-    assert version_of(tmp_path) == 2
 
 
 def test_every_row_group_gives_a_column_one_dtype(tmp_path):
@@ -405,5 +408,5 @@ def test_every_row_group_gives_a_column_one_dtype(tmp_path):
     df = pd.DataFrame({**EDGES, "count": pd.array([1, None, 3, 4], "Int64")})
     stored = write_parts(tmp_path, [df[df.batch_id == batch].renumber() for batch in (1, 3)])
     for result in (stored, df.renumber()):
-        tables = result[0]._tables
+        tables = locate_batch(result[0])[0]
         assert tables.take_columns(slice(0, 1))["count"].dtype == np.float64

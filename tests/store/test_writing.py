@@ -1,12 +1,14 @@
 """A write that fails, is killed or is repeated never damages a result, or anyone else's files."""
 
 import errno
+import fcntl
 import itertools
 import json
 import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from fsspec.implementations.local import LocalFileOpener
 
 import cugraph_renumber as cr
 from cugraph_renumber.store import drafts, writing
+from cugraph_renumber.store.committed import Kind, check_sizes, read_body
 from cugraph_renumber.store.folder import Folder
 from cugraph_renumber.store.manifest import MANIFEST
 from tests.store.comparing import assert_same_result
@@ -266,6 +269,74 @@ def test_another_file_system_with_options(tmp_path):
     options = {"path": str(tmp_path), "fs": memory}
     assert_same_result(cr.read_parquet("dir://out[1]", storage_options=options), result_of(5))
     assert not list(tmp_path.iterdir())
+
+
+CHAINS = ["simplecache", "filecache", "blockcache", "dir", "simplecache::dir", "dir::filecache"]
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")  # the caches leave their files open
+@pytest.mark.parametrize("protocol", ["file", "memory"])
+@pytest.mark.parametrize("chain", CHAINS)
+def test_overwriting_through_a_chain(tmp_path, chain, protocol):
+    plain = f"{protocol}://{tmp_path}/run[1]"
+    caches = [link for link in chain.split("::") if link != "dir"]
+    options = {link: {"cache_storage": str(tmp_path / "cache")} for link in caches}
+    url, route = f"{chain}::{plain}", {"storage_options": options}
+    result_of(1).to_parquet(url, **route)
+    for vertex, writer in ((3, url), (5, plain), (7, url)):
+        result_of(vertex).to_parquet(writer, overwrite=True, **(route if writer == url else {}))
+        assert cr.read_parquet(plain).vertices.tolist() == [vertex, vertex + 1]
+        if (chain, protocol) != ("blockcache", "memory"):  # which fsspec cannot read
+            assert cr.read_parquet(url, **route).vertices.tolist() == [vertex, vertex + 1]
+    assert len(fsspec.filesystem(protocol).ls(f"{tmp_path}/run[1]/edges")) == 1
+
+
+def test_a_cache_keeps_the_tables_but_never_the_manifest(tmp_path):
+    result_of(1).to_parquet(tmp_path / "out")
+    options = {"simplecache": {"cache_storage": str(tmp_path / "cache")}}
+    cr.read_parquet(f"simplecache::file://{tmp_path}/out", storage_options=options)[0]
+    assert {content[:4] for content in contents(tmp_path / "cache").values()} == {b"PAR1"}
+
+
+def test_a_chain_shares_the_lock_of_the_plain_path(tmp_path):
+    with writing.open_draft(tmp_path), pytest.raises(cr.RenumberError, match="Another job"):
+        result_of(5).to_parquet(f"simplecache::dir::file://{tmp_path}")
+
+
+def test_an_archive_is_read_but_never_written(tmp_path):
+    result_of(1).to_parquet(tmp_path / "out")
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name, content in contents(tmp_path / "out").items():
+            archive.writestr(f"out/{name}", content)
+    url = f"zip://out::file://{tmp_path}/a.zip"
+    with pytest.raises(cr.RenumberError, match="through 'zip'"):
+        result_of(5).to_parquet(url, overwrite=True, storage_options={"zip": {"mode": "w"}})
+    assert cr.read_parquet(url).vertices.tolist() == [1, 2]
+
+
+@pytest.mark.filterwarnings("ignore:flock not supported")
+def test_without_flock_a_dead_job_on_another_host_bars_nobody(tmp_path, monkeypatch):
+    def no_flock(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", no_flock)
+    (tmp_path / drafts.LOCK).write_text("1\nanother-host\n")
+    result_of(1).to_parquet(tmp_path)
+    assert cr.read_parquet(tmp_path).vertices.tolist() == [1, 2]
+
+
+def test_another_kind_of_folder_beside_a_result(tmp_path):
+    kind = Kind("note", "notes", 1, "notes.json", ("pages",), r"\w+", "txt")
+    result_of(1).to_parquet(tmp_path)
+    for text in (b"first", b"second"):
+        with drafts.open_draft(tmp_path, kind, overwrite=True) as draft:
+            page = draft.stage("pages/one.txt", lambda file, text=text: file.write(text))
+            drafts.publish(draft, {"sizes": {page.path: page.bytes}}, [page])
+    check_sizes(draft.folder, kind, read_body(draft.folder, kind)["sizes"])
+    assert list(contents(tmp_path / "pages").values()) == [b"second"]
+    assert cr.read_parquet(tmp_path).vertices.tolist() == [1, 2]
+    with pytest.raises(cr.RenumberError, match="no file of a note"):
+        check_sizes(draft.folder, kind, {f"pages/../{page.path}": page.bytes})
 
 
 def test_the_manifest_does_not_grow_with_the_batches(tmp_path):
