@@ -177,10 +177,10 @@ def _lock(folder: Folder) -> Iterator[bool]:
         if not system.exists(root):
             folder.make("")
             leaving.callback(folder.remove_if_empty, "")
-        lock = filelock.FileLock(folder.locate(LOCK)[1], timeout=0)
         # Without flock, filelock turns into a lock that is only a file. That outlives a killed
         # job, so it says nothing of whether another one is running.
         try:
+            lock = filelock.FileLock(folder.locate(LOCK)[1], timeout=0)
             leaving.enter_context(lock)
             held = not isinstance(lock, filelock.SoftFileLock)
         except filelock.Timeout:

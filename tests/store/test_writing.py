@@ -282,6 +282,8 @@ def test_overwriting_through_a_chain(tmp_path, chain, protocol):
     caches = [link for link in chain.split("::") if link != "dir"]
     options = {link: {"cache_storage": str(tmp_path / "cache")} for link in caches}
     url, route = f"{chain}::{plain}", {"storage_options": options}
+    if "dir" in chain:
+        url = f"{chain.replace('dir', 'dir://run[1]')}::{protocol}://{tmp_path}"
     result_of(1).to_parquet(url, **route)
     for vertex, writer in ((3, url), (5, plain), (7, url)):
         result_of(vertex).to_parquet(writer, overwrite=True, **(route if writer == url else {}))
@@ -299,8 +301,8 @@ def test_a_cache_keeps_the_tables_but_never_the_manifest(tmp_path):
 
 
 def test_a_chain_shares_the_lock_of_the_plain_path(tmp_path):
-    with writing.open_draft(tmp_path), pytest.raises(cr.RenumberError, match="Another job"):
-        result_of(5).to_parquet(f"simplecache::dir::file://{tmp_path}")
+    with writing.open_draft(tmp_path / "out"), pytest.raises(cr.RenumberError, match="Another job"):
+        result_of(5).to_parquet(f"simplecache::dir://out::file://{tmp_path}")
 
 
 def test_an_archive_is_read_but_never_written(tmp_path):
