@@ -48,7 +48,10 @@ def is_numeric(array: Any) -> bool:
 
 
 def as_tensor(array: Array, subject: str = "An array", dtype: Any = None, copy: bool = True) -> Any:
-    """Return a tensor that a model may write to, so skip the `copy` only for a fresh array."""
+    """Return a tensor that a model may write to, so skip the `copy` only for a fresh array.
+
+    A device array is always copied, once.
+    """
     import torch
 
     if array.dtype.kind == "u" and array.dtype.itemsize > 1:  # torch can do little with these
@@ -57,20 +60,30 @@ def as_tensor(array: Array, subject: str = "An array", dtype: Any = None, copy: 
                 f"{subject} has the value {int(array.max())}, which does not fit torch's int64. "
                 "View the column as int64 before renumbering."
             )
-        dtype = np.int64
-    array = array.astype(dtype or array.dtype.newbyteorder("="), order="C", copy=copy)
-    return device_tensor(array) if on_device(array) else torch.from_numpy(array)
+        array, dtype, copy = array.astype(np.int64), None, False
+    if on_device(array):
+        return device_tensor(array, dtype)
+    return torch.from_numpy(array.astype(dtype or array.dtype.newbyteorder("="), "C", copy=copy))
 
 
-def device_tensor(array: Array) -> Any:
-    """Return a torch tensor over a device array's memory."""
+def device_tensor(array: Array, dtype: Any = None) -> Any:
+    """Copy a device array into torch's own memory, on torch's current stream.
+
+    A tensor over CuPy's memory would not be safe: torch ignores `record_stream` for it, and CuPy
+    would reuse it as soon as it is dropped, while a model's queued work may still read it.
+    """
     import torch
 
+    if min(array.strides, default=0) < 0:  # which no tensor has
+        array = array.copy()
     if array.__dlpack_device__()[0] != _DLPACK_MANAGED:
-        return torch.from_dlpack(array)
-    # cudf.pandas allocates managed memory, which torch takes only by the CUDA array interface.
-    device_module().cuda.get_current_stream().synchronize()
-    return torch.as_tensor(array, device=f"cuda:{array.device.id}")
+        view = torch.from_dlpack(array)  # torch's stream waits for CuPy's
+    else:  # cudf.pandas allocates managed memory, which torch takes only by the array interface
+        device_module().cuda.get_current_stream().synchronize()
+        view = torch.as_tensor(array, device=f"cuda:{array.device.id}")
+    wanted = view.dtype if dtype is None else getattr(torch, np.dtype(dtype).name)
+    with runtime.torch_stream():
+        return view.to(wanted, memory_format=torch.contiguous_format, copy=True)
 
 
 def offsets_of(counts: HostArray) -> HostArray:

@@ -85,6 +85,9 @@ class Stream:
     def wait_event(self, event):
         log.steps.append((self.ptr, f"wait for {event}"))
 
+    def synchronize(self):
+        log.add("synchronize", 0, 1)
+
     def __enter__(self):
         _streams.append(self)
         return self
@@ -93,11 +96,27 @@ class Stream:
         _streams.pop()
 
 
+class MemoryPool:
+    def malloc(self, size):
+        raise NotImplementedError("The stand-in's arrays are NumPy's")
+
+    def free_all_blocks(self):
+        log.add("free_all_blocks", 0)
+
+
+def get_default_memory_pool():
+    return _pool
+
+
+_pool = MemoryPool()
 Stream.null = Stream()
 _streams = [Stream.null]
 cuda = SimpleNamespace(
     Device=lambda device=None: nullcontext(),
     Stream=Stream,
+    MemoryPool=MemoryPool,
+    get_allocator=lambda: _pool.malloc,
+    using_allocator=lambda allocator: nullcontext(),
     get_current_stream=lambda: _streams[-1],
     runtime=SimpleNamespace(getDevice=lambda: 0, getDeviceCount=lambda: 1),
 )
@@ -113,9 +132,9 @@ class ndarray:
         if self.dtype.kind not in "biuf":
             raise TypeError(f"Unsupported dtype {self.dtype}")
 
-    dtype, shape, ndim, size, nbytes, itemsize = (
+    dtype, shape, strides, ndim, size, nbytes, itemsize = (
         property(operator.attrgetter(f"_memory.{name}"))
-        for name in ("dtype", "shape", "ndim", "size", "nbytes", "itemsize")
+        for name in ("dtype", "shape", "strides", "ndim", "size", "nbytes", "itemsize")
     )
 
     @property

@@ -71,9 +71,11 @@ def test_a_launch_passes_pointers_and_a_new_process_does_not_compile_again(launc
         }
 
 
-def test_builds_share_no_file_and_a_change_to_another_module_renews_them(launch, tmp_path):
+def test_other_dtypes_new_code_and_a_damaged_file_each_cost_a_compile(launch, tmp_path):
+    assert launch("i8")["compiled"]
+    (file,) = (tmp_path / "cache").rglob("*.nbc")
+    os.truncate(file, 100)
     assert launch("i8")["compiled"] and launch("i4")["compiled"]
-    assert [file.name[-6:] for file in (tmp_path / "cache").rglob("*.nbc")] == [".1.nbc"] * 2
-    with (tmp_path / "cugraph_renumber/engines/cuda/launching.py").open("a") as file:
-        file.write("# changed\n")
+    with (tmp_path / "cugraph_renumber/engines/cuda/primitives.py").open("a") as file:
+        file.write("TILE_WORDS += 1\n")
     assert launch("i8")["compiled"]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
 from numba import njit
-from numba.core.caching import FunctionCache
+
+from cugraph_renumber.engines.digests import digest_of
+from cugraph_renumber.engines.kernel_cache import keep_builds
 
 Record = TypeVar("Record", bound=type)
 
@@ -16,20 +17,9 @@ Record = TypeVar("Record", bound=type)
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-class _CheckedCache(FunctionCache):
-    """Processes that compile for different dtypes at once can swap their files in Numba's cache."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        build = super().load_overload(sig, target_context)
-        return build if build is not None and build.signature.args == tuple(sig) else None
-
-
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    compiled = njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # neither the install nor the user's cache directory is writable
-        compiled._cache = _CheckedCache(function)
-    return compiled
+    return keep_builds(njit(**_OPTIONS)(_named_apart(function)))
 
 
 def kernel_argument(record: Record) -> Record:
@@ -44,7 +34,14 @@ def kernel_argument(record: Record) -> Record:
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    return njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return njit(no_cpython_wrapper=True, **_OPTIONS)(_named_apart(function))
+
+
+def _named_apart(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a closure a name of its own, or builds from two processes may have the same symbol."""
+    if function.__closure__:
+        function.__qualname__ += f"_{digest_of(function)}"
+    return function
 
 
 def frozen(array: np.ndarray) -> np.ndarray:

@@ -13,9 +13,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numba import cuda
 
 from cugraph_renumber.core.arrays import Array
+from cugraph_renumber.engines.cuda.backend import cuda
 from cugraph_renumber.engines.cuda.launching import Kernel
 from cugraph_renumber.engines.cuda.primitives import (
     THREADS,

@@ -1,4 +1,4 @@
-"""Compiling kernels, keeping them on disk, and launching them on CuPy's current stream.
+"""Launching kernels on CuPy's current stream.
 
 Kernels take each array as a bare pointer. Numba then neither inspects it at every launch, nor
 waits for its stream, nor spends a fifth of all instructions on negative indices.
@@ -8,20 +8,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
-from hashlib import sha256
-from pathlib import Path
-from types import FunctionType
 from typing import Any
 
-import numba
 import numpy as np
-from numba import cuda, types
 
 from cugraph_renumber.core import runtime
+from cugraph_renumber.engines.cuda.backend import compile_kernel, cuda, from_dtype, types
 
 LEAST_BLOCKS = 128  # Numba warns about a smaller grid, so every kernel checks its block's number
-
-vars(np).setdefault("row_stack", np.vstack)  # numba-cuda 0.30 needs it, and NumPy 2.5 removed it
 
 _simulator = threading.Lock()  # it keeps the running kernel in a global
 
@@ -37,31 +31,8 @@ class Kernel:
         """Return the machine code for arguments like these, from disk if it is there."""
         key = _dtypes(args)
         if key not in self._builds:
-            signature = types.void(*map(numba_type, args))
-            try:
-                self._builds[key] = cuda.jit(signature, cache=True)(self._named_for(signature))
-            except (RuntimeError, OSError):  # no cache directory is writable, or its disk is full
-                self._builds[key] = cuda.jit(signature)(self.function)
+            self._builds[key] = compile_kernel(self.function, tuple(map(numba_type, args)))
         return self._builds[key]
-
-    def _named_for(self, signature: Any) -> Callable[..., None]:
-        """Return the function under a name of this build's own, which Numba's cache files take.
-
-        Under one name, processes that compile for different dtypes at once can swap their builds,
-        and a change to a function in another file goes unnoticed.
-        """
-        gpu = cuda.get_current_device().compute_capability
-        digest = sha256(f"{signature} {gpu} {sources_of(self.function)}".encode()).hexdigest()
-        named = FunctionType(self.function.__code__, self.function.__globals__)
-        named.__qualname__ += f"_{digest[:16]}"
-        return named
-
-
-def sources_of(function: Callable[..., None]) -> list[bytes]:
-    """Return the files of a kernel, of the device functions that it names, and of this folder."""
-    called = (getattr(value, "py_func", function) for value in function.__globals__.values())
-    files = {*Path(__file__).parent.glob("*.py"), *(Path(f.__code__.co_filename) for f in called)}
-    return [file.read_bytes() for file in sorted(files)]
 
 
 def launch(kernel: Kernel, blocks: int, threads: int, *args: Any) -> None:
@@ -80,7 +51,7 @@ def numba_type(argument: Any) -> Any:
         return types.int64
     if isinstance(argument, tuple):
         return types.BaseTuple.from_types(list(map(numba_type, argument)), type(argument))
-    return types.CPointer(numba.from_dtype(argument.dtype))
+    return types.CPointer(from_dtype(argument.dtype))
 
 
 def _dtypes(args: tuple[Any, ...]) -> Hashable:

@@ -13,12 +13,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
-from numba import cuda
 
 from cugraph_renumber.core.arrays import Array
 from cugraph_renumber.core.runtime import SIMULATED
+from cugraph_renumber.engines.cuda.backend import cuda, intrinsic, types
 from cugraph_renumber.engines.cuda.launching import Kernel
 
 # The simulator starts a host thread for each of a block's, and its tests have few rows.
@@ -40,7 +39,6 @@ def _atomic(operation: str) -> Any:
         return device_function(
             lambda array, at, value: getattr(cuda.atomic, operation)(array, at, *expected, value)
         )
-    from numba.cuda.extending import intrinsic
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address, value = builder.gep(args[0], [args[1]]), args[2]
@@ -50,7 +48,7 @@ def _atomic(operation: str) -> Any:
 
     @intrinsic
     def atomic(_: Any, array: Any, at: Any, value: Any) -> Any:
-        return array.dtype(array, numba.int64, array.dtype), lower
+        return array.dtype(array, types.int64, array.dtype), lower
 
     return atomic
 

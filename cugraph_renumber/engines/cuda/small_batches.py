@@ -7,10 +7,10 @@ position as `large_batches` does.
 from __future__ import annotations
 
 import numpy as np
-from numba import cuda
 
 from cugraph_renumber.core.arrays import Array
 from cugraph_renumber.core.runtime import SIMULATED
+from cugraph_renumber.engines.cuda.backend import cuda
 from cugraph_renumber.engines.cuda.launching import Kernel
 from cugraph_renumber.engines.cuda.primitives import (
     DeviceSpans,

@@ -11,12 +11,12 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
-from numba import cuda
-
-from cugraph_renumber.engines.cuda import launching
+from cugraph_renumber.engines.cuda.backend import cuda
+from cugraph_renumber.engines.digests import digest_of
 from tests.cuda.compiled.translate import translate
 
-FOLDER = Path(__file__).resolve().parents[3] / "build" / "compiled_kernels"
+ROOT = Path(__file__).resolve().parents[3]
+FOLDER = Path(os.environ.get("NUMBA_CACHE_DIR") or ROOT / "build", "compiled_kernels")
 MACHINE = Path(__file__).with_name("machine.c")
 
 
@@ -32,8 +32,9 @@ def ptx_of(function, signature, architecture=90):
         with _linked("LTOIR", code, f"-arch=sm_{architecture}", "-lto", "-ptx") as read:
             path.write_text(read("linked_ptx"))
 
-    key = _compilers(), launching.sources_of(function), function.__name__, signature, architecture
-    return _kept(repr(key), ".ptx", make).read_text()
+    return _kept(
+        digest_of(function, signature, architecture, _compilers()), ".ptx", make
+    ).read_text()
 
 
 def ptxas_report(ptx, architecture):
