@@ -10,9 +10,11 @@ import numpy as np
 from cugraph_renumber.core.arrays import Array, HostArray, is_numeric, move
 from cugraph_renumber.core.errors import NAME, Option, RenumberError, public_call
 from cugraph_renumber.core.schema import EdgeType
-from cugraph_renumber.results.block import Block, Layers, make_blocks
+from cugraph_renumber.results.block import Block, make_blocks
+from cugraph_renumber.results.checks import Layers
 from cugraph_renumber.results.csr import CSR, compress
-from cugraph_renumber.results.rows_by_type import Targets, check_links, count_rows, split_rows
+from cugraph_renumber.results.messages import Targets, check_links
+from cugraph_renumber.results.rows_by_type import count_rows, split_rows
 from cugraph_renumber.results.tables import Tables
 
 if TYPE_CHECKING:
@@ -120,7 +122,12 @@ class Batch:
 
     @public_call
     def csr(
-        self, *, per_hop: bool = False, doubly: bool = False, sort: bool = False
+        self,
+        *,
+        per_hop: bool = False,
+        doubly: bool = False,
+        sort: bool = False,
+        exclude_targets: Targets = True,
     ) -> CSR | dict[EdgeType, CSR]:
         """Compress the edges by major. Return a `CSR`, or a dict of them by edge type.
 
@@ -130,25 +137,29 @@ class Batch:
             doubly: Leave out the empty rows; `majors` says which remain.
             sort: Order each row by minor, not as in `edges`. With `per_hop`, the entries then
                 ascend by (hop, major, minor).
+            exclude_targets: As in `blocks`.
 
         >>> from cugraph_renumber import renumber_arrays
         >>> csr = renumber_arrays([2, 1, 1], [4, 2, 3], hop=[1, 0, 0])[0].csr()
         >>> csr.indptr.tolist(), csr.indices.tolist()
         ([0, 2, 3, 3, 3], [1, 2, 3])
         """
-        return compress(self._tables, self._index, per_hop, doubly, sort)
+        return compress(self._tables, self._index, per_hop, doubly, sort, exclude_targets)
 
-    def blocks(
-        self, layers: Layers | None = None, *, exclude_targets: Targets = False
-    ) -> list[Block]:
+    def blocks(self, layers: Layers, *, exclude_targets: Targets = True) -> list[Block]:
         """Return a `Block` for each hop, the outermost first: the order that a model needs.
 
         Args:
-            layers: Required. "cumulative" gives hop k's block the rows of hops 0..k, for samplers
+            layers: "cumulative" gives hop k's block the rows of hops 0..k, for samplers
                 that expand a vertex once (PyG). "per_hop" gives it those of hop k alone, for
                 samplers that expand all earlier vertices again (DGL).
             exclude_targets: With link seeds, leave out the edges that join the two ends of a
-                pair, in either direction: of every edge type, or of those in a list.
+                pair, in either direction: of every edge type, or of those in a list. An edge
+                stays if its `time` is earlier than the pair's `seed_time`. False keeps them all.
+
+        Raises:
+            RenumberError: If the rows contradict `layers` or the options of `renumber`, unless
+                that was given `check=False`.
 
         >>> from cugraph_renumber import renumber_arrays
         >>> renumber_arrays([1, 1, 2], [2, 3, 4], hop=[0, 0, 1])[0].blocks(layers="cumulative")[0]
@@ -159,7 +170,7 @@ class Batch:
 
     @public_call
     def to_pyg(
-        self, x: Any = None, y: Any = None, *, exclude_targets: Targets = False
+        self, x: Any = None, y: Any = None, *, exclude_targets: Targets = True
     ) -> Data | HeteroData:
         """Return a `Data` like `NeighborLoader`'s or, given a schema, a `HeteroData`.
 
@@ -177,9 +188,7 @@ class Batch:
         return to_pyg(self._tables, self._index, x, y, exclude_targets)
 
     @public_call
-    def to_dgl(
-        self, layers: Layers | None = None, *, exclude_targets: Targets = False
-    ) -> list[DGLBlock]:
+    def to_dgl(self, layers: Layers, *, exclude_targets: Targets = True) -> list[DGLBlock]:
         """Return `blocks` as DGL blocks, with NID, EID and a `clone()` that works."""
         from cugraph_renumber.interop.dgl_blocks import to_dgl
 

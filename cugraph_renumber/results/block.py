@@ -7,22 +7,16 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 from cugraph_renumber.core.arrays import as_tensor, device_module, is_numeric, to_host
-from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.frames import is_torch
-from cugraph_renumber.results.direction import check_exportable
-from cugraph_renumber.results.rows_by_type import (
-    Rows,
-    Targets,
-    majors_and_minors,
-    message_rows,
-    message_types,
-)
+from cugraph_renumber.results.checks import Layers, check_export
+from cugraph_renumber.results.messages import Targets, message_rows, message_types
+from cugraph_renumber.results.rows_by_type import RowPicks, majors_and_minors
 from cugraph_renumber.results.tables import Tables
 
-Layers: TypeAlias = Literal["cumulative", "per_hop"]
 Wrap = Callable[[Any], Any]
 ByHop = list[tuple[Any, ...]]
 
@@ -30,7 +24,7 @@ _LAYERS_HELP = (
     "use layers='cumulative' if the sampler expanded each vertex once (PyG; cuGraph's 'exclude'), "
     "so that a layer needs the rows of hops 0..k, or layers='per_hop' if it expanded all earlier "
     "vertices again at each hop (DGL; cuGraph's 'carryover'), so that a layer is hop k alone. "
-    "The wrong one silently changes a model's output; df.renumber.describe() says which fits."
+    "df.renumber.describe() says which fits."
 )
 
 
@@ -109,13 +103,12 @@ def _moved(array: Any, device: Any) -> Any:
 
 
 def make_blocks(
-    tables: Tables, batch: int, layers: Layers | None, exclude: Targets, call: str, wrap: Wrap
+    tables: Tables, batch: int, layers: Layers, exclude: Targets, call: str, wrap: Wrap
 ) -> list[Block]:
     """Return a batch's blocks, outermost first, with `wrap` applied to their arrays."""
     if not isinstance(layers, str) or layers not in ("cumulative", "per_hop"):
-        problem = f"{call} needs layers" if layers is None else f"layers={layers!r} is not valid"
-        raise RenumberError(f"{problem}; {_LAYERS_HELP}")
-    check_exportable(tables, call)
+        raise RenumberError(Option("layers", layers), f" is not valid; {_LAYERS_HELP}")
+    check_export(tables, batch, call, layers)
     counts = tables.map.nodes_per_hop[batch].tolist()
     sides = [
         [(size, wrap(ids[:size])) for size in accumulate(per_hop)]
@@ -132,7 +125,7 @@ def make_blocks(
 
 
 def _edges(
-    tables: Tables, kind: int, rows: Rows, counts: list[int], cumulative: bool, wrap: Wrap
+    tables: Tables, kind: int, rows: RowPicks, counts: list[int], cumulative: bool, wrap: Wrap
 ) -> ByHop:
     """Return, for each hop's layer, the count, minors, majors and columns of one type's rows."""
     majors, minors = majors_and_minors(tables)

@@ -22,12 +22,13 @@ from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.options import EngineName, Options
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine, pipeline
-from cugraph_renumber.engines.fit import check_fit
 from cugraph_renumber.engines.plan import make_plan
 from cugraph_renumber.frames import Frames, read_host, read_integers
 from cugraph_renumber.inputs.ids import recode
 from cugraph_renumber.inputs.rows import read_rows
 from cugraph_renumber.inputs.sample import Sample, read_sample
+from cugraph_renumber.inputs.spare_columns import check_spare_columns
+from cugraph_renumber.results.checks import check_seeded
 from cugraph_renumber.results.edge_columns import Form, in_form
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import (
@@ -46,18 +47,35 @@ def renumber_frame(
     seeds: Any,
     options: Options,
     seed_forms: Mapping[Hashable, Form] | None = None,
+    *,
+    seeded: bool = False,
 ) -> RenumberResult:
-    """Renumber a frame that is in memory. `seed_forms` are those of a whole job's seeds."""
-    engine = pick_engine(options.engine, on_device=library.on_device, threads=options.threads)
-    with engine.running():
-        sample = read_sample(library, frame, seeds, options)
-        outcome = pipeline.run(engine, sample, options)
-        check_fit(library, frame, sample, outcome, options)
-        tables = _tables_of(library, frame, sample, outcome, options, engine.name)
+    """Renumber a frame that is in memory.
+
+    For a part of a job, `seed_forms` are those of the whole job's seeds, and `seeded` says
+    that it has seeds, even if this part has none.
+    """
+    tables, new_majors = number_frame(library, frame, seeds, options)
+    tables.seeds.elsewhere = seeded
+    check_seeded(tables, new_majors, hops_stated=options.num_hops is not None)
     own, forms = tables.seeds, seed_forms or {}
     own.label = None if own.label is None else in_form(own.label, forms.get("label"))
     own.columns = {name: in_form(values, forms.get(name)) for name, values in own.columns.items()}
     return RenumberResult(tables)
+
+
+def number_frame(
+    library: Frames, frame: Any, seeds: Any, options: Options
+) -> tuple[Tables, HostArray]:
+    """Follow the rule on any rows. Also return the counts of new majors for `check_seeded`."""
+    engine = pick_engine(options.engine, on_device=library.on_device, threads=options.threads)
+    with engine.running():
+        sample = read_sample(library, frame, seeds, options)
+        outcome = pipeline.run(engine, sample, options)
+        new_majors = outcome.counts[:, 1]
+        strays = sample.rows.hop is None and len(sample.seed_ids) and new_majors.any()
+        check_spare_columns(library, frame, sample, options, starts_at_seeds=not strays)
+        return _tables_of(library, frame, sample, outcome, options, engine.name), new_majors
 
 
 def _tables_of(

@@ -23,7 +23,8 @@ from cugraph_renumber.core.arrays import (
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.schema import EdgeType
 from cugraph_renumber.frames import Frames, is_torch, library_of_arrays, read_numbers
-from cugraph_renumber.results.direction import check_prefixes
+from cugraph_renumber.results.checks import check_prefixes
+from cugraph_renumber.results.messages import Targets, split_messages
 from cugraph_renumber.results.rows_by_type import check_layer_sizes, majors_and_minors, split_rows
 from cugraph_renumber.results.tables import Tables
 
@@ -190,7 +191,7 @@ class CSR:
 
 
 def compress(
-    tables: Tables, batch: int | None, per_hop: bool, doubly: bool, sort: bool
+    tables: Tables, batch: int | None, per_hop: bool, doubly: bool, sort: bool, exclude: Targets
 ) -> CSR | dict[EdgeType, CSR]:
     """Compress one batch, or with None all of them. A schema makes it a dict by edge type."""
     if per_hop:
@@ -201,7 +202,9 @@ def compress(
     reached = tables.map.nodes_per_hop[first:last].cumsum(axis=2)
     heights, widths = (reached[..., :-1], reached[..., 1:]) if per_hop else [reached[..., -1]] * 2
     majors, minors = majors_and_minors(tables)
-    rows_by_type, counts = split_rows(tables, first, last)
+    rows_by_type, counts = split_messages(tables, first, last, exclude)
+    # `batch.edges` still has the targets, so a batch's permutation must point among all its rows.
+    with_targets = split_rows(tables, first, last)[0] if tables.seeds.links else rows_by_type
     matrices = []
     major_types, minor_types = (ends.tolist() for ends in tables.types.ends(tables.major))
     for kind, rows in enumerate(rows_by_type):
@@ -209,13 +212,17 @@ def compress(
         sizes = heights[:, major_types[kind]].ravel(), widths[:, minor_types[kind]].ravel()
         shapes = np.array(sizes).T
         arrays, offsets = _compress(majors[rows], minors[rows], entry_offsets, shapes, doubly, sort)
-        size = len(arrays["indices"])
+        order, size = arrays["permutation"], len(arrays["indices"])
         if batch is None:
-            order, size = arrays["permutation"], len(tables.rows.src)
+            size = len(tables.rows.src)
             origin: Array = tables.rows.input_rows(
                 order if isinstance(rows, slice) else rows[order]
             )
             arrays["permutation"] = origin.astype(np.int64, copy=False)
+        elif tables.seeds.links and not isinstance(rows, slice):
+            if isinstance(whole := with_targets[kind], slice):
+                whole = tables.xp.arange(whole.start, whole.stop)
+            arrays["permutation"], size = tables.xp.searchsorted(whole, rows[order]), len(whole)
         matrices.append(CSR(tables.edges.library, arrays, offsets, entry_offsets, shapes, size))
     return tables.types.by_edge_type(matrices)
 

@@ -20,6 +20,7 @@ from cugraph_renumber.inputs.columns import batch_id_columns
 from cugraph_renumber.results import display
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.csr import CSR, compress
+from cugraph_renumber.results.messages import Targets
 from cugraph_renumber.results.tables import Tables
 
 Transform: TypeAlias = Callable[[Tables], Tables]
@@ -138,10 +139,15 @@ class RenumberResult:
 
     @public_call
     def csr(
-        self, *, per_hop: bool = False, doubly: bool = False, sort: bool = False
+        self,
+        *,
+        per_hop: bool = False,
+        doubly: bool = False,
+        sort: bool = False,
+        exclude_targets: Targets = True,
     ) -> CSR | dict[EdgeType, CSR]:
         """Compress every batch at once. The options are those of `Batch.csr`."""
-        return compress(self._tables, None, per_hop, doubly, sort)
+        return compress(self._tables, None, per_hop, doubly, sort, exclude_targets)
 
     @public_call
     def to_parquet(

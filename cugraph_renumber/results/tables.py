@@ -29,7 +29,8 @@ from cugraph_renumber.frames import Frames, narrow_ids, open_frame, take_labels
 from cugraph_renumber.frames.labels import kind_of_class
 from cugraph_renumber.inputs.columns import BatchKey, Roles
 from cugraph_renumber.results import migration
-from cugraph_renumber.results.edge_columns import EdgeColumns, Form
+from cugraph_renumber.results.edge_columns import EdgeColumns, Form, read_cells
+from cugraph_renumber.results.link_times import SEED_TIME, LinkTimes, read_link_times
 
 
 @dataclass(eq=False)
@@ -290,6 +291,20 @@ class Tables(Renumbered):
     def columns(self) -> EdgeColumns:
         edges, kinds = self.edges, self.rows.edge_type
         return EdgeColumns(edges.library, edges.frame, edges.roles, self.types, kinds, edges.forms)
+
+    @cached_property
+    def link_times(self) -> LinkTimes | None:
+        """The times of the edges and of the seeds, if both are known."""
+        edges, of_seeds = self.edges, self.seeds.columns.get(SEED_TIME)
+        if "time" not in edges.roles or of_seeds is None:
+            return None
+        (cells,) = read_cells(edges.library, edges.frame, [edges.roles["time"]])
+        return read_link_times(edges.roles["time"], cells, of_seeds, self.xp)
+
+    @cached_property
+    def passed(self) -> set[str | None]:
+        """The values of `layers` for which `check_export` has found nothing wrong."""
+        return set()
 
     def take_columns(self, rows: slice | Array, kind: int | None = None) -> dict[Hashable, Array]:
         """Return the edge columns of some rows of grouped order, all of one type if it is given."""

@@ -10,24 +10,34 @@ from typing import Any
 import numpy as np
 
 from cugraph_renumber.core.arrays import Array, expand
-from cugraph_renumber.core.errors import RenumberError, held_warnings, public_call, warn
+from cugraph_renumber.core.errors import RenumberError, public_call, warn
 from cugraph_renumber.core.options import (
     ColumnNames,
     EngineName,
     Hops,
     Major,
     Options,
-    Order,
-    SplitBatches,
 )
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.frames import is_dask, open_frame
-from cugraph_renumber.results.block import Layers
-from cugraph_renumber.results.construct import renumber_frame
-from cugraph_renumber.results.direction import OTHER_END, is_reversed
+from cugraph_renumber.results.checks import Layers, stated_hops
+from cugraph_renumber.results.construct import number_frame
 from cugraph_renumber.results.display import SHOWN_HOPS
+from cugraph_renumber.results.evidence import OTHER_END, Evidence, Frontier, Reading
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.tools.rule import first_of_runs, in_order_of
+
+_LAYERS: dict[Frontier | None, tuple[Layers | None, str]] = {
+    "new": ("cumulative", "each vertex is expanded at one hop only, as in PyG"),
+    # The exports accept "per_hop" too, as DGL gives such rows with fan-outs of 0 for some types.
+    None: ("cumulative", "no vertex is expanded at two hops, as in PyG"),
+    "known": ("per_hop", "each vertex is expanded again at every later hop, as in DGL"),
+    "found": (
+        None,
+        "neither fits, as only some vertices are expanded again; in cuGraph, sample with "
+        "prior_sources_behavior='exclude' or 'carryover'",
+    ),
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,17 +90,17 @@ def describe(
     num_hops: int | None = None,
     hops: Hops | None = None,
     major: Major | None = None,
-    order: Order = "stable",
     columns: ColumnNames | None = None,
     schema: Schema | None = None,
     disjoint: Hashable | None = None,
     engine: EngineName | None = None,
     threads: int | None = None,
-    split_batches: SplitBatches = "raise",
+    check: bool = True,
 ) -> Description:
     """Count a sample's batches, hops and duplicates, and say which `major` and `layers` fit it.
 
-    The options are those of `renumber`. Seeds make the verdicts surer.
+    The options are those of `renumber`. Seeds make the verdicts surer. Rows that contradict them
+    are described, not refused.
 
     >>> import pandas as pd
     >>> found = describe(pd.DataFrame({"src": [4, 1], "dst": [9, 4], "hop": [0, 1]}))
@@ -106,20 +116,14 @@ def describe(
         num_hops=num_hops,
         hops=hops,
         major="src" if major is None else major,
-        order=order,
         columns=columns,
         schema=schema,
         disjoint=disjoint,
         engine=engine,
         threads=threads,
-        split_batches=split_batches,
+        check=check,
     )
-    with held_warnings() as doubts:
-        tables = renumber_frame(*open_frame(df), seeds, options)._tables
-    for doubt in doubts:
-        named = {option.name for option in doubt.options}
-        if "hops" in named or named.isdisjoint(("major", "seeds")):  # the verdict covers those
-            warn(*doubt.parts)
+    tables, _ = number_frame(*open_frame(df), seeds, options)
     return _summarize(tables, major)
 
 
@@ -131,9 +135,12 @@ def _summarize(tables: Tables, stated_major: Major | None) -> Description:
     kind = xp.zeros(rows, dtype=np.int64)
     if tables.rows.edge_type is not None:
         kind = tables.rows.grouped_edge_type.astype(np.int64)
-    major, major_reason = _find_major(tables, ends, hop)
-    expanded = major or stated_major
-    layers, layers_reason = _find_layers(tables, ends[expanded] if expanded else None, kind, hop)
+    evidence = Evidence(tables)
+    reading, major_reason = _find_major(evidence)
+    stated = None if stated_major is None else Reading(stated_major)
+    layers, layers_reason = _find_layers(evidence, reading or stated)
+    if tables.check and (needed := stated_hops(evidence, reading or Reading(tables.major))):
+        warn("The hops do not seem to count from 0 at the seeds. Pass ", needed, ".")
     edges = _count_distinct(hop, kind, *ends.values())
     mentioned = len(xp.unique(xp.concatenate(list(ends.values()))))
     return Description(
@@ -144,7 +151,7 @@ def _summarize(tables: Tables, stated_major: Major | None) -> Description:
         edges_per_hop=tuple(tables.rows.per_hop.sum(axis=0).tolist()),
         duplicate_edge_rate=1 - edges / rows if rows else 0.0,
         duplicate_vertex_rate=1 - mentioned / (2 * rows) if rows else 0.0,
-        major=major,
+        major=None if reading is None else reading.major,
         major_reason=major_reason,
         layers=layers,
         layers_reason=layers_reason,
@@ -156,56 +163,24 @@ def _count_distinct(*keys: Array) -> int:
     return int(first_of_runs(*(key[order] for key in keys)).sum())
 
 
-def _find_major(tables: Tables, ends: dict[str, Array], hop: Array) -> tuple[Any, str]:
-    """A sampler expands only vertices that it knows: seeds, and the ends of earlier hops' rows."""
-    xp, seeds = tables.xp, tables.seeds
-    since = xp.full(len(tables.map.vertices), tables.num_hops, dtype=np.int32)
-    for vertices in ends.values():
-        xp.minimum.at(since, vertices, (hop + 1).astype(np.int32))
-    since[tables.seed_places()] = 0
-    testable = (hop > 0) | expand(np.diff(seeds.offsets) > 0, tables.rows.batch_rows, xp)
-    unknown = {end: int((testable & (since[ends[end]] > hop)).sum()) for end in ends}
-    names = {end: repr(tables.edges.roles[end]) for end in ends}
-    if not any(unknown.values()):
-        advice = "" if len(seeds.index) else "; pass seeds="
-        return None, f"either of {names['src']} and {names['dst']} could have been expanded{advice}"
-    for end, other in OTHER_END.items():
-        if not unknown[end]:
-            return end, (
-                f"{names[end]} holds only vertices known before their hop, and {names[other]} "
-                f"has a new one in {unknown[other]:,} of {len(hop):,} rows"
-            )
-    if is_reversed(tables):  # the exports go by the first hop that can tell
-        other = OTHER_END[tables.major]
-        return other, f"at the first hop that can tell, only {names[other]} holds known vertices"
-    return None, (
-        f"both columns have vertices not known before their hop ({unknown['src']:,} rows of "
-        f"{names['src']}, {unknown['dst']:,} of {names['dst']}); are the batches and seeds whole?"
-    )
+def _find_major(evidence: Evidence) -> tuple[Reading | None, str]:
+    roles, seeded = evidence.tables.edges.roles, evidence.tables.seeds.given
+    readings = evidence.readings()
+    if not readings:
+        return None, "both columns have vertices not known before their hop; are the seeds right?"
+    best, *others = (r for r in readings if r.backwards == readings[0].backwards)
+    if others:
+        either = f"either of {roles['src']!r} and {roles['dst']!r} could have been expanded"
+        return None, either + ("" if seeded else "; pass seeds=")
+    known = "seeds at the first hop" if seeded else "vertices of the first hop at the second"
+    return best, f"{roles[best.major]!r} holds only {known}, and {roles[best.minor]!r} does not"
 
 
-def _find_layers(
-    tables: Tables, majors: Array | None, kind: Array, hop: Array
-) -> tuple[Layers | None, str]:
-    if tables.num_hops == 1:
+def _find_layers(evidence: Evidence, reading: Reading | None) -> tuple[Layers | None, str]:
+    if evidence.tables.num_hops == 1:
         return "cumulative", "with one hop, 'per_hop' is the same"
-    if np.count_nonzero(tables.rows.per_hop.sum(axis=0)) < 2:
+    if len(evidence.hops) < 2:
         return None, "fewer than two hops have rows"
-    if majors is None:
+    if reading is None:
         return None, "it depends on the major; pass major= or seeds="
-    xp, span = tables.xp, tables.num_hops + 1
-    expansions, of_rows = xp.unique(majors * span + hop, return_inverse=True)
-    if not (expansions[1:] // span == expansions[:-1] // span).any():
-        return "cumulative", "each vertex is expanded at one hop only, as in PyG"
-    carried = xp.zeros(len(expansions), dtype=bool)
-    carried[:-1] = expansions[1:] == expansions[:-1] + 1
-    # An edge type that has no rows at a hop had a fan-out of 0 there, so it shows nothing.
-    cell = kind * span + hop
-    sampled = xp.zeros(int(cell.max()) + 2, dtype=bool)
-    sampled[cell] = True
-    if (carried[of_rows] | ~sampled[cell + 1]).all():
-        return "per_hop", "each vertex is expanded again at every later hop, as in DGL"
-    return None, (
-        "neither fits, as only some vertices are expanded again; in cuGraph, sample with "
-        "prior_sources_behavior='exclude' or 'carryover'"
-    )
+    return _LAYERS[evidence.frontier(reading)]

@@ -9,6 +9,7 @@ import numpy as np
 from cugraph_renumber.core.arrays import HostArray, to_host
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.frames import Coded, read_host
+from cugraph_renumber.results.access import locate_batch
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.tables import Tables
 
@@ -33,7 +34,8 @@ def plot_batch(batch: Batch, ax: Any = None) -> Any:
     A circle holds a vertex's local ID, with its original ID below. Arrows run from src to dst.
     Colour is the hop, or in a typed batch the type.
     """
-    tables = batch._tables.select(batch._index, batch._index + 1)
+    whole, position = locate_batch(batch)
+    tables = whole.select(position, position + 1)
     per_hop = tables.map.nodes_per_hop[0].sum(axis=0)
     _check_size(per_hop, len(tables.rows.src))
     try:

@@ -11,12 +11,10 @@ from cugraph_renumber.core.arrays import Array, count_values, first_true, move, 
 from cugraph_renumber.core.errors import Option, RenumberError, held_warnings, public_call
 from cugraph_renumber.core.options import (
     ColumnNames,
-    EngineName,
     Hops,
     Major,
     Options,
     Order,
-    SplitBatches,
 )
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.frames import is_dask, open_frame, read_host
@@ -31,6 +29,7 @@ from cugraph_renumber.inputs.columns import (
 from cugraph_renumber.inputs.sample import find_roles
 from cugraph_renumber.inputs.seed_frames import SEED_ROLES
 from cugraph_renumber.inputs.seeds import Seeds, read_seeds
+from cugraph_renumber.results.access import tables_of
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
 from cugraph_renumber.tools.rule import Comparison, Edges, Frame, Rule, in_order_of
@@ -64,14 +63,12 @@ def validate(
     columns: ColumnNames | None = None,
     schema: Schema | None = None,
     disjoint: Hashable | None = None,
-    engine: EngineName | None = None,
-    threads: int | None = None,
-    split_batches: SplitBatches = "raise",
+    check: bool = True,
 ) -> None:
     """Check that `result` is the renumbering of `df`, with code that no engine shares.
 
-    The options are those of `renumber`. A result supplies those that are left out, even its seeds,
-    which are then taken on trust.
+    The options are those of `renumber` that describe a sample. A result supplies those that are
+    left out, even its seeds, which are then taken on trust. The rule is held against any rows.
 
     Args:
         df: The sample with its original IDs, in memory.
@@ -90,7 +87,7 @@ def validate(
     if is_dask(df) or hasattr(result, "compute"):
         raise RenumberError("validate works in memory. Call compute() on the frame and the result.")
     if isinstance(result, RenumberResult):
-        tables, frames = result._tables, (result.edges, result.renumber_map)
+        tables, frames = tables_of(result), (result.edges, result.renumber_map)
     elif isinstance(result, tuple | list) and len(result) == 2:
         tables, frames = None, (result[0], result[1])
     else:
@@ -102,9 +99,7 @@ def validate(
     chosen = {} if tables is None else _options_of(tables, library.names(frame))
     named = {"hops": hops, "major": major, "order": order, "columns": columns, "schema": schema}
     chosen |= {name: v for name, v in {**named, "disjoint": disjoint}.items() if v is not None}
-    options = Options(
-        num_hops=num_hops, engine=engine, threads=threads, split_batches=split_batches, **chosen
-    )
+    options = Options(num_hops=num_hops, check=check and (tables is None or tables.check), **chosen)
     sample = Frame(library, frame, find_roles(library, frame, options))
     edges, mapping = map(open_frame, frames)
     roles = find_roles(*edges, options) if tables is None else tables.edges.roles
@@ -121,18 +116,18 @@ def validate(
             None if tables is None else tables.batch_ids,
             options,
         )
-    check = _Check(given, ties)
-    check.batches(seeds, "batch_id" in sample.roles)
-    check.map()
+    steps = _Check(given, ties)
+    steps.batches(seeds, "batch_id" in sample.roles)
+    steps.map()
     # A result does not record whether the ends of its seed pairs were given or sorted.
     either = trusted and seeds.link_order is not None
-    ascend = seeds.link_order == "sorted" or (either and check.seeds_ascend())
-    check.order(ascend and options.disjoint is None)
-    check.edges()
+    ascend = seeds.link_order == "sorted" or (either and steps.seeds_ascend())
+    steps.order(ascend and options.disjoint is None)
+    steps.edges()
     if tables is not None:
         if num_hops not in (None, tables.num_hops):
             raise RenumberError(f"The result has {tables.num_hops} hops, not {num_hops}.")
-        check.views(tables, has_seeds=not trusted and len(tables.seeds.index) > 0)
+        steps.views(tables, has_seeds=not trusted and len(tables.seeds.index) > 0)
 
 
 def _options_of(tables: Tables, names: Sequence[Hashable]) -> dict[str, Any]:
