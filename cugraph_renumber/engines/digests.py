@@ -49,7 +49,7 @@ class _Walk:
             for item in value:
                 yield from self.describe(item)
         elif hasattr(value, "py_func"):  # a function that Numba compiles
-            yield from self.describe((value.targetoptions, value.locals))
+            yield from self.describe((value.targetoptions, getattr(value, "locals", None)))
             yield from self.function(value.py_func)
         elif hasattr(value, "_defn"):  # an intrinsic
             yield from self.function(value._defn)
