@@ -55,9 +55,8 @@ class _Cache:
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         build = self._numbas.load_overload(signature, context)
-        if build is None and not _announced[0] and sys.stderr and sys.stderr.isatty():
-            _announced[0] = 1
-            print(NOTICE, file=sys.stderr, flush=True)
+        if build is None and not _announced[0]:
+            _announce()
         return build
 
     def save_overload(self, signature: Any, build: Any) -> None:
@@ -96,6 +95,13 @@ class _BuildFiles:
         settings = [getattr(numba.config, name, None) for name in _SETTINGS]
         digest = digest_of(self._function, signature, processor, versions, settings, self._options)
         return self._folder / f"{self._function.__name__}-{digest}.nbc"
+
+
+def _announce() -> None:
+    with suppress(AttributeError, ValueError, OSError):  # stderr may be a logger, closed or None
+        if sys.stderr.isatty():
+            _announced[0] = 1
+            print(NOTICE, file=sys.stderr, flush=True)
 
 
 def _checksum(path: Path, pickled: bytes) -> bytes:
