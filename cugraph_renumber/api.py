@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any, Never, Protocol, TypedDict, TypeVar, Unpack, overload
 
-from cugraph_renumber.core.errors import RenumberError, public_call
+from cugraph_renumber.core.errors import public_call
 from cugraph_renumber.core.options import (
     ColumnNames,
     EngineName,
@@ -141,12 +141,10 @@ def renumber_arrays(
     hops: Hops | None = None,
     major: Major = "src",
     order: Order = "stable",
-    columns: None = None,
     schema: Schema | None = None,
     disjoint: Any = None,
     engine: EngineName | None = None,
     threads: int | None = None,
-    split_batches: SplitBatches = "raise",
     check: bool = True,
 ) -> RenumberResult:
     """Like `renumber`, for NumPy, CuPy or torch arrays, which are not copied unless they must be.
@@ -156,8 +154,6 @@ def renumber_arrays(
     >>> renumber_arrays([9, 4], [4, 1], hop=[0, 1]).vertices.tolist()
     [9, 4, 1]
     """
-    if columns is not None:
-        raise RenumberError("Arrays have no column names; leave columns out.")
     options = Options(
         num_hops=num_hops,
         hops=hops,
@@ -167,7 +163,6 @@ def renumber_arrays(
         disjoint=None if disjoint is None else "subgraph",
         engine=engine,
         threads=threads,
-        split_batches=split_batches,
         check=check,
     )
     arrays = {"src": src, "dst": dst}
@@ -184,19 +179,14 @@ def vertex_hops(
     num_hops: int | None = None,
     hops: Hops | None = None,
     major: Major = "src",
-    order: Order = "stable",
     columns: ColumnNames | None = None,
     schema: Schema | None = None,
-    disjoint: None = None,
-    engine: EngineName | None = None,
-    threads: int | None = None,
-    split_batches: SplitBatches = "raise",
     check: bool = True,
 ) -> Frame:
     """Return `batch_id`, (`vertex_type`,) `vertex` and `hop`, sorted by all but the last.
 
     A row at hop h puts its major at hop h and its minor at hop h + 1, seeds are at hop 0, and a
-    vertex's hop is the least of these. The options are those of `renumber`.
+    vertex's hop is the least of these. The options mean what they do in `renumber`.
 
     >>> import pandas as pd
     >>> vertex_hops(pd.DataFrame({"src": [5, 5], "dst": [8, 9], "hop": [0, 2]}))["hop"].tolist()
@@ -206,13 +196,8 @@ def vertex_hops(
         num_hops=num_hops,
         hops=hops,
         major=major,
-        order=order,
         columns=columns,
         schema=schema,
-        disjoint=disjoint,
-        engine=engine,
-        threads=threads,
-        split_batches=split_batches,
         check=check,
     )
     return (vertex_hops_dask if is_dask(df) else least_hops)(df, seeds, options)

@@ -16,20 +16,23 @@ from cugraph_renumber.frames.array_frames import as_array, library_of_arrays
 from cugraph_renumber.frames.arrow_frames import ArrowFrames, PolarsFrames
 from cugraph_renumber.frames.base import Coded, Frames, Values, package_of
 from cugraph_renumber.frames.cudf_frames import real_pandas
-from cugraph_renumber.frames.labels import ids_to_arrow, narrow_ids
-from cugraph_renumber.frames.pandas_frames import PandasFrames
-from cugraph_renumber.frames.values import (
+from cugraph_renumber.frames.labels import ids_to_arrow, narrow_ids, respell
+from cugraph_renumber.frames.operations import factorize, groupby_min, take_labels
+from cugraph_renumber.frames.other_columns import (
+    as_vector,
     count_valid,
-    factorize,
-    groupby_min,
+    dtype_name,
+    read_mask,
+    read_numbers,
+    spell_triples,
+)
+from cugraph_renumber.frames.pandas_frames import PandasFrames
+from cugraph_renumber.frames.tensors import keep, view_tensor
+from cugraph_renumber.frames.values import (
     on_host,
     read_host,
     read_integers,
-    read_mask,
-    read_numbers,
     read_values,
-    take_labels,
-    text_lists,
     together_on_host,
 )
 
@@ -38,7 +41,9 @@ __all__ = [
     "Frames",
     "Values",
     "as_array",
+    "as_vector",
     "count_valid",
+    "dtype_name",
     "factorize",
     "find_frame",
     "groupby_min",
@@ -47,6 +52,7 @@ __all__ = [
     "is_dask",
     "is_frame",
     "is_torch",
+    "keep",
     "library_of_arrays",
     "narrow_ids",
     "on_host",
@@ -57,10 +63,12 @@ __all__ = [
     "read_numbers",
     "read_values",
     "real_pandas",
+    "respell",
+    "spell_triples",
     "take_labels",
-    "text_lists",
     "to_gpu",
     "together_on_host",
+    "view_tensor",
 ]
 
 _CLASSES: dict[tuple[str, str], Callable[[], Frames]] = {

@@ -14,13 +14,19 @@ import pyarrow as pa
 from cugraph_renumber.core.arrays import Array, device_module, device_tensor, on_device, to_host
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.runtime import check_device
+from cugraph_renumber.frames import tensors
 from cugraph_renumber.frames.base import Coded, Columns, Frames, package_of
-from cugraph_renumber.frames.values import dtype_name, read_numbers, read_values, view_tensor
+from cugraph_renumber.frames.other_columns import dtype_name, read_numbers
+from cugraph_renumber.frames.tensors import columns_of, held, is_tensor, keep
+from cugraph_renumber.frames.values import read_values
 
 
 @dataclass(frozen=True)
 class ArrayFrames(Frames):
-    """The working form holds NumPy or CuPy arrays; with `torch`, users get tensors over them."""
+    """The working form maps names to NumPy or CuPy arrays; with `torch`, users get tensors.
+
+    A frame may be kept, but an array that is looked up in it may be a view for the moment.
+    """
 
     on_device: bool = False
     torch: bool = False
@@ -36,37 +42,43 @@ class ArrayFrames(Frames):
         return len(next(iter(frame.values())))
 
     def select(self, frame: Columns, names: Sequence[Hashable]) -> Columns:
-        return {name: frame[name] for name in names}
+        return columns_of({name: held(frame)[name] for name in names})
 
     def host_array(self, frame: Columns, name: Hashable) -> np.ndarray:
         return np.array(to_host(frame[name]))
 
     def build(self, columns: Columns) -> Columns:
-        return dict(columns)
+        return _kept(columns)
 
     def assign(self, frame: Columns, columns: Columns, dtypes: Columns | None = None) -> Columns:
         cast = {name: columns[name].astype(t, copy=False) for name, t in (dtypes or {}).items()}
-        return {**frame, **columns, **cast}
+        return _kept({**held(frame), **columns, **cast})
 
     def categorical(self, codes: Array, names: Sequence[str]) -> Array:
         """Tensors and device arrays cannot hold names, so arrays keep the IDs."""
         return codes
 
     def take(self, frame: Columns, rows: slice | Array) -> Columns:
-        return {name: array[rows] for name, array in frame.items()}
+        if isinstance(rows, slice) and rows == slice(None):
+            return _kept({name: column[rows] for name, column in held(frame).items()})
+        return _kept({name: array[rows] for name, array in frame.items()})
 
     def to_pandas(self, frame: Columns) -> pd.DataFrame:
         host = {name: to_host(array) for name, array in frame.items()}
         return pd.DataFrame({name: a if a.ndim == 1 else list(a) for name, a in host.items()})
 
     def public_frame(self, frame: Columns) -> Columns:
-        return {name: self.public_array(array) for name, array in frame.items()}
+        return {
+            name: column.detach() if is_tensor(column) else self.public_array(column)
+            for name, column in held(frame).items()
+        }
 
     def public_array(self, array: Array) -> Any:
         if not self.torch or array.dtype.kind not in "biuf":
             return array
         import torch
 
+        array = keep(array)
         if self.on_device:
             return device_tensor(array)
         array = array.astype(array.dtype.newbyteorder("="), copy=False)
@@ -93,15 +105,18 @@ def library_of_arrays(columns: Columns) -> tuple[ArrayFrames, Columns]:
         raise RenumberError(f"{device} are on the GPU and {host} on the host. Move them together.")
     for name in device:
         check_device(arrays[name], f"Column {name!r}")
-    torch = any(package_of(column) == "torch" for column in columns.values())
-    return ArrayFrames(bool(device), torch), arrays
+    given = {name: column for name, column in held(columns).items() if is_tensor(column)}
+    return ArrayFrames(bool(device), bool(given)), columns_of({**arrays, **given})
 
 
 def as_array(column: Any, subject: str) -> Array:
-    """Return a column as a NumPy or CuPy array, keeping its dtype where it has such a one."""
+    """Return a column as a NumPy or CuPy array, keeping its dtype where it has such a one.
+
+    A tensor gives a view for the moment; see `keep`.
+    """
     package = package_of(column)
-    if package == "torch":
-        column = view_tensor(column, subject)
+    if is_tensor(column):
+        column = tensors.view_tensor(column, subject)
     elif package == "pandas" and isinstance(getattr(column, "dtype", None), np.dtype):
         column = np.asarray(column)
     elif isinstance(column, np.ndarray):
@@ -116,9 +131,13 @@ def as_array(column: Any, subject: str) -> Array:
     return column
 
 
+def _kept(columns: Columns) -> Columns:
+    return columns_of({name: c if is_tensor(c) else keep(c) for name, c in columns.items()})
+
+
 def _are_plain(columns: Columns) -> bool:
     """Say whether these are equally long 1-D NumPy arrays, which need no more checks."""
-    shapes = {c.shape if type(c) is np.ndarray else () for c in columns.values()}
+    shapes = {c.shape if type(c) is np.ndarray else () for c in held(columns).values()}
     return len(shapes) == 1 and len(shapes.pop()) == 1
 
 

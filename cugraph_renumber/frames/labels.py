@@ -130,6 +130,8 @@ def respell(labels: pa.Array, like: pa.DataType) -> pa.Array:
                 return like.wrap_array(labels.cast(like.storage_type))
             case "UUIDs", "bytes":
                 return labels.storage.cast(pa.large_binary())
+            case "UUIDs", "strings":
+                return pa.array(map(str, to_objects(labels)), pa.large_string())
             case ("strings", "dates") | ("strings" | "dates", "timestamps"):
                 return labels.cast(like)
     return labels

@@ -25,7 +25,8 @@ EDGE_ROLES: Spellings = {
     "edge_type": ("edgetype", "etype"),
     "edge_id": ("edgeid", "eid"),
     "src_type": ("srctype", "sourcetype", "srcntype", "srcnodetype"),
-    "dst_type": ("dsttype", "destinationtype", "dstntype", "dstnodetype"),
+    "dst_type": ("dsttype", "destinationtype", "targettype", "dstntype", "dstnodetype"),
+    "time": ("time",),
 }
 END_TYPES = ("src_type", "dst_type")
 RELATION: Spellings = {"edge_type": ("relation", "rel", "relationtype", "reltype")}
@@ -114,6 +115,13 @@ def _at(values: Values, rows: Array) -> list[Any]:
     return to_host(values[rows]).tolist()
 
 
+def dst_spellings(names: Iterable[Hashable]) -> tuple[str, ...]:
+    """Return what `dst` may be called. `target` is as often a label, so it needs a `source`."""
+    simple = set(map(normalize_name, names))
+    paired = simple.isdisjoint(EDGE_ROLES["dst"]) and not simple.isdisjoint(("source", "sources"))
+    return ("target", "targets") if paired else EDGE_ROLES["dst"]
+
+
 def match_roles(
     names: Sequence[Hashable],
     spellings: Spellings,
@@ -131,6 +139,8 @@ def match_roles(
     for role, accepted in spellings.items():
         if role in chosen:
             continue
+        if role == "dst" and "vertex" not in roles:
+            accepted = dst_spellings(names) if spellings[role] == EDGE_ROLES[role] else accepted
         found = [name for name, short in zip(free, simple, strict=True) if short in accepted]
         if len(found) > len(set(found)):
             raise RenumberError(f"The columns {found} could each be {role}. Drop or rename one.")
@@ -214,7 +224,7 @@ def _find_roles(
     for role, accepted in EDGE_ROLES.items():
         if role in roles:
             continue
-        if role not in chosen and role not in ("edge_id", *END_TYPES):
+        if role not in chosen and role not in ("edge_id", "time", *END_TYPES):
             for name in index_names:
                 if normalize_name(name) in accepted:
                     raise RenumberError(f"{name!r} is in the index; call reset_index() first.")

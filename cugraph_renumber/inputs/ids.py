@@ -6,9 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cugraph_renumber.core.arrays import (
     Array,
@@ -21,7 +19,8 @@ from cugraph_renumber.core.arrays import (
 )
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.schema import GraphTypes
-from cugraph_renumber.frames import Coded, Values, factorize, ids_to_arrow, read_values, text_lists
+from cugraph_renumber.frames import Coded, Values, factorize, ids_to_arrow, read_values
+from cugraph_renumber.frames import spell_triples as spell_triples
 from cugraph_renumber.frames.labels import MIXED, encode_labels, kind_of_class, respell, to_objects
 from cugraph_renumber.inputs.columns import codes_of
 
@@ -88,21 +87,6 @@ def concatenate(parts: Sequence[Values], names: Sequence[str], *, mixed: bool = 
     columns, labels = unify(parts, names, leading=len(parts), mixed=mixed)
     joined = np.concatenate(columns)
     return joined if labels is None else Coded(joined, ids_to_arrow(labels))
-
-
-def spell_triples(column: Any) -> Any:
-    """Return a host column of (src, relation, dst) tuples as strings, and any other as it is."""
-    dtype = getattr(column, "dtype", None)
-    if (lists := text_lists(column)) is not None:
-        return pc.binary_join(lists, ":")
-    if isinstance(column, pd.Series) and isinstance(dtype, pd.CategoricalDtype):
-        if len(dtype.categories) and isinstance(dtype.categories[0], tuple):
-            return column.cat.rename_categories(spell_triples(list(dtype.categories)))
-    elif isinstance(column, list) or (isinstance(column, np.ndarray | pd.Series) and dtype == "O"):
-        triple = tuple | list | np.ndarray  # Parquet turns tuples into arrays
-        if isinstance(next(iter(column), None), triple):
-            return [":".join(map(str, t)) if isinstance(t, triple) else t for t in column]
-    return column
 
 
 def type_ids(values: Values, subject: str, count: int, lookup: Callable[[str], int]) -> Array:

@@ -2,7 +2,9 @@
 
 PyG grows a subgraph from each end of each pair, negative pairs included. It then labels the rows
 with their seed's position modulo the number of positive pairs, so that several subgraphs share a
-label. Walking out from the seeds, hop by hop, tells them apart again.
+label. Walking out from the seeds, hop by hop, tells them apart again, by one rule: the copies of a
+vertex that share a label take turns, each with equally many adjacent rows of each edge type. Rows
+that break it are refused.
 """
 
 from __future__ import annotations
@@ -12,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, count_values, invert, module_of, to_host
-from cugraph_renumber.core.errors import Option, warn
+from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.inputs.rows import Rows
+from cugraph_renumber.inputs.rows import RowPlacement
 from cugraph_renumber.inputs.seeds import Seeds
 
 
@@ -31,11 +33,16 @@ class _Edges(NamedTuple):
 
 
 def seed_of_each_row(
-    labels: Array, rows: Rows, ids: tuple[Array, Array, HostArray], seeds: Seeds, options: Options
+    labels: Array,
+    rows: RowPlacement,
+    ids: tuple[Array, Array, HostArray],
+    seeds: Seeds,
+    options: Options,
 ) -> Array:
     """Return the position of each row's seed in its batch. `ids` are src, dst and the seeds.
 
-    Labels that already are such positions, and those that fit no reading, come back as they are.
+    Labels that already are such positions come back as they are. So do those that are no pairs'
+    either, which contradict the seeds.
     """
     xp = module_of(labels)
     batch, order, sizes = _batches(rows, seeds, len(ids[2]), xp)
@@ -65,19 +72,31 @@ def seed_of_each_row(
     positives = sizes // 2
     if seeds.label is not None and seeds.label.ndim == 1 and seeds.label.dtype.kind in "biuf":
         positives = np.bincount(walk.batch, seeds.label[order] > 0, len(sizes)).astype(int) // 2
-    largest = xp.zeros(len(sizes), dtype=np.int32)
-    xp.maximum.at(largest, batch, label.astype(np.int32))
     periods = np.zeros(len(sizes), np.int64)
-    for guess in (sizes // 2, positives, to_host(largest) + 1):
-        fits = by_pair & (periods == 0) & walk.starts_at_seeds(edges.take(first), guess)
-        periods[fits] = guess[fits]
+    for pairs in (sizes // 2, positives):
+        fits = by_pair & (periods == 0) & walk.starts_at_seeds(edges.take(first), pairs)
+        periods[fits] = pairs[fits]
     chosen = xp.flatnonzero(xp.asarray(periods)[batch] > 0)
-    if len(chosen):
-        label[chosen] = walk.owners(edges.take(chosen), periods)
+    if not len(chosen):
+        return labels
+    owners, unclear = walk.owners(edges.take(chosen), periods)
+    if options.check and unclear.any():
+        row = int(chosen[unclear].min())
+        raise RenumberError(
+            f"The rows are labelled by pair, but row {row} cannot be traced to one end of its "
+            "pair. Label each row with the position of its seed, all sources before all "
+            "destinations, in the column of ",
+            Option("disjoint"),
+            ".",
+        )
+    traced = count_values(batch[chosen[unclear]], len(sizes))[batch[chosen]] == 0
+    label[chosen[traced]] = owners[traced]
     return label
 
 
-def _batches(rows: Rows, seeds: Seeds, count: int, xp: Any) -> tuple[Array, Array, HostArray]:
+def _batches(
+    rows: RowPlacement, seeds: Seeds, count: int, xp: Any
+) -> tuple[Array, Array, HostArray]:
     """Return each row's batch, the order that groups the seeds by batch, and how many each has.
 
     A last batch, without seeds, stands for all that the seeds do not name.
@@ -107,33 +126,30 @@ class _Walk:
         strangers = count_values(edges.batch[copies == 0], len(periods))
         return (to_host(strangers) == 0) & (periods > 0)
 
-    def owners(self, edges: _Edges, periods: HostArray) -> Array:
-        """Return the position of each row's seed in its batch."""
+    def owners(self, edges: _Edges, periods: HostArray) -> tuple[Array, Array]:
+        """Return the position of each row's seed in its batch, and for which rows it is unclear."""
         xp, starts = self.xp, self.xp.asarray(self.starts)[edges.batch]
-        owner, frontier, known, clear = starts + edges.label, self.seeds, self.seeds, True
+        owner, frontier, known = starts + edges.label, self.seeds, self.seeds
+        unclear = xp.zeros(len(owner), dtype=bool)
         for hop in to_host(xp.unique(edges.hop)).tolist():
             rows = xp.flatnonzero(edges.hop == hop)
             own = edges.take(rows)
             seeds, first, copies = self._copies(own, frontier, periods)
-            # Each copy of a vertex draws as many edges of a type, and they take turns.
-            rank, size = _rank_in_group(first * (int(own.kind.max()) + 1) + own.kind.astype(int))
-            found = copies > 0
-            clear &= bool(found.all()) and not (size % copies).any()
-            owner[rows[found]] = seeds[(first + rank * copies // size)[found]]
+            kinds, kind = int(own.kind.max()) + 1, own.kind.astype(np.int64)
+            rank, size = _rank_in_group(first * kinds + kind)
+            turn, found = rank * copies // size, copies > 0
+            # Rows of one turn stand together if as many other rows precede each of them.
+            others = _rank_in_group(own.batch * kinds + kind)[0] - rank
+            copy = (first + turn) * kinds + kind
+            together = _rank_in_group(copy * len(rows) + others)[1] * copies == size
+            unclear[rows] = ~found | ((copies > 1) & ~together)
+            owner[rows[found]] = seeds[(first + turn)[found]]
             reached = owner[rows] * self.span + own.minor
             both = xp.concatenate([known, reached])
             new = xp.unique(both, return_index=True)[1]
             frontier = both[xp.sort(new[new >= len(known)])]
             known = xp.concatenate([known, frontier])
-        if not clear:
-            warn(
-                "The rows seem labelled by pair, but not all can be traced to one end of theirs. "
-                "Label each row with the position of its seed, all sources before all "
-                "destinations, in the column of ",
-                Option("disjoint"),
-                ".",
-            )
-        return owner - starts
+        return owner - starts, unclear
 
     def _copies(
         self, edges: _Edges, frontier: Array, periods: HostArray

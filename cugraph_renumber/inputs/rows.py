@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, first_true, module_of, to_host
-from cugraph_renumber.core.errors import NAME, Option, RenumberError, warn
+from cugraph_renumber.core.errors import NAME, Option, RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import Schema, graph_types, spellings
-from cugraph_renumber.frames import Coded, Frames, Values, read_integers, read_values
+from cugraph_renumber.frames import Coded, Frames, Values, read_integers, read_values, spell_triples
 from cugraph_renumber.inputs.columns import END_TYPES, Roles, codes_of, read_batch
-from cugraph_renumber.inputs.ids import spell_triples, type_ids, unify
+from cugraph_renumber.inputs.ids import type_ids, unify
 
 
 @dataclass(slots=True)
-class Rows:
-    """None stands for a column of zeros."""
+class RowPlacement:
+    """The batch, hop and edge type of each row. None stands for a column of zeros."""
 
     count: int
     roles: Roles
@@ -30,9 +30,12 @@ class Rows:
     named_batches: HostArray | None  # `Seeds.batch`, in the same terms as `batch`
 
 
+Rows = RowPlacement
+
+
 def read_rows(
     library: Frames, frame: Any, roles: Roles, options: Options, named_batches: Values | None
-) -> Rows:
+) -> RowPlacement:
     """Read the batch, hop and edge type columns. `named_batches` are batch IDs from elsewhere."""
     count = library.length(frame)
     hop = edge_type = None
@@ -53,7 +56,7 @@ def read_rows(
         read = _read_with_end_types if "src_type" in roles and count else _read_edge_types
         edge_type = read(library, frame, roles, options.schema)
     batch, named_batches, labels = _batch_ids(batch, named_batches, roles, count)
-    return Rows(count, roles, batch, labels, hop, edge_type, named_batches)
+    return RowPlacement(count, roles, batch, labels, hop, edge_type, named_batches)
 
 
 def _from_zero(hop: Array, hops: Sequence[int], subject: str) -> Array:
@@ -87,17 +90,14 @@ def _read_edge_types(library: Frames, frame: Any, roles: Roles, schema: Schema) 
 
 
 def _read_with_end_types(library: Frames, frame: Any, roles: Roles, schema: Schema) -> Array:
-    """Endpoint types that do not fit are only doubtful where the edge types can do without."""
     try:
         return _match_triples(library, frame, roles, schema)
     except RenumberError as misfit:
-        try:
-            edge_type = _read_edge_types(library, frame, roles, schema)
-        except RenumberError:
-            raise misfit from None
+        if "edge_type" not in roles and len(schema.edge_types) > 1:
+            raise
         off = Option("columns", dict.fromkeys(END_TYPES))
-        warn(*misfit.parts, " The endpoint types are ignored; pass ", off, " if that is right.")
-        return edge_type
+        advice = " Correct the rows, or pass ", off, " to ignore the endpoint types."
+        raise RenumberError(*misfit.parts, *advice) from None
 
 
 def _match_triples(library: Frames, frame: Any, roles: Roles, schema: Schema) -> Array:

@@ -12,21 +12,29 @@ from cugraph_renumber.frames import Coded, Frames, read_integers, read_values
 from cugraph_renumber.inputs.columns import Roles, edge_roles, read_batch
 from cugraph_renumber.inputs.ids import unify_vertices
 from cugraph_renumber.inputs.pair_labels import seed_of_each_row
-from cugraph_renumber.inputs.rows import Rows, read_rows
+from cugraph_renumber.inputs.rows import RowPlacement, read_rows
 from cugraph_renumber.inputs.seeds import Seeds, read_seeds
+from cugraph_renumber.inputs.unused_columns import (
+    refuse_hops_by_any_name,
+    refuse_unused_columns,
+    refuse_unused_seed_columns,
+)
 
 
 @dataclass(slots=True)
-class Sample:
+class CheckedInput:
     """Everything that decides a numbering. Arrays with an entry a row stay where the frame is."""
 
-    rows: Rows
+    rows: RowPlacement
     src: Array
     dst: Array
     seed_ids: HostArray  # in the dtype of `src` and `dst`
     labels: Any  # if vertex IDs are strings, the three arrays above are codes into this
     seeds: Seeds
     subgraph: Array | None  # if disjoint, the position of each row's seed in its batch
+
+
+Sample = CheckedInput
 
 
 def find_roles(library: Frames, frame: Any, options: Options) -> Roles:
@@ -40,7 +48,7 @@ def find_roles(library: Frames, frame: Any, options: Options) -> Roles:
     )
 
 
-def read_sample(library: Frames, frame: Any, given_seeds: Any, options: Options) -> Sample:
+def read_sample(library: Frames, frame: Any, given_seeds: Any, options: Options) -> CheckedInput:
     """Read and check all that can be checked without ordering the rows."""
     roles = find_roles(library, frame, options)
     count = library.length(frame)
@@ -62,12 +70,25 @@ def read_sample(library: Frames, frame: Any, given_seeds: Any, options: Options)
         columns, names, options.types, rows.edge_type, seeds.vertex_type, sort=ascending
     )
     subgraph, seed_ids = None, to_host(seed_ids)
+    if len(library.names(frame)) > len(roles) and not _is_made_up(library, frame, src, dst):
+        refuse_unused_columns(library, frame, rows, options)
+        majors = src if options.major == "src" else dst
+        refuse_hops_by_any_name(library, frame, roles, options, majors, seed_ids)
+    refuse_unused_seed_columns(seeds, roles, options)
     if "disjoint" in roles:
         name = roles["disjoint"]
         subgraph = read_integers(library.column(frame, name), f"Column {name!r}")
         if seeds.link_order is not None and count and len(seed_ids):
             subgraph = seed_of_each_row(subgraph, rows, (src, dst, seed_ids), seeds, options)
-    return Sample(rows, src, dst, seed_ids, labels, seeds, subgraph)
+    return CheckedInput(rows, src, dst, seed_ids, labels, seeds, subgraph)
+
+
+def _is_made_up(library: Frames, frame: Any, src: Array, dst: Array) -> bool:
+    """Recognise the rows on which dask infers `meta`: two self loops, whose text is "a" and "b"."""
+    if len(src) != 2 or (src != dst).any():
+        return False
+    cells = library.to_pandas(frame).to_numpy().ravel()
+    return {cell for cell in cells if isinstance(cell, str)} == {"a", "b"}
 
 
 def _refuse_one_huge_batch(library: Frames, frame: Any, roles: Roles, seeds: Seeds) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import HostArray
-from cugraph_renumber.core.errors import Option, RenumberError, warn
+from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.frames import Frames, Values, find_frame, open_frame, read_values
 from cugraph_renumber.inputs.columns import (
     EDGE_ROLES,
@@ -17,6 +17,7 @@ from cugraph_renumber.inputs.columns import (
     Roles,
     Spellings,
     batch_columns,
+    dst_spellings,
     match_roles,
     matching,
     normalize_name,
@@ -50,13 +51,13 @@ class SeedFrame(NamedTuple):
         return read_batch(self.library, self.frame, self.roles, " of the seeds")
 
     def spare_columns(self) -> dict[Hashable, HostArray]:
-        columns = {}
         for name, count in Counter(self.spare).items():
-            if count == 1:
-                columns[name] = self.library.host_array(self.frame, name)
-            else:
-                warn(f"The seeds' {count} columns called {name!r} are left out. Rename them.")
-        return columns
+            if count > 1:
+                raise RenumberError(
+                    f"The seeds have {count} columns called {name!r}, which cannot all be kept. "
+                    "Rename or drop them."
+                )
+        return {name: self.library.host_array(self.frame, name) for name in self.spare}
 
 
 def find_seed_frame(given: Any, edges: Roles) -> SeedFrame | None:
@@ -81,7 +82,8 @@ def keyed_by_column(given: Mapping[Any, Any]) -> bool:
     """Tell a dict of columns from a mapping of batch ID to seeds."""
     names = {normalize_name(name) for name in given if isinstance(name, str)}
     has = {role: not names.isdisjoint(accepted) for role, accepted in SEED_ROLES.items()}
-    return has["vertex"] or has["batch_id"] or (has["src"] and has["dst"])
+    has_dst = not names.isdisjoint(dst_spellings(names))
+    return has["vertex"] or has["batch_id"] or (has["src"] and has_dst)
 
 
 def _seed_roles(names: Sequence[Hashable], edges: Roles) -> Roles:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from cugraph_renumber.core.arrays import HostArray, to_host
+from cugraph_renumber.core.arrays import HostArray, first_true, offsets_of, to_host
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice
 from cugraph_renumber.core.options import LinkOrder, Options
 from cugraph_renumber.core.schema import Schema, graph_types
@@ -19,10 +19,12 @@ from cugraph_renumber.frames import (
     is_dask,
     on_host,
     read_host,
+    spell_triples,
     together_on_host,
 )
+from cugraph_renumber.frames.labels import MIXED
 from cugraph_renumber.inputs.columns import END_TYPES, BatchKey, Roles
-from cugraph_renumber.inputs.ids import concatenate, spell_triples, type_ids, unify
+from cugraph_renumber.inputs.ids import concatenate, type_ids, unify
 from cugraph_renumber.inputs.rows import read_rows
 from cugraph_renumber.inputs.seed_frames import (
     SeedFrame,
@@ -71,7 +73,8 @@ class Seeds:
     link_order: str | None = None  # None unless these are pairs
     edge_type: HostArray | None = None  # of each seed's pair
     label: HostArray | None = None  # of each seed's pair
-    columns: Mapping[Hashable, HostArray] = field(default_factory=dict)  # with no role; as `label`
+    # The frame's columns that have no role. A pair's value stands at both of its ends.
+    columns: Mapping[Hashable, HostArray] = field(default_factory=dict)
 
     def batches(self) -> tuple[HostArray, HostArray]:
         """Return each seed's position among the named batches, and their ascending IDs."""
@@ -123,7 +126,19 @@ _ATTRIBUTES = ("vertex_type", "edge_type", "label")
 NO_SEEDS = Seeds(np.empty(0, np.int64))
 
 
-def read_seeds(given: Any, schema: Schema | None, edges: Roles | None = None) -> Seeds:
+class VertexCounts(NamedTuple):
+    """How many vertices of each type a graph has, by which a mask of integers is known."""
+
+    by_type: Sequence[int] | HostArray
+    exact: bool = True  # False if vertices without edges may be missing from the counts
+
+
+def read_seeds(
+    given: Any,
+    schema: Schema | None,
+    edges: Roles | None = None,
+    counts: VertexCounts | None = None,
+) -> Seeds:
     """Read the `seeds` option. Seeds are few, so they are handled on the host.
 
     `edges` are the edge frame's column names by role, which a seeds frame may use too.
@@ -131,13 +146,13 @@ def read_seeds(given: Any, schema: Schema | None, edges: Roles | None = None) ->
     if given is None:
         seeds = NO_SEEDS
     elif type(given) in (np.ndarray, list):
-        seeds = Seeds(read_one_batch(given))
+        seeds = _read_list(given, counts)
     elif isinstance(given, Seeds):
         seeds = given
     elif isinstance(given, LinkSeeds):
         seeds = _read_links(replace(given, pairs=_computed(given.pairs)), schema, edges or {})
     else:
-        seeds = _read_vertices(_computed(given), schema, edges or {})
+        seeds = _read_vertices(_computed(given), schema, edges or {}, counts)
     if schema is not None and seeds.vertex_type is None:
         seeds = replace(seeds, vertex_type=_implied_types(seeds.vertex, schema))
     return seeds
@@ -147,20 +162,28 @@ def _computed(given: Any) -> Any:
     return given.compute() if is_dask(given) else given
 
 
-def _read_vertices(given: Any, schema: Schema | None, edges: Roles) -> Seeds:
+def _read_vertices(
+    given: Any, schema: Schema | None, edges: Roles, counts: VertexCounts | None
+) -> Seeds:
     if isinstance(given, Mapping) and schema is not None and _keyed_by_type(given, schema):
-        return replace(_read_mapping({0: given}, schema), batch=None, sizes=None)
+        return replace(_read_mapping({0: given}, schema, counts), batch=None, sizes=None)
     if (frame := find_seed_frame(given, edges)) is not None:
         return _read_frame(frame, schema)
     if isinstance(given, Mapping):
-        return _read_mapping(given, schema)
+        return _read_mapping(given, schema, counts)
     if _is_typed_pair(given):
         raise RenumberError(
             "Seeds cannot be a (type, IDs) pair. Pass {type name: IDs} for vertices, or "
             "cr.LinkSeeds(pairs, edge_type=...) for links."
         )
     check_index(index_names(given), edges)
-    return Seeds(read_one_batch(given))
+    return _read_list(given, counts)
+
+
+def _read_list(given: Any, counts: VertexCounts | None) -> Seeds:
+    if counts is None:
+        return Seeds(read_one_batch(given))
+    return Seeds(read_one_batch(given, int(sum(counts.by_type)), exact=counts.exact))
 
 
 def _keyed_by_type(given: Mapping[Any, Any], schema: Schema) -> bool:
@@ -192,7 +215,9 @@ def _read_frame(frame: SeedFrame, schema: Schema | None) -> Seeds:
     return Seeds(vertex, batch, vertex_type=vertex_type, columns=frame.spare_columns())
 
 
-def _read_mapping(given: Mapping[Any, Any], schema: Schema | None) -> Seeds:
+def _read_mapping(
+    given: Mapping[Any, Any], schema: Schema | None, counts: VertexCounts | None
+) -> Seeds:
     batches, parts = list(given), list(given.values())
     if not parts:
         return NO_SEEDS
@@ -204,8 +229,29 @@ def _read_mapping(given: Mapping[Any, Any], schema: Schema | None) -> Seeds:
     parts = without_masks(parts, ambiguous=types is not None and graph_types(schema).has_ranges)
     sizes = checked_sizes(parts, batches)
     vertex = read_parts(parts, batches, mixed=types is not None)
+    _refuse_integer_masks(vertex, parts, sizes, types, counts)
     vertex_type = None if types is None else np.array(types, np.int32).repeat(sizes)
     return Seeds(vertex, read_host(batches, "The batch IDs of the seeds"), sizes, vertex_type)
+
+
+def _refuse_integer_masks(
+    vertex: Values,
+    parts: list[Any],
+    sizes: HostArray,
+    types: list[int] | None,
+    counts: VertexCounts | None,
+) -> None:
+    """There may be very many parts, so read again only those that could be masks."""
+    long = np.flatnonzero(sizes > 2)
+    if not isinstance(vertex, Coded):
+        long = long[vertex[offsets_of(sizes)[long]] >> 1 == 0]
+    elif vertex.kind != MIXED:
+        return
+    for at in long.tolist():
+        if counts is None or types is None:
+            _read_list(parts[at], counts)
+        else:
+            read_one_batch(parts[at], int(counts.by_type[types[at]]), exact=counts.exact)
 
 
 def _by_batch_and_type(
@@ -268,13 +314,31 @@ def _read_pairs(frame: SeedFrame, links: LinkSeeds, schema: Schema | None) -> Se
         frame = frame._replace(spare=frame.spare + types)
     edge_type = None if schema is None else _types_of_pairs(frame, links, schema)
     src, dst = on_host(frame.values("src")), on_host(frame.values("dst"))
-    batch = frame.batch()
+    batch, seeds = frame.batch(), _pairs(src, dst, edge_type, links, schema)
+    if schema is not None and len(src):
+        _check_end_types(frame, seeds, schema)
     return replace(
-        _pairs(src, dst, edge_type, links, schema),
+        seeds,
         batch=None if batch is None else _twice(on_host(batch)),
         label=_twice(library.host_array(frame.frame, roles["label"])) if "label" in roles else None,
         columns={name: _twice(column) for name, column in frame.spare_columns().items()},
     )
+
+
+def _check_end_types(frame: SeedFrame, seeds: Seeds, schema: Schema) -> None:
+    assert seeds.vertex_type is not None
+    for role, implied in zip(END_TYPES, np.split(seeds.vertex_type, 2), strict=True):
+        if role in frame.roles:
+            subject = f"Column {frame.roles[role]!r} of the seeds"
+            values = on_host(frame.values(role))
+            wrong = (
+                type_ids(values, subject, len(schema.node_types), schema.node_type_id) != implied
+            )
+            if wrong.any():
+                raise RenumberError(
+                    f"{subject} contradicts the pair's edge type at row {first_true(wrong)}. "
+                    "Correct or drop it."
+                )
 
 
 def _types_of_pairs(frame: SeedFrame, links: LinkSeeds, schema: Schema) -> HostArray | None:
@@ -286,9 +350,16 @@ def _types_of_pairs(frame: SeedFrame, links: LinkSeeds, schema: Schema) -> HostA
         )
     if links.edge_type is None and all(role in roles for role in END_TYPES):
         typed = {role: name for role, name in roles.items() if role != "batch_id"}
-        return to_host(
-            read_rows(library, frame.frame, typed, Options(schema=schema), None).edge_type
-        )
+        try:
+            rows = read_rows(library, frame.frame, typed, Options(schema=schema), None)
+        except RenumberError as error:  # its advice is about `columns`, which is for the edges
+            cause = str(error.parts[0]).removesuffix(" Name the column of relations with ")
+            raise RenumberError(
+                f"In the seed pairs: {cause} Correct their type columns, or drop those and pass ",
+                _LINK_TYPE,
+                ".",
+            ) from None
+        return to_host(rows.edge_type)
     if "edge_type" not in roles:
         return None
     column = library.column(frame.frame, roles["edge_type"])
