@@ -16,9 +16,10 @@ from cugraph_renumber.core.options import (
     SplitBatches,
 )
 from cugraph_renumber.core.schema import Schema
+from cugraph_renumber.distributed.caller import dask_infers_meta
 from cugraph_renumber.distributed.lazy import LazyResult, renumber_dask
 from cugraph_renumber.distributed.lazy_hops import vertex_hops_dask
-from cugraph_renumber.frames import is_dask, library_of_arrays, open_frame
+from cugraph_renumber.frames import Frames, is_dask, library_of_arrays, open_frame
 from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.tools.hops import least_hops
@@ -122,10 +123,11 @@ def renumber(
         threads=threads,
         split_batches=split_batches,
         check=check,
+        made_up=dask_infers_meta(),
     )
     if is_dask(df):
         return renumber_dask(df, seeds, options)
-    return renumber_frame(*open_frame(df), seeds, options)
+    return _renumber_in_memory(*open_frame(df), seeds, options)
 
 
 @public_call
@@ -168,7 +170,7 @@ def renumber_arrays(
     arrays = {"src": src, "dst": dst}
     optional = {"hop": hop, "batch_id": batch_id, "edge_type": edge_type, "subgraph": disjoint}
     arrays.update((name, array) for name, array in optional.items() if array is not None)
-    return renumber_frame(*library_of_arrays(arrays), seeds, options)
+    return _renumber_in_memory(*library_of_arrays(arrays), seeds, options)
 
 
 @public_call
@@ -199,5 +201,13 @@ def vertex_hops(
         columns=columns,
         schema=schema,
         check=check,
+        made_up=dask_infers_meta(),
     )
     return (vertex_hops_dask if is_dask(df) else least_hops)(df, seeds, options)
+
+
+def _renumber_in_memory(
+    library: Frames, frame: Any, seeds: Any, options: Options
+) -> RenumberResult:
+    with library.working_on(frame):
+        return renumber_frame(library, frame, seeds, options)

@@ -21,6 +21,10 @@ REJECTED = [
     'cr.renumber_arrays([1], [2], engine="gpu")',
     'cr.renumber_partition(df, major="source")',
     "cr.vertex_hops(df, num_hop=2)",
+    'cr.vertex_hops(df, engine="cuda")',
+    'cr.renumber_arrays([1], [2], split_batches="trust")',
+    "result[0].blocks()",
+    "result[0].to_dgl()",
     "cr.validate(df, result, tie=False)",
     'cr.from_cugraph(df, compression="CRS")',
     'cr.read_bulk_sampler("samples", majr="dst")',
@@ -85,6 +89,20 @@ def test_every_public_call_names_its_options_and_its_result():
         if returned is signature.empty or typing.Any in (returned, alias):
             vague[name] = "returns Any"
     assert vague == {"RenumberResult.restore": "returns Any"}  # a frame of the input's library
+
+
+@pytest.mark.parametrize(
+    ("call", "unused"),
+    [
+        (cr.vertex_hops, {"order", "disjoint", "engine", "threads", "split_batches"}),
+        (cr.renumber_arrays, {"columns", "split_batches"}),
+    ],
+)
+def test_a_call_takes_only_the_options_that_it_uses(call, unused):
+    assert set(Keywords.__annotations__) - set(inspect.signature(call).parameters) == unused
+    for name in unused:
+        with pytest.raises(cr.RenumberError, match=f"Unknown option '{name}'"):
+            call({"src": [1], "dst": [2]}, **{name: None})
 
 
 def test_help_shows_the_options():

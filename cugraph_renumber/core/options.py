@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal, TypeAlias, get_args
 
+import numpy as np
+
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice
 from cugraph_renumber.core.limits import MAX_HOPS
 from cugraph_renumber.core.schema import GraphTypes, Schema, graph_types, is_integer
@@ -42,6 +44,7 @@ class Options:
     threads: int | None = None
     split_batches: SplitBatches = "raise"
     check: bool = True
+    made_up: bool = False  # the rows are those on which dask infers `meta`, so they show nothing
 
     def __post_init__(self) -> None:
         check_choice("major", self.major, MAJORS)
@@ -49,6 +52,9 @@ class Options:
         check_choice("split_batches", self.split_batches, SPLITS)
         if self.engine is not None:
             check_choice("engine", self.engine, ENGINES)
+        if not isinstance(self.check, bool | np.bool_):
+            raise RenumberError(Option("check", self.check), " is not valid; use True or False.")
+        object.__setattr__(self, "check", bool(self.check) and not self.made_up)
         for name in ("num_hops", "threads"):
             value = getattr(self, name)
             if value is None:

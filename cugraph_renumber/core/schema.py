@@ -54,6 +54,8 @@ class Schema:
         node_ranges: Mapping[str, Iterable[Sequence[int]]] | None = None,
     ) -> None:
         nodes = _by_id(node_types, "node_types", _node_name)
+        if not nodes:
+            raise RenumberError("node_types is empty; a schema needs at least one.")
         edges = _by_id(edge_types, "edge_types", _triple)
         for triple in edges:
             for end in triple[::2]:
@@ -267,8 +269,6 @@ def _by_id(given: Any, subject: str, parse: Callable[[object], Name]) -> tuple[N
     elif isinstance(given, str) or not isinstance(given, Sequence):
         raise RenumberError(f"{subject} must be a list, or a mapping of name to ID, not {given!r}.")
     names = tuple(map(parse, given))
-    if not names:
-        raise RenumberError(f"{subject} is empty; a schema needs at least one.")
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise RenumberError(f"{subject} has the duplicate type {twice!r}.")

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -13,7 +14,7 @@ import pyarrow as pa
 
 from cugraph_renumber.core.arrays import Array, device_module, device_tensor, on_device, to_host
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.core.runtime import check_device
+from cugraph_renumber.core.runtime import check_device, torch_stream, wait_for_cupy
 from cugraph_renumber.frames import tensors
 from cugraph_renumber.frames.base import Coded, Columns, Frames, package_of
 from cugraph_renumber.frames.other_columns import dtype_name, read_numbers
@@ -46,6 +47,13 @@ class ArrayFrames(Frames):
 
     def host_array(self, frame: Columns, name: Hashable) -> np.ndarray:
         return np.array(to_host(frame[name]))
+
+    @contextmanager
+    def working_on(self, frame: Columns) -> Iterator[None]:
+        with torch_stream(self.torch and self.on_device):
+            if self.on_device and not all(map(is_tensor, held(frame).values())):
+                wait_for_cupy()
+            yield
 
     def build(self, columns: Columns) -> Columns:
         return _kept(columns)
@@ -122,6 +130,7 @@ def as_array(column: Any, subject: str) -> Array:
     elif isinstance(column, np.ndarray):
         column = np.array(column.tolist()) if np.ma.is_masked(column) else np.asarray(column)
     elif package != "cudf" and hasattr(column, "__cuda_array_interface__"):
+        wait_for_cupy()
         xp = device_module()  # `asarray` would copy from another GPU
         column = column if isinstance(column, xp.ndarray) else xp.asarray(column)
     else:

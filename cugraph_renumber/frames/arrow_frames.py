@@ -93,6 +93,7 @@ def _take(table: pa.Table, rows: Array) -> pa.Table:
 
 class ArrowFrames(Frames):
     name = "pyarrow"
+    mutable = False
 
     def names(self, frame: pa.Table) -> Sequence[Hashable]:
         return frame.column_names
@@ -169,6 +170,12 @@ class PolarsFrames(Frames):
 
     def take(self, frame: Any, rows: slice | Array) -> Any:
         return frame[rows]
+
+    def matrix(self, frame: Any, names: Sequence[Hashable]) -> Array | None:
+        part = self.select(frame, names)
+        dtypes = set(map(str, part.dtypes))
+        plain = len(dtypes) == 1 and dtypes <= {"Float32", "Float64", "Int32", "Int64"}
+        return part.to_numpy(order="c", writable=True) if plain else None
 
     def to_pandas(self, frame: Any) -> pd.DataFrame:
         odd = [name for name, dtype in frame.schema.items() if str(dtype) in _NOT_IN_ARROW]

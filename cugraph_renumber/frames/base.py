@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -73,6 +74,7 @@ class Frames(ABC):
 
     name: str
     on_device = False
+    mutable = True  # whether users can change a frame in place
 
     @abstractmethod
     def names(self, frame: Any) -> Sequence[Hashable]: ...
@@ -116,6 +118,14 @@ class Frames(ABC):
         if column.dtype.kind in "iub" and column.hasnans:
             return column.to_numpy(object, na_value=None)
         return column.to_numpy(copy=True)
+
+    def matrix(self, frame: Any, names: Sequence[Hashable]) -> Array | None:
+        """Return columns of plain numbers side by side, or None if one call cannot give them."""
+        return None
+
+    def working_on(self, frame: Any) -> AbstractContextManager[None]:
+        """Return a context in which device work is in turn with the writers of `frame`."""
+        return nullcontext()
 
     def dtype(self, frame: Any, name: Hashable) -> Any:
         """Return what `assign` needs to give a column this one's type."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cugraph_renumber.core.arrays import Array
@@ -72,6 +73,11 @@ class PandasFrames(Frames):
 
     def take(self, frame: pd.DataFrame, rows: slice | Array) -> pd.DataFrame:
         return frame.iloc[rows]
+
+    def matrix(self, frame: pd.DataFrame, names: Sequence[Hashable]) -> Array | None:
+        part = frame[list(names)]
+        plain = all(isinstance(t, np.dtype) and t.kind in "iuf" for t in set(part.dtypes.tolist()))
+        return part.to_numpy() if plain else None
 
     def to_pandas(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame

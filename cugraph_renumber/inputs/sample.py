@@ -70,7 +70,7 @@ def read_sample(library: Frames, frame: Any, given_seeds: Any, options: Options)
         columns, names, options.types, rows.edge_type, seeds.vertex_type, sort=ascending
     )
     subgraph, seed_ids = None, to_host(seed_ids)
-    if len(library.names(frame)) > len(roles) and not _is_made_up(library, frame, src, dst):
+    if len(library.names(frame)) > len(roles) and not options.made_up:
         refuse_unused_columns(library, frame, rows, options)
         majors = src if options.major == "src" else dst
         refuse_hops_by_any_name(library, frame, roles, options, majors, seed_ids)
@@ -81,14 +81,6 @@ def read_sample(library: Frames, frame: Any, given_seeds: Any, options: Options)
         if seeds.link_order is not None and count and len(seed_ids):
             subgraph = seed_of_each_row(subgraph, rows, (src, dst, seed_ids), seeds, options)
     return CheckedInput(rows, src, dst, seed_ids, labels, seeds, subgraph)
-
-
-def _is_made_up(library: Frames, frame: Any, src: Array, dst: Array) -> bool:
-    """Recognise the rows on which dask infers `meta`: two self loops, whose text is "a" and "b"."""
-    if len(src) != 2 or (src != dst).any():
-        return False
-    cells = library.to_pandas(frame).to_numpy().ravel()
-    return {cell for cell in cells if isinstance(cell, str)} == {"a", "b"}
 
 
 def _refuse_one_huge_batch(library: Frames, frame: Any, roles: Roles, seeds: Seeds) -> None:

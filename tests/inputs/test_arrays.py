@@ -91,7 +91,7 @@ def test_other_entries_of_a_dict_ride_along():
         ({"src": [1, None, 2, 3]}, "null at row 1"),
         ({"src": pd.array([2**60, None, 2, 3], "Int64")}, "null at row 1"),
         ({"src": np.ma.array([1, 2, 3, 4], mask=[0, 0, 1, 0])}, "null at row 2"),
-        ({"columns": {"src": "u"}}, "Arrays have no column names"),
+        ({"columns": {"src": "u"}}, "Unknown option 'columns'"),
     ],
 )
 def test_bad_arrays(changed, message):

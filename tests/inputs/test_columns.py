@@ -19,6 +19,7 @@ def named(*names):
     [
         ("sources", "destinations", "hop_id", "batch_id"),
         ("majors", "minors", "hop_id", "batch_id"),
+        ("Source", "Target", "hop", "batch"),
         ("SRC", "Dst", "HOP_ID", "BatchID"),
         (" src", "dst ", "Hop ID", "batch-id"),
         ("\ufeffsrc", "_DST_", "hop", "_BATCH_"),
@@ -47,6 +48,16 @@ def test_columns_option_takes_any_name(names):
     result = df.renumber(columns=dict(zip(("src", "dst", "hop", "batch_id"), names, strict=True)))
     assert_clean(result)
     pd.testing.assert_frame_equal(result.restore(), df)
+
+
+def test_target_is_the_destination_only_of_a_source_that_has_no_other():
+    assert_clean(named("source", "destination", "hop", "batch").assign(target=0).renumber())
+    with refused("no dst column"):
+        named("src", "target", "hop", "batch").renumber()
+    pairs = {"Source": [9], "Target": [4], "batch": [2]}
+    assert frame()[:3].renumber(seeds=pairs)[0].edge_label_index.tolist() == [[0], [1]]
+    labelled = {"vertex": [9], "source": ["web"], "target": [1], "batch": [2]}
+    assert list(frame()[:3].renumber(seeds=labelled)[0].seed_columns) == ["source", "target"]
 
 
 def test_usual_names_in_a_multiindex():

@@ -26,9 +26,26 @@ def test_on_the_device(cp):
     assert result[0].subgraph.get().tolist() == [0, 1, 0, 1, 0, 1]
 
 
-def test_rows_that_cannot_be_traced_to_one_end():
-    with pytest.warns(cr.RenumberWarning, match="labelled by pair"):
-        ROWS[:3].assign(root=0).renumber(seeds=PAIR, disjoint="root")
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ROWS[:3],  # vertex 2 was expanded once for both ends
+        pd.concat([ROWS[:3], ROWS[1:2].assign(hop=1), ROWS[2:], ROWS[3:]]),
+        # A row of another vertex parts the turn of the first copy, so the order is no sampler's.
+        pd.DataFrame(
+            {
+                "src": [0, 0, 1, 2, 7, 2, 2, 2],
+                "dst": [2, 7, 2, 3, 8, 3, 4, 4],
+                "hop": [0, 0, 0, 1, 1, 1, 1, 1],
+            }
+        ),
+    ],
+)
+def test_rows_that_cannot_be_traced_to_one_end(rows):
+    with pytest.raises(cr.RenumberError, match=r"labelled by pair, but row . cannot be traced"):
+        rows.assign(root=0).renumber(seeds=PAIR, disjoint="root")
+    (batch,) = rows.assign(root=0).renumber(seeds=PAIR, disjoint="root", check=False)
+    assert set(batch.subgraph[batch.src]) == {0}
 
 
 @pytest.mark.parametrize("negatives", [None, 1, 0.5])

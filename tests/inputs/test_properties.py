@@ -74,10 +74,11 @@ def test_any_holder_name_and_index(order, layout):
         df, seeds = random_sample(rng, pool=pool, batches=batches, layout=layout)
         seeds = {batch: vertices for batch, vertices in seeds.items() if vertices}
         held, given = disguise(rng, df), pick(rng, [seeds, seeds_frame(rng, seeds)])
-        before, options = held.copy(), {"order": order, "major": pick(rng, ["src", "dst"])}
-        result = held.renumber(seeds=given, **options)
-        table = assert_like_oracle(result, df, seeds, **options)
-        hops = held.renumber.vertex_hops(seeds=given, **options).itertuples(index=False, name=None)
+        before, major = held.copy(), pick(rng, ["src", "dst"])
+        options = {"seeds": given, "major": major, "check": False}
+        result = held.renumber(order=order, **options)
+        table = assert_like_oracle(result, df, seeds, order=order, major=major)
+        hops = held.renumber.vertex_hops(**options).itertuples(index=False, name=None)
         assert list(hops) == sorted((batch, vertex, hop) for batch, _, vertex, hop in table)
         pd.testing.assert_frame_equal(result.restore(), before)
         pd.testing.assert_frame_equal(held, before)

@@ -147,9 +147,19 @@ def test_bad_endpoint_types(changed, columns, message):
         ROWS.assign(**changed).renumber(schema=SHARED, columns=columns)
 
 
-def test_endpoint_types_that_contradict_sufficient_edge_types_are_doubtful():
+def test_endpoint_types_that_contradict_the_edge_types_are_refused():
     df = ROWS.rename(columns={"u": "src_type", "v": "dst_type"}).assign(edge_type=0)
-    with pytest.warns(cr.RenumberWarning, match="Row 1 goes from 'b' to 'a'") as said:
-        result = df.renumber(schema=SHARED)
-    quiet = df.renumber(schema=SHARED, columns=said[0].message.options[0].value)
-    assert result.renumber_map.equals(quiet.renumber_map)
+    with refused("Row 1 goes from 'b' to 'a'") as said:
+        df.renumber(schema=SHARED)
+    settled = df.renumber(schema=SHARED, columns=said.value.options[0].value)
+    without = df.drop(columns=["src_type", "dst_type"]).renumber(schema=SHARED)
+    assert settled.renumber_map.equals(without.renumber_map)
+
+
+@pytest.mark.parametrize(("role", "column"), [("src_type", "u"), ("dst_type", "v")])
+def test_one_end_type_can_contradict_the_edge_type(role, column):
+    df = ROWS.rename(columns={column: role}).assign(edge_type=0)
+    with refused(f"Column '{role}' has the type .* at row 1, which contradicts"):
+        df.renumber(schema=SHARED)
+    assert len(df.renumber(schema=SHARED, columns={role: None})) == 1
+    assert len(df.assign(**{role: "web"}).renumber(schema=SHARED)) == 1

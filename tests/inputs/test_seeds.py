@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.inputs.seeds import Seeds, read_seeds
+from cugraph_renumber.inputs.seeds import Seeds, VertexCounts, read_seeds
 from tests.inputs.holders import frame, refused
 
 ONE_BATCH = pd.DataFrame({"src": [9], "dst": [4]})
@@ -392,9 +392,55 @@ def test_seeds_are_cut_and_joined_with_all_that_is_said_of_them():
     ]
 
 
-def test_a_mask_of_integers_is_doubted():
-    with pytest.warns(cr.RenumberWarning, match="All 70 seeds are 0 or 1. If they are a mask"):
-        assert ONE_BATCH.renumber(seeds=np.uint8(MASK * 10)).vertices.tolist() == [0, 1, 9, 4]
+@pytest.mark.parametrize(
+    "mask",
+    [np.int64(MASK * 10), np.float32(MASK * 10), np.uint8(MASK), np.int8([MASK * 10]).T],
+)
+def test_a_mask_of_integers_is_refused(mask):
+    for seeds in (mask, pd.Series(mask.ravel()), {0: mask}, {0: [9], 1: mask}):
+        with refused("are 0 or 1, so they may be a mask or vertex IDs"):
+            read_seeds(seeds, None)
+    with refused("are 0 or 1"):
+        read_seeds({"user": mask, "item": ["a"]}, SCHEMA)
+    assert read_seeds({"vertex": mask.ravel()}, None).vertex.tolist() == mask.ravel().tolist()
+
+
+def test_a_graph_knows_a_mask_of_integers_by_its_length():
+    for seeds, schema, counts in [
+        ([0, 1, 0, 1], None, [4]),
+        ([1, 1, 1, 1], None, [4]),
+        ({"item": [0, 1, 0]}, SCHEMA, [9, 3]),
+    ]:
+        with refused("are 0 or 1"):
+            read_seeds(seeds, schema, counts=VertexCounts(counts))
+    for ids in ([0, 1, 0], [0] * 4, [0, 1] * 50):
+        assert read_seeds(ids, None, counts=VertexCounts([4])).vertex.tolist() == ids
+    with refused("are 0 or 1"):
+        read_seeds([0, 1] * 50, None, counts=VertexCounts([4], exact=False))
+
+
+def test_one_seed_many_times_is_no_mask():
+    assert read_seeds([1] * 100, None).vertex.tolist() == [1] * 100
+
+
+def test_seeds_of_shape_n_by_1():
+    column, mask = np.array([[9], [4]]), np.array([[False], [True]])
+    assert read_seeds(column, None).vertex.tolist() == [9, 4]
+    assert read_seeds(mask, None).vertex.tolist() == [1]
+    assert read_seeds({3: column, 4: mask}, None).vertex.tolist() == [9, 4, 1]
+
+
+def test_the_end_types_of_pairs_must_fit_their_edge_type():
+    pairs = pd.DataFrame({"src": [1], "dst": [4], "src_type": "user", "dst_type": "user"})
+    to_items = next(triple for triple in SCHEMA.edge_types if triple[2] == "item")
+    for links in (
+        cr.LinkSeeds(pairs, edge_type=to_items),
+        cr.LinkSeeds(pairs.drop(columns="src_type").assign(edge_type=":".join(to_items))),
+    ):
+        with refused("'dst_type' of the seeds contradicts the pair's edge type at row 0"):
+            read_seeds(links, SCHEMA)
+    with refused("In the seed pairs: Row 0 goes from 'user' to 'user', but no edge type"):
+        read_seeds(pairs.assign(edge_type=":".join(to_items)), SCHEMA)
 
 
 def test_pairs_of_batches_with_a_key_of_several_columns():
@@ -415,10 +461,10 @@ def test_pairs_with_their_endpoints_types():
     assert lists(batch.vertices) == {"user": [1, 5], "item": [4, 1]}
 
 
-def test_two_spare_columns_of_one_name_are_pointed_out():
+def test_two_spare_columns_of_one_name_are_refused():
     seeds = pd.DataFrame([[9, 1, 2, 3]], columns=["vertex", "a", "a", "b"])
-    with pytest.warns(cr.RenumberWarning, match="2 columns called 'a' are left out"):
-        assert list(read_seeds(seeds, None).columns) == ["b"]
+    with refused("2 columns called 'a', which cannot all be kept"):
+        read_seeds(seeds, None)
 
 
 def test_without_a_schema_the_types_of_pairs_ride_along():

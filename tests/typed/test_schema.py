@@ -83,7 +83,7 @@ def test_edge_types_by_name():
         ({"node_types": ["user", "item"]}, "unknown endpoint type 'shop'"),
         ({"edge_types": {**EDGES, "user:likes:item": 3}}, "duplicate type"),
         ({"edge_types": ["likes"]}, "is not .src type"),
-        ({"edge_types": []}, "is empty"),
+        ({"node_types": []}, "is empty"),
         ({"type_offsets": [0, 5, 9]}, "needs 4 entries"),
         ({"type_offsets": [0, 5, 3, 9]}, "start <= stop"),
         ({"type_offsets": {0, 3, 5, 9}}, "must be a list"),
