@@ -44,7 +44,7 @@ def test_equals_the_oracle(engine, order, layout):
             rng, rows=[0, 1, 9, 60][seed // 2], batches=batches, layout=layout
         )
         options = {"major": ["src", "dst"][seed % 3 == 0], "order": order}
-        result = df.renumber(seeds=seeds, engine=engine, **options)
+        result = df.renumber(seeds=seeds, engine=engine, check=False, **options)
         assert_matches_oracle(result, df, seeds, **options)
         pd.testing.assert_frame_equal(result.restore(), df)
 
@@ -57,7 +57,7 @@ def test_every_integer_dtype_over_its_range(engine, dtype, order):
     for layout in ("grouped", "shuffled"):
         df, seeds = random_sample(rng, pool=id_pool(rng, dtype, 15), batches=batches, layout=layout)
         df["hop"] = df["hop"].astype(dtype)
-        result = df.renumber(seeds=seeds, order=order, engine=engine)
+        result = df.renumber(seeds=seeds, order=order, engine=engine, check=False)
         assert_matches_oracle(result, df, seeds, order=order)
         assert result.renumber_map["vertex"].dtype == dtype
         assert result.edges["src"].dtype == result.edges["dst"].dtype == np.int32
@@ -70,7 +70,7 @@ def test_string_ids_and_batches(engine, order):
     pool = np.array(["b", "a", "", "é", "B", "a\0x", "a\0y", "10", "9", "<i>"], object)
     batches = np.array(["z", "train", "a"], object)
     df, seeds = random_sample(rng, pool=pool, batches=batches, layout="shuffled")
-    result = df.renumber(seeds=seeds, order=order, engine=engine)
+    result = df.renumber(seeds=seeds, order=order, engine=engine, check=False)
     assert_matches_oracle(result, df, seeds, order=order)
     pd.testing.assert_frame_equal(result.restore(), df)
 
@@ -78,7 +78,7 @@ def test_string_ids_and_batches(engine, order):
 @pytest.mark.parametrize("layout", ["grouped", "shuffled"])
 def test_agrees_with_vertex_hops(engine, layout):
     df, seeds = random_sample(np.random.default_rng(3), rows=80, layout=layout)
-    table = df.renumber(seeds=seeds, engine=engine).renumber_map
+    table = df.renumber(seeds=seeds, engine=engine, check=False).renumber_map
     expected = table.sort_values(["batch_id", "vertex"], ignore_index=True).drop(columns="local_id")
     pd.testing.assert_frame_equal(df.renumber.vertex_hops(seeds=seeds), expected)
 
@@ -90,7 +90,9 @@ def test_typed_equals_the_oracle(engine, order, dtype):
     pool = dtype and id_pool(rng, dtype, 10)
     for layout, major in (("grouped", "src"), ("shuffled", "dst")):
         df, seeds = random_typed_sample(rng, pool=pool, layout=layout)
-        result = df.renumber(seeds=seeds, schema=SCHEMA, order=order, major=major, engine=engine)
+        result = df.renumber(
+            seeds=seeds, schema=SCHEMA, order=order, major=major, engine=engine, check=False
+        )
         triples = [SCHEMA.edge_types[kind] for kind in df["edge_type"]]
         src, dst, table, _ = oracle.renumber(
             [(t[0], v) for t, v in zip(triples, df["src"].tolist(), strict=True)],
@@ -120,7 +122,7 @@ def test_disjoint_equals_the_oracle(engine, order, dtype):
     df, _ = random_sample(rng, pool=pool, layout="shuffled")
     seeds = {b: pool[[1, 1, 4]].tolist() for b in range(3)}
     df["tree"] = rng.integers(0, 3, len(df))
-    result = df.renumber(seeds=seeds, disjoint="tree", order=order, engine=engine)
+    result = df.renumber(seeds=seeds, disjoint="tree", order=order, engine=engine, check=False)
     src, dst, table, _ = oracle.renumber(
         *(list(zip(df[end].tolist(), df["tree"], strict=True)) for end in ("src", "dst")),
         df["hop"].tolist(),

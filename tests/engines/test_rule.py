@@ -36,7 +36,7 @@ def samples(draw):
 @given(sample=samples(), major=MAJORS)
 def test_equals_the_oracle_and_restores(engine, order, sample, major):
     df, seeds = sample
-    result = df.renumber(seeds=seeds, major=major, order=order, engine=engine)
+    result = df.renumber(seeds=seeds, major=major, order=order, engine=engine, check=False)
     assert_matches_oracle(result, df, seeds, major=major, order=order)
     pd.testing.assert_frame_equal(result.restore(), df)
 
@@ -45,9 +45,9 @@ def test_equals_the_oracle_and_restores(engine, order, sample, major):
 @given(sample=samples(), order=st.sampled_from(ORDERS))
 def test_each_batch_is_numbered_as_if_alone(engine, sample, order):
     df, seeds = sample
-    result = df.renumber(seeds=seeds, order=order, engine=engine)
+    result = df.renumber(seeds=seeds, order=order, engine=engine, check=False)
     for batch_id, rows in df.groupby("batch_id"):
-        alone = rows.renumber(seeds=seeds.get(batch_id), order=order, engine=engine)
+        alone = rows.renumber(seeds=seeds.get(batch_id), order=order, engine=engine, check=False)
         assert alone.edges.equals(result.edges.loc[rows.index])
         assert np.array_equal(alone.vertices, result.batch(batch_id).vertices)
 
@@ -56,9 +56,11 @@ def test_each_batch_is_numbered_as_if_alone(engine, sample, order):
 @given(sample=samples(), order=st.sampled_from(ORDERS))
 def test_numbering_again_changes_nothing(engine, sample, order):
     df, seeds = sample
-    once = df.renumber(seeds=seeds, order=order, engine=engine)
+    once = df.renumber(seeds=seeds, order=order, engine=engine, check=False)
     local = {batch.batch_id: batch.seed_index for batch in once}
-    assert once.edges.renumber(seeds=local, order=order, engine=engine).edges.equals(once.edges)
+    assert once.edges.renumber(seeds=local, order=order, engine=engine, check=False).edges.equals(
+        once.edges
+    )
 
 
 @seeded
@@ -66,7 +68,9 @@ def test_numbering_again_changes_nothing(engine, sample, order):
 def test_the_sorted_order_does_not_depend_on_that_of_the_rows(engine, sample, data):
     df, seeds = sample
     shuffled = df.iloc[data.draw(st.permutations(range(len(df))))]
-    first, second = (r.renumber(seeds=seeds, order="sorted", engine=engine) for r in (df, shuffled))
+    first, second = (
+        r.renumber(seeds=seeds, order="sorted", engine=engine, check=False) for r in (df, shuffled)
+    )
     assert first.renumber_map.equals(second.renumber_map)
     assert first.edges.equals(second.edges.sort_index())
 
@@ -77,7 +81,7 @@ def test_the_stable_order_does_not_depend_on_the_ids(engine, sample, major):
     df, seeds = sample
     mirrored = df.assign(src=~df["src"], dst=~df["dst"])
     own = {batch: [~vertex for vertex in ids] for batch, ids in seeds.items()}
-    first = df.renumber(seeds=seeds, major=major, engine=engine)
-    second = mirrored.renumber(seeds=own, major=major, engine=engine)
+    first = df.renumber(seeds=seeds, major=major, engine=engine, check=False)
+    second = mirrored.renumber(seeds=own, major=major, engine=engine, check=False)
     assert first.edges.equals(second.edges)
     assert np.array_equal(first.vertices, ~second.vertices)

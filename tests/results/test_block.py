@@ -31,7 +31,9 @@ def of(value, key):
 def block(request):
     if request.param == "typed":
         df, seeds = random_typed_sample(np.random.default_rng(0))
-        return df.renumber(seeds=seeds, schema=SCHEMA)[0].blocks(layers="cumulative")[0]
+        return df.renumber(seeds=seeds, schema=SCHEMA, check=False)[0].blocks(layers="cumulative")[
+            0
+        ]
     edges = EDGES.astype({"src": str, "dst": str}) if request.param == "strings" else EDGES
     if request.param == "tensors":
         torch = pytest.importorskip("torch")
@@ -47,7 +49,9 @@ def test_blocks_hold_the_original_messages(layers, major, layout, typed):
     rng, minor = np.random.default_rng(len(layout)), {"src": "dst", "dst": "src"}[major]
     df, seeds = (random_typed_sample if typed else random_sample)(rng, rows=60, layout=layout)
     order = "sorted" if layout == "by_hop" else "stable"
-    result = df.renumber(seeds=seeds, major=major, order=order, schema=SCHEMA if typed else None)
+    result = df.renumber(
+        seeds=seeds, major=major, order=order, schema=SCHEMA if typed else None, check=False
+    )
     for batch in result:
         blocks = batch.blocks(layers=layers)
         assert [block.hop for block in blocks] == [2, 1, 0]
@@ -77,7 +81,7 @@ def test_blocks_hold_the_original_messages(layers, major, layout, typed):
 
 
 def test_isolated_seeds_dead_ends_and_empty_hops_are_counted(engine):
-    batch = EDGES.renumber(seeds=[1, 5], num_hops=3, engine=engine)[0]
+    batch = EDGES.renumber(seeds=[1, 5], num_hops=3, engine=engine, check=False)[0]
     sizes = [(b.num_src, b.num_dst, b.num_edges) for b in batch.blocks(layers="per_hop")]
     assert sizes == [(5, 5, 0), (5, 4, 1), (4, 2, 2)]
     assert [b.num_edges for b in batch.blocks(layers="cumulative")] == [3, 3, 2]
@@ -85,13 +89,15 @@ def test_isolated_seeds_dead_ends_and_empty_hops_are_counted(engine):
 
 def test_blocks_are_views():
     result = EDGES.renumber()
-    block = result[0].blocks(layers="per_hop")[0]
+    block = result[0].blocks(layers="cumulative")[0]
     assert np.shares_memory(block.src, result.dst)
     assert np.shares_memory(block.src_vertices, result.vertices)
 
 
 @pytest.mark.parametrize("call", ["blocks", "to_dgl"])
-@pytest.mark.parametrize("given", [{}, {"layers": "all"}, {"layers": 2}, {"layers": [5, 5]}])
+@pytest.mark.parametrize(
+    "given", [{"layers": None}, {"layers": "all"}, {"layers": 2}, {"layers": [5, 5]}]
+)
 def test_layers_must_be_chosen(call, given):
     with pytest.raises(cr.RenumberError, match=r"layers.*'cumulative'.*PyG.*'per_hop'.*DGL"):
         getattr(EDGES.renumber()[0], call)(**given)
@@ -118,7 +124,7 @@ def test_copies_print_and_work(block, duplicate, shares):
 
 
 def test_a_clones_sides_are_apart():
-    clone = EDGES.renumber()[0].blocks(layers="per_hop")[0].clone()
+    clone = EDGES.renumber()[0].blocks(layers="cumulative")[0].clone()
     clone.dst_vertices[:] = 0
     assert clone.src_vertices.tolist() == [1, 2, 3, 4]
 
@@ -134,7 +140,7 @@ def test_a_torch_device_gives_tensors(block):
 
 def test_an_unknown_device_is_named():
     with pytest.raises(cr.RenumberError, match="'gpu' is no device"):
-        EDGES.renumber()[0].blocks(layers="per_hop")[0].to("gpu")
+        EDGES.renumber()[0].blocks(layers="cumulative")[0].to("gpu")
 
 
 def test_edge_columns_of_any_dtype():
@@ -164,7 +170,7 @@ def test_edge_columns_of_any_dtype():
 def test_polars_columns():
     polars = pytest.importorskip("polars")
     df = polars.DataFrame({**EDGES.to_dict("list"), "v": [[1, 2]] * 3, "text": list("xyz")})
-    columns = cr.renumber(df)[0].blocks(layers="per_hop")[0].edge_columns
+    columns = cr.renumber(df, check=False)[0].blocks(layers="per_hop")[0].edge_columns
     assert {k: v.tolist() for k, v in columns.items()} == {
         "weight": [2.5],
         "v": [[1, 2]],

@@ -20,11 +20,11 @@ def test_indexing_and_concatenating_keep_a_result(pool, order, typed):
     options = {"order": order, "schema": samples.SCHEMA if typed else None}
     for seed, layout in enumerate(samples.LAYOUTS):
         df, seeds = make(np.random.default_rng(seed), pool=pool, layout=layout, batches=range(5))
-        whole = df.renumber(seeds=seeds, **options)
+        whole = df.renumber(seeds=seeds, check=False, **options)
         assert_same_result(cr.RenumberResult(index_rows(whole._tables)), whole)
         halves = [
             df[df.batch_id % 2 == odd].renumber(
-                seeds={b: ids for b, ids in seeds.items() if b % 2 == odd}, **options
+                seeds={b: ids for b, ids in seeds.items() if b % 2 == odd}, check=False, **options
             )
             for odd in (1, 0)
         ]
@@ -34,7 +34,7 @@ def test_indexing_and_concatenating_keep_a_result(pool, order, typed):
 
 def parts():
     df = pd.DataFrame({"src": [5, 7], "dst": [6, 8], "batch_id": [0, 1]})
-    return df.renumber(seeds={0: [5]})._tables
+    return df.renumber(seeds={0: [5]}, check=False)._tables
 
 
 @pytest.mark.parametrize(

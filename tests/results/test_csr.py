@@ -66,7 +66,9 @@ def test_every_form_equals_a_plain_sort(options, typed):
         df, seeds = (random_typed_sample if typed else random_sample)(rng, layout=layout)
         order = ORDERS[seed % (2 if options["per_hop"] else 3)]
         schema = SCHEMA if typed else None
-        result = df.renumber(seeds=seeds, schema=schema, major=major, order=order, num_hops=4)
+        result = df.renumber(
+            seeds=seeds, schema=schema, major=major, order=order, num_hops=4, check=False
+        )
         check(result, major, options)
 
 
@@ -90,7 +92,7 @@ def test_no_rows_and_no_batches(options):
 
 def test_per_hop_and_sort_order_the_edges_by_hop_major_and_minor():
     df, seeds = random_sample(np.random.default_rng(3), rows=200, layout="shuffled")
-    result = df.renumber(seeds=seeds)
+    result = df.renumber(seeds=seeds, check=False)
     ordered = result.edges.iloc[result.csr(per_hop=True, sort=True).permutation]
     assert ordered.equals(result.edges.sort_values(["batch_id", "hop", "src", "dst"]))
 
@@ -104,7 +106,7 @@ def test_sorting_needs_no_key_that_overflows():
 def test_scipy_matrices_have_the_parts_on_their_diagonal(options):
     sparse = pytest.importorskip("scipy.sparse")
     df, seeds = random_sample(np.random.default_rng(5), rows=90, layout="shuffled")
-    result, parts = df.renumber(seeds=seeds), []
+    result, parts = df.renumber(seeds=seeds, check=False), []
     for batch in result:
         edges = batch.edges
         for hop, part in enumerate(batch.csr(**options)):

@@ -95,7 +95,7 @@ def test_a_pickled_batch_carries_its_own_rows_alone(ids, library):
 
 def test_a_deep_copy_of_a_typed_batch_is_apart():
     df, seeds = random_typed_sample(np.random.default_rng(0), layout="shuffled")
-    batch = df.renumber(seeds=seeds, schema=SCHEMA)[1]
+    batch = df.renumber(seeds=seeds, schema=SCHEMA, check=False)[1]
     twin = copy.deepcopy(batch)
     for name in ("vertices", "src", "dst", "seed_index", "nodes_per_hop", "edges_per_hop"):
         np.testing.assert_equal(getattr(twin, name), getattr(batch, name))

@@ -29,7 +29,7 @@ def contents(batch):
 
 
 def test_whole_frames():
-    result = frame().renumber(seeds=SEEDS, num_hops=3)
+    result = frame().renumber(seeds=SEEDS, num_hops=3, check=False)
     assert result.renumber_map.to_dict("list") == {
         "batch_id": [2, 2, 2, 2, 2, 3, 5, 5],
         "local_id": [0, 1, 2, 3, 4, 0, 0, 1],
@@ -43,7 +43,7 @@ def test_whole_frames():
 
 
 def test_a_batch_has_its_rows_by_hop_and_then_in_input_order():
-    result = frame().iloc[[2, 3, 1, 0]].renumber(seeds=SEEDS, num_hops=3)
+    result = frame().iloc[[2, 3, 1, 0]].renumber(seeds=SEEDS, num_hops=3, check=False)
     batch = contents(result[0])
     assert batch.pop("edges")["index"] == [1, 0, 2]
     assert batch == {
@@ -65,7 +65,7 @@ def test_batches_are_views():
 
 
 def test_positions_and_ids():
-    result = frame().renumber(seeds=SEEDS)
+    result = frame().renumber(seeds=SEEDS, check=False)
     assert [batch.batch_id for batch in result] == [2, 3, 5]
     assert [batch.batch_id for batch in reversed(result)] == [5, 3, 2]
     assert [batch.batch_id for batch in result[::-2]] == [5, 2]
@@ -125,7 +125,9 @@ def test_pickles(kind, hold, order):
         pool = np.array(list("abcdefgh")) if kind == "strings" else None
         df, seeds = random_sample(rng, pool=pool, batches=list("xyz"), layout="by_hop")
     held = hold(df)
-    result = cr.renumber(held, seeds=seeds, order=order, schema=SCHEMA if kind == "typed" else None)
+    result = cr.renumber(
+        held, seeds=seeds, order=order, schema=SCHEMA if kind == "typed" else None, check=False
+    )
     for twin in (pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):
         assert plain(twin.renumber_map) == plain(result.renumber_map)
         assert plain(twin.restore()) == plain(held)

@@ -53,11 +53,11 @@ def assert_same(found, expected, *extras):
 def test_results(nodes, order):
     df, seeds = sample()
     target, options = cr.Schema(nodes, OTHER.edge_types), {"seeds": seeds, "order": order}
-    result = df.renumber(schema=SCHEMA, **options)
+    result = df.renumber(schema=SCHEMA, check=False, **options)
     aligned = cr.align(result, target)
-    assert_same(aligned, by_hand(df, target).renumber(schema=target, **options))
+    assert_same(aligned, by_hand(df, target).renumber(schema=target, check=False, **options))
     assert_same(cr.align(aligned, SCHEMA), result)
-    assert_same(result, df.renumber(schema=SCHEMA, **options))
+    assert_same(result, df.renumber(schema=SCHEMA, check=False, **options))
 
 
 def test_results_of_strings_with_disjoint_subgraphs():
@@ -65,8 +65,10 @@ def test_results_of_strings_with_disjoint_subgraphs():
     df["tree"] = df["hop"] % 2
     seeds = pd.DataFrame({"vertex": ["a", "a"], "vertex_type": ["item", "user"]})
     options = {"seeds": seeds, "disjoint": "tree"}
-    aligned = cr.align(df.renumber(schema=SCHEMA, **options), OTHER)
-    assert_same(aligned, by_hand(df, OTHER).renumber(schema=OTHER, **options), "subgraph")
+    aligned = cr.align(df.renumber(schema=SCHEMA, check=False, **options), OTHER)
+    assert_same(
+        aligned, by_hand(df, OTHER).renumber(schema=OTHER, check=False, **options), "subgraph"
+    )
 
 
 def test_link_seeds():
@@ -74,15 +76,15 @@ def test_link_seeds():
     pairs = pd.DataFrame({"src": [1, 2, 3], "dst": [4, 5, 6], "edge_type": [0, 2, 0]})
     for seeds in (cr.LinkSeeds(pairs), cr.LinkSeeds([[1], [2]], edge_type=1)):
         moved = cr.align(seeds, OTHER, source=SCHEMA)
-        expected = by_hand(df, OTHER).renumber(schema=OTHER, seeds=moved)
-        aligned = cr.align(df.renumber(schema=SCHEMA, seeds=seeds), OTHER)
+        expected = by_hand(df, OTHER).renumber(schema=OTHER, seeds=moved, check=False)
+        aligned = cr.align(df.renumber(schema=SCHEMA, seeds=seeds, check=False), OTHER)
         assert_same(aligned, expected, "edge_label_index")
 
 
 def test_stored_results(tmp_path):
     df, seeds = sample()
-    expected = by_hand(df, OTHER).renumber(schema=OTHER, seeds=seeds)
-    df.renumber(schema=SCHEMA, seeds=seeds).to_parquet(tmp_path / "old")
+    expected = by_hand(df, OTHER).renumber(schema=OTHER, seeds=seeds, check=False)
+    df.renumber(schema=SCHEMA, seeds=seeds, check=False).to_parquet(tmp_path / "old")
     aligned = cr.align(cr.read_parquet(tmp_path / "old"), OTHER)
     assert_same(pickle.loads(pickle.dumps(aligned)), expected)
     aligned.to_parquet(tmp_path / "new")
@@ -147,8 +149,8 @@ def test_id_ranges_stay_with_the_data():
     assert cr.align(SCHEMA, target) == OTHER
     df = pd.DataFrame({"src": [4], "dst": [8], "edge_type": [0]})
     assert_same(
-        cr.align(df.renumber(schema=source, seeds=[6]), target),
-        cr.align(df, target, source=source).renumber(schema=schema, seeds=[6]),
+        cr.align(df.renumber(schema=source, seeds=[6], check=False), target),
+        cr.align(df, target, source=source).renumber(schema=schema, seeds=[6], check=False),
     )
 
 
@@ -203,10 +205,10 @@ def test_untyped_results_are_refused():
 
 def test_arrays_of_the_cupy_stand_in_stay_there():
     df, seeds = sample()
-    expected = by_hand(df, OTHER).renumber(schema=OTHER, seeds=seeds)
+    expected = by_hand(df, OTHER).renumber(schema=OTHER, seeds=seeds, check=False)
     with stand_in() as cp:
         arrays = {name: cp.asarray(df[name].to_numpy(copy=True)) for name in df}
-        aligned = cr.align(cr.renumber(arrays, schema=SCHEMA, seeds=seeds), OTHER)
+        aligned = cr.align(cr.renumber(arrays, schema=SCHEMA, seeds=seeds, check=False), OTHER)
         assert np.array_equal(aligned.vertices.get(), expected.vertices)
         assert np.array_equal(aligned.edges["edge_type"].get(), expected.edges["edge_type"])
 
@@ -222,8 +224,8 @@ def test_endpoint_type_ids_are_aligned():
     df, seeds = sample()
     ours, theirs = with_end_types(df, SCHEMA), with_end_types(df, OTHER)
     pd.testing.assert_frame_equal(cr.align(ours, OTHER, source=SCHEMA), theirs)
-    aligned = cr.align(ours.renumber(schema=SCHEMA, seeds=seeds), OTHER)
-    assert_same(aligned, theirs.renumber(schema=OTHER, seeds=seeds))
+    aligned = cr.align(ours.renumber(schema=SCHEMA, seeds=seeds, check=False), OTHER)
+    assert_same(aligned, theirs.renumber(schema=OTHER, seeds=seeds, check=False))
 
 
 @pytest.mark.parametrize(("added", "columns"), [("b:y:a", []), ("a:y:b", ["edge_type"])])

@@ -46,7 +46,7 @@ def test_engines_agree_with_it(ids, typed, major, engine):
     df, seeds = draw(rng, rows=20, pool=pool, batches=(-3, 0, 10**18), layout="shuffled")
     options = {"seeds": seeds, "major": major, "schema": SCHEMA if typed else None}
     hops = cr.vertex_hops(df, **options)
-    table = df.renumber(**options, engine=engine).renumber_map[hops.columns]
+    table = df.renumber(check=False, **options, engine=engine).renumber_map[hops.columns]
     pd.testing.assert_frame_equal(hops, table.sort_values(list(hops.columns), ignore_index=True))
 
 

@@ -37,7 +37,7 @@ def arrows(ax):
 @pytest.mark.parametrize("order", ORDERS)
 def test_vertices_stand_in_their_hop_and_arrows_join_them(order):
     rows = pd.concat([ROWS.assign(batch_id=8), ROWS.assign(batch_id=3, dst=99)])
-    result = rows.renumber(seeds={8: [50, 10]}, order=order)
+    result = rows.renumber(seeds={8: [50, 10]}, order=order, check=False)
     ax = plot_batch(result.batch(8))
     table = result.renumber_map.query("batch_id == 8")
     assert {(x, *ids) for (x, _), ids in drawn(ax).items()} == {

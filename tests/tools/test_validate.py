@@ -55,7 +55,7 @@ def test_right_results_pass(kind, order):
     for trial, layout in enumerate(samples.LAYOUTS):
         df, options = case(rng, kind, layout)
         options.update(order=order, major=("src", "dst")[trial % 2])
-        result = df.renumber(**options)
+        result = df.renumber(check=False, **options)
         assert cr.validate(df, result) is None
         cr.validate(df, result, **options)
         cr.validate(df, (result.edges, result.renumber_map), **options)
@@ -95,7 +95,7 @@ def swapped(result, first, second):
 def test_any_two_vertices_that_trade_places_are_caught(kind, order):
     rng = np.random.default_rng(2)
     df, options = case(rng, kind, "shuffled")
-    result = df.renumber(order=order, **options)
+    result = df.renumber(order=order, check=False, **options)
     offsets = result.vertex_offsets
     largest = np.diff(offsets).argmax()
     batch = result.batch_ids.item(largest // (3 if kind == "typed" else 1))
@@ -213,7 +213,7 @@ def test_views_that_disagree_with_the_frames_are_caught():
 @pytest.mark.parametrize("kind", ["strings", "typed", "disjoint", "sorted"])
 def test_stored_results(tmp_path, kind):
     df, options = case(np.random.default_rng(3), kind, "shuffled")
-    df.renumber(**options).to_parquet(tmp_path / "result")
+    df.renumber(check=False, **options).to_parquet(tmp_path / "result")
     stored = cr.read_parquet(tmp_path / "result")
     cr.validate(df, stored)
     cr.validate(df, stored, **options)
@@ -293,7 +293,7 @@ def test_hops_that_count_otherwise(hops):
 def test_a_batch_key_of_several_columns():
     df, columns = DF.assign(epoch=list("aaabbb")), {"batch_id": ["epoch", "batch_id"]}
     seeds = pd.DataFrame({"epoch": ["b"], "batch_id": [7], "vertex": [20]})
-    result = df.renumber(columns=columns, seeds=seeds)
+    result = df.renumber(columns=columns, seeds=seeds, check=False)
     cr.validate(df, result)
     cr.validate(df, result, seeds=seeds)
     with pytest.raises(cr.RenumberError, match=r"Batch \('b', 7\): vertex 30 has hop 1"):
