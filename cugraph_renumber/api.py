@@ -80,10 +80,12 @@ def renumber(
 
     Args:
         df: A cuDF, pandas, dask, Polars or pyarrow frame with `src` and `dst`, and optionally
-            `hop`, `batch_id` and `edge_type`. Other columns ride along. It is never written.
+            `hop`, `batch_id` and `edge_type`; or a dict of arrays; or an Arrow stream, which is
+            read whole and gives pyarrow tables. Other columns ride along. It is never written.
         seeds: A frame (`batch_id`, `vertex`, and `vertex_type` if typed), a mapping of batch ID
             to IDs, one batch's IDs, or `LinkSeeds`.
-        num_hops: Keeps trailing empty hops. By default the largest hop plus one.
+        num_hops: Keeps trailing empty hops. By default the length of `hops`, or else the largest
+            hop plus one.
         hops: The hop column's values from the seeds outwards, if not 0, 1, 2 and so on:
             `[1, 2, 3]` for hops that count from 1, and `[2, 1, 0]` for those that count backwards.
         major: The endpoint that the sampler expanded: "src" (cuGraph) or "dst" (PyG, DGL).
@@ -93,9 +95,11 @@ def renumber(
         schema: The types of a typed graph. Each vertex type is then numbered from 0.
         disjoint: The column that holds the position of each row's seed among its batch's seeds.
             Each seed then gets its own copy of the vertices that it reaches.
-        engine: "cuda" or "cpu". By default, where the data lives.
-        threads: For the CPU engine. By default the cores available, or one for a dask frame or
-            on a dask worker.
+        engine: "cuda" or "cpu". By default, where the data lives. Only naming the other side
+            copies edges between the host and the GPU.
+        threads: For the CPU engine, which numbers each batch on one and uses at most one for every
+            100,000 rows. By default the cores available, or one for a dask frame or on a dask
+            worker.
         split_batches: For dask frames whose batches span partitions: "raise", "regroup" or "trust".
         check: False numbers rows that contradict their seeds or these options all the same, and
             lets the exports take them.
@@ -104,7 +108,39 @@ def renumber(
         A `RenumberResult`, or a `LazyResult` for a dask frame.
 
     Raises:
-        RenumberError: For bad input, naming the cause.
+        RenumberError: For bad or ambiguous input, naming the cause. Rows count by position.
+
+    **IDs.** Integers of one dtype are read in place, and every other kind is first coded. Local IDs
+    are int32. An integer map has the endpoints' common dtype, widened if a seed needs it. A null in
+    a column that decides the numbering is refused, as are booleans, durations and lists.
+
+    | Column | In the map | Notes |
+    | --- | --- | --- |
+    | Integers | The same | Two dtypes compare by value, unless no 64-bit dtype holds both |
+    | Decimals, wider integers | int64, or else `int` | A fraction is refused |
+    | Floats | int64 | Whole, and below `2**53` for float64 or `2**24` for float32 |
+    | Strings, binary | `str`, `bytes` | Ordered by code point, so "10" precedes "9" |
+    | UUIDs | `uuid.UUID` | Seeds may spell them as text or bytes. DuckDB relations give text |
+    | Dates | `datetime.date` | Seeds may spell them as ISO text |
+    | Timestamps, structs, tuples | `pd.Timestamp`, `tuple` | For batch IDs only |
+    | Categories, extension types | As their values | Order and unused categories do not matter |
+
+    On the GPU, vertex IDs are integers, decimals that fit int64, or strings.
+
+    **Seeds.** A frame's `vertex` may be called `vertex_id`, `vertices`, `seed`, `seeds`, `node`,
+    `node_id` or `start`, its `vertex_type` `node_type` or `ntype`, and its batch as in the edges.
+    If the edges have batches, a frame with other columns needs them too, since any might hold
+    them. A boolean mask picks positions or, if it is a Series, labels of its index. Values that are
+    all 0 or 1 and may be a mask are refused, and so is a set, which has no order.
+
+    **Unused columns.** One is refused if its name suggests hops and it holds several integers up to
+    16; batches, epochs or subgraphs, and it varies within a batch; or vertex types, and it names
+    several without a schema. So is a column of any name that, in place of hops, marks the rows
+    that start at seeds. `columns` settles it: None for the role, or the whole batch key as a list.
+
+    **Sharing.** A later write to a pandas input does not reach the result. With arrays and tensors,
+    `result.edges` shares every column but the endpoints with the input. Under pandas 2, which does
+    not copy on write, editing `result.edges` in place also changes the batches.
 
     >>> import pandas as pd
     >>> result = renumber(pd.DataFrame({"src": [0, 5, 5], "dst": [7, 8, 9], "hop": [1, 0, 2]}))
@@ -151,7 +187,8 @@ def renumber_arrays(
 ) -> RenumberResult:
     """Like `renumber`, for NumPy, CuPy or torch arrays, which are not copied unless they must be.
 
-    `edge_type` and `disjoint` are arrays too. The result's frames are dicts of arrays.
+    `edge_type` and `disjoint` are arrays too. The result's frames are dicts of arrays, in which
+    types are IDs and not names.
 
     >>> renumber_arrays([9, 4], [4, 1], hop=[0, 1]).vertices.tolist()
     [9, 4, 1]

@@ -1,4 +1,4 @@
-"""The one exception that bad input raises, and the one warning that doubtful input gives."""
+"""The one exception that bad input raises, and the one warning, which leaves the result right."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ class RenumberError(_Message, ValueError):
 
 
 class RenumberWarning(_Message, UserWarning):
-    """The input is accepted but doubtful. The message names the cause and the option to pass."""
+    """Something is worth knowing, although the result is right. The message says what."""
 
     __module__ = "cugraph_renumber"
 

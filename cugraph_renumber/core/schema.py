@@ -35,6 +35,12 @@ class Schema:
     - `type_offsets`: type i owns the IDs from `type_offsets[i]` up to `type_offsets[i + 1]`;
     - `node_ranges`: maps each type name to its half-open `(start, stop)` ranges.
 
+    With global IDs, a vertex whose type contradicts its row's edge type is an error, seeds need no
+    types, and a mask is over all types at once.
+
+    With per-type IDs, each type may have its own kind of ID, except on the GPU. The map's `vertex`
+    then holds objects in pandas, and in pyarrow and Polars a struct with a field for each kind.
+
     >>> Schema({"item": 1, "user": 0}, {"user:likes:item": 0}).node_types
     ('user', 'item')
     """
@@ -137,12 +143,19 @@ class Schema:
 
     @classmethod
     def from_pyg(cls, data: Any) -> Schema:
-        """Read a `HeteroData` or its `metadata()`. The IDs are those of `to_homogeneous()`."""
+        """Read a `HeteroData` or its `metadata()`. The IDs are those of `to_homogeneous()`.
+
+        PyG numbers types in the order in which they were added, so two graphs with the same types
+        can have different schemas; see `align`.
+        """
         return cls(*schema_sources.read_pyg(data))
 
     @classmethod
     def from_dgl(cls, graph: Any) -> Schema:
-        """Read a DGL graph or block. The IDs are those of `get_ntype_id` and `get_etype_id`."""
+        """Read a DGL graph or block. The IDs are those of `get_ntype_id` and `get_etype_id`.
+
+        A sampled block gives its graph's schema.
+        """
         return cls(*schema_sources.read_dgl(graph))
 
     def __reduce__(self) -> tuple[Any, ...]:

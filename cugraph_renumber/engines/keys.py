@@ -12,7 +12,7 @@ from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.schema import Schema, graph_types
 from cugraph_renumber.engines.contract import Engine
 from cugraph_renumber.engines.plan import Plan
-from cugraph_renumber.inputs.sample import Sample
+from cugraph_renumber.inputs.sample import CheckedInput
 
 
 @dataclass(slots=True)
@@ -41,7 +41,7 @@ class Keys:
 
 
 def make_keys(
-    engine: Engine, sample: Sample, plan: Plan, schema: Schema | None, ordered: bool
+    engine: Engine, sample: CheckedInput, plan: Plan, schema: Schema | None, ordered: bool
 ) -> Keys:
     """Return the keys, in input row order. They need only order like the IDs if `ordered`."""
     xp, dtype = engine.xp, sample.src.dtype
@@ -76,7 +76,7 @@ def _ranked(engine: Engine, ids: list[Array]) -> Keys:
 
 
 def _packed(
-    engine: Engine, keys: Keys, sample: Sample, plan: Plan, schema: Schema | None
+    engine: Engine, keys: Keys, sample: CheckedInput, plan: Plan, schema: Schema | None
 ) -> Keys | None:
     """Pack the subgraph and then the type, or return None if the IDs are too wide."""
     columns: list[Any] = [keys.src, keys.dst, keys.seeds]
@@ -114,7 +114,7 @@ def _pack_all(
     return []
 
 
-def _subgraphs(engine: Engine, sample: Sample, plan: Plan) -> tuple[Array, Array]:
+def _subgraphs(engine: Engine, sample: CheckedInput, plan: Plan) -> tuple[Array, Array]:
     """Return the subgraph of each row, checked, and that of each seed: its place in its batch."""
     xp, offsets = engine.xp, plan.spans.seed_offsets
     of_rows = move(sample.subgraph, xp).astype(np.int64, copy=False)

@@ -23,7 +23,7 @@ from cugraph_renumber.engines.contract import Engine, Numbering, VertexTypes
 from cugraph_renumber.engines.keys import Keys, make_keys
 from cugraph_renumber.engines.plan import Plan, make_plan
 from cugraph_renumber.engines.rerank import per_hop, relabel, rerank
-from cugraph_renumber.inputs.sample import Sample
+from cugraph_renumber.inputs.sample import CheckedInput
 
 
 @dataclass(slots=True)
@@ -41,7 +41,7 @@ class Outcome:
     vertex_subgraph: Array | None  # only if disjoint
 
 
-def run(engine: Engine, sample: Sample, options: Options) -> Outcome:
+def run(engine: Engine, sample: CheckedInput, options: Options) -> Outcome:
     schema, seeds = options.schema, sample.seeds
     types = options.types.num_vertex_types
     plan = make_plan(
@@ -86,7 +86,7 @@ def _number(engine: Engine, keys: Keys, plan: Plan, major: str, sort_seeds: bool
 
 
 def _typed_at_once(
-    engine: Engine, sample: Sample, plan: Plan, options: Options, schema: Schema
+    engine: Engine, sample: CheckedInput, plan: Plan, options: Options, schema: Schema
 ) -> Outcome | None:
     """Take the engine's shortcut for typed rows that need no re-ranking, if it has one."""
     if sample.subgraph is not None or not engine.numbers_by_type:
@@ -125,7 +125,7 @@ def _split_types(
     return vertices, nodes, hop
 
 
-def _check_types(engine: Engine, sample: Sample, schema: Schema) -> None:
+def _check_types(engine: Engine, sample: CheckedInput, schema: Schema) -> None:
     """With global IDs, check that each vertex has the type that its row or seed says."""
     xp, roles = engine.xp, sample.rows.roles
     edge_type = move(sample.rows.edge_type, xp)
@@ -156,7 +156,9 @@ def _contradiction(where: str, vertex: Array, claim: str, schema: Schema) -> Ren
     )
 
 
-def _nothing(engine: Engine, sample: Sample, plan: Plan, options: Options, types: int) -> Outcome:
+def _nothing(
+    engine: Engine, sample: CheckedInput, plan: Plan, options: Options, types: int
+) -> Outcome:
     """Return the outcome of no rows and no seeds, without a launch."""
     src, dst, seeds, hop, subgraph = (engine.xp.empty(0, dtype=np.int32) for _ in range(5))
     return Outcome(

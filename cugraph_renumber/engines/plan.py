@@ -10,7 +10,7 @@ from cugraph_renumber.core import limits
 from cugraph_renumber.core.arrays import Array, HostArray, expand, first_true, move, offsets_of
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.engines.contract import Engine, Runs, Spans
-from cugraph_renumber.inputs.rows import Rows
+from cugraph_renumber.inputs.rows import RowPlacement
 
 SEEDS_NEED_BATCHES = (
     "The edges have several batches, so the seeds need batch IDs. Pass a frame with batch_id and "
@@ -32,7 +32,7 @@ class Plan:
 
 def make_plan(
     engine: Engine,
-    rows: Rows,
+    rows: RowPlacement,
     num_hops: int | None,
     seeds: int = 0,
     seed_sizes: HostArray | None = None,
@@ -68,7 +68,9 @@ def make_plan(
     return Plan(batch_ids, spans, position, seed_order)
 
 
-def _grouped_runs(engine: Engine, rows: Rows, num_hops: int | None) -> tuple[Runs, Array | None]:
+def _grouped_runs(
+    engine: Engine, rows: RowPlacement, num_hops: int | None
+) -> tuple[Runs, Array | None]:
     """Return ascending runs with valid hops, and where the rows must move to form them."""
     if not rows.count:
         like = rows.batch if rows.batch is not None else rows.named_batches
@@ -108,7 +110,7 @@ def _sort_runs(engine: Engine, runs: Runs, rows: int) -> tuple[Runs, Array]:
     return Runs(starts[first], batch[first], hop[first]), position
 
 
-def check_hops(low: int, high: int, rows: Rows, num_hops: int | None) -> None:
+def check_hops(low: int, high: int, rows: RowPlacement, num_hops: int | None) -> None:
     end = num_hops or limits.MAX_HOPS
     if low >= 0 and high < end:
         return
@@ -162,7 +164,7 @@ def _place_seeds(
     return batch_ids, offsets_of(counts), order
 
 
-def _row_offsets(runs: Runs, batch_ids: HostArray, num_hops: int, rows: Rows) -> HostArray:
+def _row_offsets(runs: Runs, batch_ids: HostArray, num_hops: int, rows: RowPlacement) -> HostArray:
     offsets = np.empty(len(batch_ids) * num_hops + 1, np.int64)
     if len(runs.starts) == len(offsets) - 1:  # no hop is empty
         offsets[:-1], offsets[-1] = runs.starts, rows.count

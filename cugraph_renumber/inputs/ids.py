@@ -20,7 +20,6 @@ from cugraph_renumber.core.arrays import (
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.schema import GraphTypes
 from cugraph_renumber.frames import Coded, Values, factorize, ids_to_arrow, read_values
-from cugraph_renumber.frames import spell_triples as spell_triples
 from cugraph_renumber.frames.labels import MIXED, encode_labels, kind_of_class, respell, to_objects
 from cugraph_renumber.inputs.columns import codes_of
 

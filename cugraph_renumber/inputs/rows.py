@@ -30,9 +30,6 @@ class RowPlacement:
     named_batches: HostArray | None  # `Seeds.batch`, in the same terms as `batch`
 
 
-Rows = RowPlacement
-
-
 def read_rows(
     library: Frames, frame: Any, roles: Roles, options: Options, named_batches: Values | None
 ) -> RowPlacement:

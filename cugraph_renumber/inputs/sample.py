@@ -34,9 +34,6 @@ class CheckedInput:
     subgraph: Array | None  # if disjoint, the position of each row's seed in its batch
 
 
-Sample = CheckedInput
-
-
 def find_roles(library: Frames, frame: Any, options: Options) -> Roles:
     return edge_roles(
         library.names(frame),

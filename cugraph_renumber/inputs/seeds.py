@@ -46,10 +46,15 @@ class LinkSeeds:
 
     `pairs` is a frame with `src` and `dst`, and optionally `batch_id`, `edge_type` and `label`;
     or one batch's 2 x n array; or a mapping of batch ID to such arrays. `edge_type` is the type
-    of every pair, where there is no such column. Other columns of a frame reach the exports.
+    of every pair, where there is no such column. Other columns of a frame reach the exports. An
+    array is always read as 2 x n, so `[[9, 3], [4, 8]]` is the pairs (9, 4) and (3, 8). A frame of
+    pairs may also be passed as `seeds` directly.
 
     With `order="given"`, a batch's seeds are its sources and then its destinations. With `"sorted"`
     they ascend, as in PyG's `LinkNeighborLoader`.
+
+    The column of `disjoint` counts over all sources and then all destinations. It may instead count
+    pairs, as PyG's `batch` does, if the rows are in PyG's order and a `label` of 0 marks negatives.
     """
 
     __module__ = "cugraph_renumber"

@@ -1,7 +1,7 @@
 """Columns that would only ride along, but look as if they should decide the numbering.
 
-Such a column is refused if its name says hops, batches, epochs or vertex types, and if using it
-would give another result. The `columns` option settles it either way.
+Such a column is refused if its name says hops, batches, epochs, subgraphs or vertex types, and if
+using it would give another result. The `columns` option settles it either way.
 """
 
 from __future__ import annotations
@@ -49,6 +49,7 @@ _LOOKS_LIKE = {
     "hop": f"(n|k|num|edge|bfs|sample|sampling)?(hop|depth|layer|level|step|block){_NUMBER}",
     "batch_id": f"((mini|micro|sample|seed|train)?batch|mb){_NUMBER}",
     "epoch": f"(train)?epoch{_NUMBER}",
+    "subgraph": f"subgraph{_NUMBER}",
     "edge_type": "|".join((*EDGE_ROLES["edge_type"], "type", "relation", "canonicaletype")),
     "src_type": f"(src|source|major|from|head){_TYPE}",
     "dst_type": f"(dst|dest|destination|target|minor|to|tail){_TYPE}",
@@ -187,18 +188,21 @@ def _refuse_batches(
     if "batch_id" in chosen and (named is None or isinstance(named, list | tuple) or usual):
         return
     epochs = unused.called("epoch")
-    for name in epochs if "batch_id" in chosen else [*unused.called("batch_id"), *epochs]:
+    subgraphs = [] if "disjoint" in roles or unused.whose else unused.called("subgraph")
+    for name in [*([] if "batch_id" in chosen else unused.called("batch_id")), *epochs, *subgraphs]:
         values, rows = unused.read(name)
         if not len(values) or (name in epochs and _could_be_times(values)):
             continue
         codes = codes_of(values)
         own = None if batch is None else move(batch, module_of(codes))[rows]
         if _varies(codes, own):
+            of_seeds = Option("disjoint", name), " if it holds each row's seed, "
             raise RenumberError(
                 f"Column {name!r}{unused.whose} has several values in one batch, and looks as if "
                 "it tells batches apart. Pass ",
+                *(of_seeds if name in subgraphs else ()),
                 Option("columns", {"batch_id": [name, *key] if key else name}),
-                " if it does, or ",
+                " if it holds batches, or ",
                 Option("columns", {"batch_id": key[0] if usual else list(key) or None}),
                 " if not.",
             )

@@ -26,8 +26,7 @@ from cugraph_renumber.engines.plan import make_plan
 from cugraph_renumber.frames import Frames, read_host, read_integers
 from cugraph_renumber.inputs.ids import recode
 from cugraph_renumber.inputs.rows import read_rows
-from cugraph_renumber.inputs.sample import Sample, read_sample
-from cugraph_renumber.inputs.spare_columns import check_spare_columns
+from cugraph_renumber.inputs.sample import CheckedInput, read_sample
 from cugraph_renumber.results.checks import check_seeded
 from cugraph_renumber.results.edge_columns import Form, in_form
 from cugraph_renumber.results.result import RenumberResult
@@ -73,15 +72,13 @@ def number_frame(
         sample = read_sample(library, frame, seeds, options)
         outcome = pipeline.run(engine, sample, options)
         new_majors = outcome.counts[:, 1]
-        strays = sample.rows.hop is None and len(sample.seed_ids) and new_majors.any()
-        check_spare_columns(library, frame, sample, options, starts_at_seeds=not strays)
         return _tables_of(library, frame, sample, outcome, options, engine.name), new_majors
 
 
 def _tables_of(
     library: Frames,
     frame: Any,
-    sample: Sample,
+    sample: CheckedInput,
     outcome: pipeline.Outcome,
     options: Options,
     engine: EngineName,

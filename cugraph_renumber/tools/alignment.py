@@ -21,6 +21,7 @@ from cugraph_renumber.frames import (
     is_frame,
     open_frame,
     read_values,
+    spell_triples,
 )
 from cugraph_renumber.inputs.columns import (
     EDGE_ROLES,
@@ -30,7 +31,7 @@ from cugraph_renumber.inputs.columns import (
     match_roles,
     normalize_name,
 )
-from cugraph_renumber.inputs.ids import spell_triples, type_ids
+from cugraph_renumber.inputs.ids import type_ids
 from cugraph_renumber.inputs.seed_frames import SEED_ROLES
 from cugraph_renumber.inputs.seeds import LinkSeeds
 from cugraph_renumber.results.access import transformed

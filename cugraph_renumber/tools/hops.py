@@ -14,8 +14,8 @@ from cugraph_renumber.core.options import Options
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES, check_hops
 from cugraph_renumber.frames import groupby_min, open_frame, take_labels
 from cugraph_renumber.inputs.columns import batch_id_columns
-from cugraph_renumber.inputs.rows import Rows
-from cugraph_renumber.inputs.sample import Sample, read_sample
+from cugraph_renumber.inputs.rows import RowPlacement
+from cugraph_renumber.inputs.sample import CheckedInput, read_sample
 
 
 def least_hops(df: Any, seeds: Any, options: Options) -> Any:
@@ -37,7 +37,7 @@ def least_hops(df: Any, seeds: Any, options: Options) -> Any:
     return library.public_frame(library.build({**batches, **columns}))
 
 
-def _batch_columns(rows: Rows, batch: Array) -> dict[Hashable, Any]:
+def _batch_columns(rows: RowPlacement, batch: Array) -> dict[Hashable, Any]:
     """Return `batch_id`, or a column for each part of a key."""
     if rows.batch_labels is None:
         names = batch_id_columns(np.empty(0, object), rows.roles)
@@ -49,7 +49,7 @@ def _batch_columns(rows: Rows, batch: Array) -> dict[Hashable, Any]:
     }
 
 
-def _appearances(sample: Sample, options: Options) -> dict[str, Array]:
+def _appearances(sample: CheckedInput, options: Options) -> dict[str, Array]:
     """Return the sources, the destinations and the seeds, one after another."""
     rows, seeds, xp = sample.rows, sample.seeds, module_of(sample.src)
     hop = xp.zeros(rows.count, dtype=np.int32) if rows.hop is None else rows.hop
@@ -67,7 +67,7 @@ def _appearances(sample: Sample, options: Options) -> dict[str, Array]:
     return {name: xp.concatenate([move(a, xp) for a in parts]) for name, parts in columns.items()}
 
 
-def _batches(sample: Sample) -> tuple[Array, Array]:
+def _batches(sample: CheckedInput) -> tuple[Array, Array]:
     """Return the batch of each row, and of each seed."""
     rows, named, xp = sample.rows, sample.rows.named_batches, module_of(sample.src)
     of_rows = rows.batch

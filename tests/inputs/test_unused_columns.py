@@ -57,6 +57,14 @@ def test_batch_ids_that_start_again_each_epoch(key, columns):
     assert len(rows.assign(**{key: rows["epoch"] + 5}).renumber(columns=columns)) == 2
 
 
+def test_subgraphs_of_seeds_are_not_merged():
+    rows = pd.DataFrame({"src": [1, 2], "dst": 7, "batch_id": 0, "subgraph": [0, 1]})
+    with refused("Pass disjoint='subgraph' if it holds each row's seed"):
+        rows.renumber(seeds=[1, 2])
+    assert rows.renumber(seeds=[1, 2], disjoint="subgraph").vertices.tolist() == [1, 2, 7, 7]
+    assert rows.renumber(columns=advice(rows)[1]).vertices.tolist() == [1, 2, 7]
+
+
 def test_seeds_of_several_epochs_in_one_batch():
     edges = pd.DataFrame({"src": [1], "dst": [2], "batch_id": [0]})
     seeds = pd.DataFrame({"epoch": [0, 1], "batch_id": 0, "vertex": [1, 9]})
