@@ -19,7 +19,7 @@ from tqdm import tqdm
 from cugraph_renumber.core.errors import RenumberError, RenumberWarning, held_warnings
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.executor import Call, Executor
-from cugraph_renumber.distributed.job import Job
+from cugraph_renumber.distributed.job import FAN_IN, Job
 from cugraph_renumber.distributed.pieces import Piece, concat_frames
 from cugraph_renumber.distributed.regrouping import regroup
 from cugraph_renumber.distributed.seed_index import (
@@ -30,10 +30,10 @@ from cugraph_renumber.distributed.seed_index import (
     SeedIndex,
     SeedsByBatch,
 )
-from cugraph_renumber.distributed.summary import Summary, give_warnings
+from cugraph_renumber.distributed.summary import REGROUP, Summary, give_warnings
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.store.drafts import Draft
-from cugraph_renumber.store.writing import Record, commit, write_part
+from cugraph_renumber.store.writing import PartRecord, commit, write_part
 
 __all__ = ["SeedFiles", "map_files", "store_files", "store_job", "store_pieces"]
 
@@ -93,9 +93,9 @@ def store_job(
     records, whole = _write_pieces(job, job.pieces(reads, seeds), draft, executor, progress)
     load = _stage(draft, [whole])[0] if executor.uses_dask else lambda: whole
     rest = job.rest(Call(load), seeds).then(partial(_write, draft=draft, number=len(reads)))
-    ((record, warnings),) = executor.run("write-seeds-only", [rest])
+    ((record, last),) = executor.run("write-seeds-only", [rest])
     commit(draft, [*records, record])
-    give_warnings(warnings)
+    give_warnings(last.warnings)
 
 
 def store_pieces(
@@ -109,26 +109,30 @@ def store_pieces(
 
 def _write_pieces(
     job: Job, pieces: Sequence[Call], draft: Draft, executor: Executor, progress: bool
-) -> tuple[list[Record], Summary]:
+) -> tuple[list[PartRecord], Summary]:
     check, so_far = job.split_check(required=True), list[Summary]()
     calls = [piece.then(partial(_write, draft=draft, number=n)) for n, piece in enumerate(pieces)]
 
-    def done(number: int, written: Warned[Record]) -> None:
+    def done(number: int, written: tuple[PartRecord, Summary]) -> None:
         bar.update()
-        so_far.append(Summary.of(written[0].batch_ids, number))
-        if len(so_far).bit_count() == 1:  # so a split stops the job early, at little cost
-            check.merge(*so_far)
+        so_far.append(written[1])
+        if len(so_far).bit_count() == 1:  # so a fault stops the job early, at little cost
+            misfit = check.merge(*so_far).misfit
+            if misfit and FAN_IN <= len(so_far) < len(calls):
+                raise RenumberError(
+                    *misfit.parts, " If its batches have more rows elsewhere, pass ", REGROUP, "."
+                )
 
     unit = "file" if job.files else "partition"
     with tqdm(total=len(calls), unit=unit, disable=not progress) as bar:
         outcomes = executor.run("renumber-and-write", calls, done)
-    whole = check.merge(*(Summary.of(r.batch_ids, r.number, found) for r, found in outcomes))
+    whole = check.merge(*(summary for _, summary in outcomes))
     return [record for record, _ in outcomes], whole
 
 
-def _write(piece: Piece, draft: Draft, number: int) -> Warned[Record]:
+def _write(piece: Piece, draft: Draft, number: int) -> tuple[PartRecord, Summary]:
     record = write_part(draft, number, RenumberResult(piece.tables), row_keys=piece.row_keys)
-    return record, piece.warnings
+    return record, piece.summary(number)
 
 
 def _index_seeds(job: Job, draft: Draft, executor: Executor) -> SeedIndex:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,7 +13,12 @@ from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.distributed.dask_frames import FramePartitions, blank_of
 from cugraph_renumber.distributed.executor import Call, Executor, to_delayed, values_of
-from cugraph_renumber.distributed.pieces import renumber_piece, renumber_rest
+from cugraph_renumber.distributed.pieces import (
+    Piece,
+    renumber_deferring,
+    renumber_piece,
+    renumber_rest,
+)
 from cugraph_renumber.distributed.regrouping import renumber_regrouped
 from cugraph_renumber.distributed.seed_index import SeedFiles, SeedIndex, SeedsByBatch
 from cugraph_renumber.distributed.summary import SplitCheck
@@ -51,12 +56,18 @@ class Job:
         required |= self.options.split_batches == "raise"
         return SplitCheck(required, "batch_id" in self.roles, self.files)
 
-    def pieces(self, reads: Sequence[Call], seeds: Any) -> list[Call]:
-        """Return the calls that give each partition's `Piece`. `seeds` gives a `SeedIndex`."""
-        regrouped = self.options.split_batches == "regroup"
-        renumber = partial(
-            renumber_regrouped if regrouped else renumber_piece, options=self.options
-        )
+    def pieces(self, reads: Sequence[Call], seeds: Any, *, whole: bool = False) -> list[Call]:
+        """Return the calls that give each partition's `Piece`. `seeds` gives a `SeedIndex`.
+
+        With `split_batches="raise"`, no piece may be used before the last one has been made,
+        unless the batches are already known to be `whole`.
+        """
+        by_splits: dict[str, Callable[..., Piece]] = {
+            "raise": renumber_piece if whole else renumber_deferring,
+            "regroup": renumber_regrouped,
+            "trust": renumber_piece,
+        }
+        renumber = partial(by_splits[self.options.split_batches], options=self.options)
         return [
             read.then(partial(renumber, place=self.place(number)), seeds)
             for number, read in enumerate(reads)

@@ -244,7 +244,7 @@ class LazyResult:
             ]
             whole = job.merged(to_delayed("find-batches", first))
             gate = shared("passed", whole.then(partial(_fingerprints, count=len(first)), seeds))
-            second = enumerate(job.pieces(partitions.second_reads(gate), seeds))
+            second = enumerate(job.pieces(partitions.second_reads(gate), seeds, whole=True))
             pieces = [piece.then(partial(_unchanged, number=n), gate) for n, piece in second]
         tasks = self._with_rest(pieces, seeds)
         tell = partial(_give_warnings_once, job=tasks[-1].key)

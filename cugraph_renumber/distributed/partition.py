@@ -76,7 +76,7 @@ def renumber_partition(
     roles = find_roles(library, frame, options)
     index = SeedIndex.of(SeedsByBatch.read(seeds, options.schema, roles))
     own = index.for_partition(library, frame, roles)
-    rows = tables_of(renumber_frame(library, frame, own, options)).rows
+    rows = tables_of(renumber_frame(library, frame, own, options, seeded=index.seeded)).rows
     local = dict(zip(ADDED, (rows.src, rows.dst), strict=True))
     return library.public_frame(library.assign(frame, local))
 

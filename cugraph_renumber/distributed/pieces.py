@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,12 @@ from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.seed_index import SeedIndex
 from cugraph_renumber.distributed.summary import SplitCheck, Summary, give_warnings
 from cugraph_renumber.frames import open_frame
+from cugraph_renumber.frames.host_forms import concatenate
 from cugraph_renumber.inputs.sample import find_roles
 from cugraph_renumber.results.access import tables_of
 from cugraph_renumber.results.construct import concat_batches, index_rows, renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
-from cugraph_renumber.store.layouts import concatenate
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +30,10 @@ class Piece:
     tables: Tables
     row_keys: Array | None  # if regrouped: they sort the rows of all pieces into input order
     warnings: Sequence[RenumberWarning]  # the last piece has those of the whole job
+    misfit: RenumberError | None = None  # what its check found, for the last piece to raise
 
     def summary(self, number: int) -> Summary:
-        return Summary.of(self.tables.batch_ids, number, self.warnings)
+        return Summary.of(self.tables.batch_ids, number, self.warnings, self.misfit)
 
     def __sizeof__(self) -> int:
         """dask spills and places values by their size."""
@@ -61,12 +62,28 @@ def renumber_piece(
     library, frame = open_frame(partition)
     with naming(place), held_warnings() as warnings:
         own = seeds.for_partition(library, frame, find_roles(library, frame, options))
-        tables = tables_of(renumber_frame(library, frame, own, options, seeds.forms))
+        tables = tables_of(
+            renumber_frame(library, frame, own, options, seeds.forms, seeded=seeds.seeded)
+        )
     return Piece(tables, row_keys, warnings)
+
+
+def renumber_deferring(partition: Any, seeds: SeedIndex, *, options: Options, place: str) -> Piece:
+    """Like `renumber_piece`, but keep a failed check until the batches are known to be whole.
+
+    A part of a batch seldom fits the batch's seeds, and the split is then the cause to name.
+    """
+    try:
+        return renumber_piece(partition, seeds, options=options, place=place)
+    except RenumberError as error:
+        piece = renumber_piece(partition, seeds, options=replace(options, check=False), place=place)
+        return replace(piece, misfit=error)
 
 
 def renumber_rest(whole: Summary, seeds: SeedIndex, *, options: Options, blank: Any) -> Piece:
     """Return the last piece of a job, given the summary of the others."""
+    if whole.misfit:
+        raise whole.misfit
     with held_warnings() as warnings:
         own = seeds.left_over(whole.batch_ids)
         tables = tables_of(renumber_frame(*open_frame(blank), own, options, seeds.forms))

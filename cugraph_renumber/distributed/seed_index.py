@@ -82,11 +82,13 @@ class SeedChunk(NamedTuple):
     last: Any
     load: Callable[[], SeedsByBatch]
     forms: list[Form]
+    size: int
 
     @classmethod
     def of(cls, seeds: SeedsByBatch, load: Callable[[], SeedsByBatch]) -> SeedChunk:
         forms = list(map(form_of, _riding(seeds.seeds).values()))
-        return cls(seeds.batch_ids.item(0), seeds.batch_ids.item(-1), load, forms)
+        first, last = seeds.batch_ids.item(0), seeds.batch_ids.item(-1)
+        return cls(first, last, load, forms, int(seeds.offsets[-1]))
 
     def may_have(self, batch_ids: HostArray) -> bool:
         try:
@@ -140,6 +142,11 @@ class SeedIndex:
         """The form of each column that rides along, which one partition's seeds may not show."""
         merged = merge_forms(chunk.forms for chunk in self.chunks)
         return dict(zip(_riding(self.blank.seeds), merged, strict=False))
+
+    @cached_property
+    def seeded(self) -> bool:
+        """Whether the job has any seeds. A partition that gets none is then still checked."""
+        return any(chunk.size for chunk in self.chunks)
 
     def for_partition(self, library: Frames, frame: Any, roles: Roles) -> Seeds:
         """Return the seeds of the batches that have rows in `frame`."""

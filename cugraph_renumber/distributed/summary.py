@@ -16,7 +16,7 @@ from cugraph_renumber.core.errors import NAME, Option, RenumberError, RenumberWa
 from cugraph_renumber.frames import read_host
 from cugraph_renumber.inputs.ids import unify
 
-_REGROUP = Option("split_batches", "regroup")
+REGROUP = Option("split_batches", "regroup")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +26,17 @@ class Summary:
     batch_ids: HostArray  # ascending
     partitions: HostArray  # where each one's rows are
     warnings: Sequence[RenumberWarning] = ()
+    misfit: RenumberError | None = None  # the first of their pieces'
 
     @classmethod
     def of(
-        cls, batch_ids: HostArray, number: int, warnings: Sequence[RenumberWarning] = ()
+        cls,
+        batch_ids: HostArray,
+        number: int,
+        warnings: Sequence[RenumberWarning] = (),
+        misfit: RenumberError | None = None,
     ) -> Summary:
-        return cls(batch_ids, np.full(len(batch_ids), number, np.int32), warnings)
+        return cls(batch_ids, np.full(len(batch_ids), number, np.int32), warnings, misfit)
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,8 @@ class SplitCheck:
         if self.required and (repeated := codes[1:] == codes[:-1]).any():
             at = first_true(repeated)
             raise self._error(batch_ids.item(at), *sorted(partitions[at : at + 2]))
-        return Summary(batch_ids, partitions, warnings)
+        misfit = next((summary.misfit for summary in filled if summary.misfit), None)
+        return Summary(batch_ids, partitions, warnings, misfit)
 
     def _error(self, batch_id: Any, one: int, other: int) -> RenumberError:
         parts: list[object]
@@ -77,12 +83,12 @@ class SplitCheck:
         if not self.has_batch_column:
             parts += ["No column is read as batch_id, so all rows are one batch. If a column "]
             parts += ["says which batch a row is in, pass ", Option("columns", {"batch_id": NAME})]
-            parts += [". If they are one batch, pass ", _REGROUP, "."]
+            parts += [". If they are one batch, pass ", REGROUP, "."]
         elif self.files:
-            parts += ["If they are one batch, pass ", _REGROUP]
+            parts += ["If they are one batch, pass ", REGROUP]
             parts += [". If not, give them different batch IDs."]
         else:
-            parts += ["Pass ", _REGROUP, " to bring each batch's rows together. If each file "]
+            parts += ["Pass ", REGROUP, " to bring each batch's rows together. If each file "]
             parts += ["holds whole batches, read_parquet(..., split_row_groups=False) keeps them."]
         return RenumberError(*parts)
 

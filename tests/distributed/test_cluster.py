@@ -12,6 +12,7 @@ import pytest
 
 import cugraph_renumber as cr
 from tests.distributed import jobs, test_options
+from tests.distributed.test_split_batches import ROUTES
 from tests.store.comparing import assert_same_result
 
 dask = pytest.importorskip("dask")
@@ -42,9 +43,10 @@ def job(tmp_path_factory):
         columns = {name: rng.integers(0, 10**4, ROWS) for name in ("src", "dst")}
         hop = np.tile(np.sort(rng.integers(0, 2 + (number == 5), ROWS // 2)), 2)
         batch = np.repeat([number, 2 * FILES - number], ROWS // 2)
+        columns["src"][hop == 0] %= 10  # the seeds
         df = pd.DataFrame({**columns, "hop": hop, "batch_id": batch})
         df.to_parquet(folder / f"{number:02}.parquet", row_group_size=ROWS * 2 // 3)
-    seeds = {batch: rng.integers(0, 10**4, 8) for batch in range(2 * FILES + 2)}
+    seeds = {batch: rng.permutation(10) for batch in range(2 * FILES + 2)}
     whole = pd.concat(map(pd.read_parquet, sorted(folder.iterdir())))
     return folder, seeds, whole.renumber(seeds=seeds)
 
@@ -139,7 +141,8 @@ def test_only_workers_read_a_dask_frame_of_seeds(client, job, route, tmp_path):
 
 
 def test_storing_leaves_the_seeds_out_of_the_workers_memory(client, job, tmp_path):
-    seeds = pd.DataFrame({"batch_id": np.arange(400_000) // 1000, "vertex": 1})
+    seeds = pd.DataFrame({"batch_id": np.arange(400_000) // 1000})
+    seeds["vertex"] = seeds.index % 10
     transfers(client)
     dd.read_parquet(job[0]).renumber(seeds=seeds).to_parquet(tmp_path)
     assert max(transfers(client)) < SMALL
@@ -147,16 +150,18 @@ def test_storing_leaves_the_seeds_out_of_the_workers_memory(client, job, tmp_pat
 
 
 @pytest.mark.parametrize("route", ["compute", "persist", "to_parquet", "dask.compute"])
-def test_the_workers_warnings_reach_the_client_once(client, job, route, tmp_path):
+def test_a_workers_error_reaches_the_client(client, job, route, tmp_path):
     ddf = dd.read_parquet(job[0])
-    lazy = ddf.assign(hop=ddf["hop"] + 1).renumber()
-    with pytest.warns(cr.RenumberWarning, match="count from 1") as caught:
-        if route == "dask.compute":
-            dask.compute(lazy)
-            wait_until(lambda: caught.list)
-        else:
-            getattr(lazy, route)(*[tmp_path] * (route == "to_parquet"))
-    assert len(caught) == 1
+    lazy = ddf.assign(hop=ddf["hop"] + 1).renumber(seeds=job[1])
+    with pytest.raises(cr.RenumberError, match="count from 1") as caught:
+        ROUTES[route](lazy, tmp_path)
+    assert caught.value.options[0].name == "hops"
+
+
+def test_renumber_partition_refuses_several_partitions(client, job):
+    ddf = dd.read_parquet(job[0])
+    with pytest.raises(cr.RenumberError, match="split_batches='trust'"):
+        ddf.map_partitions(lambda part: cr.renumber_partition(part)).compute()
 
 
 def test_a_second_job_on_one_path_is_refused_while_the_workers_write(client, job, tmp_path):

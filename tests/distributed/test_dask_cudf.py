@@ -60,7 +60,11 @@ def test_regrouped_batches(on_gpu, case):
 def test_map_partitions(on_gpu, case):
     df, options = case()
     partitions = jobs.deal(df, np.random.default_rng(0))
-    found = on_gpu(partitions).map_partitions(cr.renumber_partition, **options).compute()
+    found = (
+        on_gpu(partitions)
+        .map_partitions(cr.renumber_partition, split_batches="trust", **options)
+        .compute()
+    )
     assert_same_values(found, cr.renumber_partition(pd.concat(partitions), **options))
 
 

@@ -44,7 +44,9 @@ def test_it_equals_the_local_call(split_batches, tmp_path):
     df, options = test_options.seeds_frame()
     frames = jobs.deal(df, np.random.default_rng(0)) if split_batches == "raise" else jobs.cut(df)
     seeds = SeedFiles(as_files(jobs.cut(options["seeds"])), options["seeds"].iloc[:0])
-    stored = store(frames, tmp_path, seeds, order="sorted", split_batches=split_batches)
+    stored = store(
+        frames, tmp_path, seeds, order="sorted", check=False, split_batches=split_batches
+    )
     assert_same_result(stored, pd.concat(frames).renumber(**options))
 
 

@@ -41,9 +41,9 @@ def calls(dd, monkeypatch):
 
     seen, real = [], pieces.renumber_frame
 
-    def counted(library, frame, seeds, *rest):
+    def counted(library, frame, seeds, *rest, **keywords):
         seen.append((len(frame), len(seeds.vertex)))
-        return real(library, frame, seeds, *rest)
+        return real(library, frame, seeds, *rest, **keywords)
 
     monkeypatch.setattr(pieces, "renumber_frame", counted)
     return seen
@@ -135,10 +135,11 @@ def test_progress_counts_the_partitions(dd, tmp_path, capsys):
 @pytest.mark.parametrize("scheduler", ["threads", "synchronous"])
 def test_local_schedulers(dd, scheduler):
     df, seeds = jobs.sample()
+    options = {"seeds": seeds, "check": False}
     lazy = dd.from_pandas(df, npartitions=4, sort=False).renumber(
-        seeds=seeds, split_batches="regroup"
+        split_batches="regroup", **options
     )
-    assert_same_result(lazy.compute(scheduler=scheduler), df.renumber(seeds=seeds))
+    assert_same_result(lazy.compute(scheduler=scheduler), df.renumber(**options))
 
 
 def test_it_is_a_dask_collection(dd):
@@ -146,8 +147,8 @@ def test_it_is_a_dask_collection(dd):
 
     df, seeds = jobs.sample()
     partitions = jobs.deal(df, np.random.default_rng(0))
-    lazy = jobs.from_partitions(dd, partitions).renumber(seeds=seeds)
-    expected = pd.concat(partitions).renumber(seeds=seeds)
+    lazy = jobs.from_partitions(dd, partitions).renumber(seeds=seeds, check=False)
+    expected = pd.concat(partitions).renumber(seeds=seeds, check=False)
     assert dask.is_dask_collection(lazy)
     ((found, count),) = dask.compute([lazy, dask.delayed(len)(lazy)])
     assert_same_result(found, expected)
@@ -171,7 +172,7 @@ def test_a_task_uses_one_thread_by_default(dd, monkeypatch, threads, used):
     monkeypatch.setattr(construct, "pick_engine", pick_engine)
     ddf = Source().frame(dd).partitions[:2]
     ddf.renumber(threads=threads).edges.compute()
-    ddf.map_partitions(cr.renumber_partition, threads=threads).compute()
+    ddf.map_partitions(cr.renumber_partition, threads=threads, split_batches="trust").compute()
     assert asked == {used}
 
 

@@ -1,6 +1,7 @@
 """Whatever the options and the seeds, dask gives what the local call gives."""
 
 import uuid
+from functools import wraps
 
 import numpy as np
 import pandas as pd
@@ -12,31 +13,48 @@ from tests.distributed import jobs
 from tests.store.comparing import assert_same_result
 
 
+def unchecked(case):
+    """Random rows follow the rule, but no sampler drew them from their seeds."""
+
+    @wraps(case)
+    def with_option():
+        df, options = case()
+        return df, {**options, "check": False}
+
+    return with_option
+
+
+@unchecked
 def plain():
     df, seeds = jobs.sample()
     return df, {"seeds": seeds}
 
 
+@unchecked
 def no_seeds():
     return jobs.sample(1, layout="shuffled")[0], {"major": "dst", "num_hops": 5}
 
 
+@unchecked
 def seeds_frame():
     df, seeds = jobs.sample(2)
     frame = pd.DataFrame([(b, v) for b in seeds for v in seeds[b]], columns=["batch_id", "vertex"])
     return df, {"seeds": frame.sample(frac=1, random_state=0), "order": "sorted"}
 
 
+@unchecked
 def sources_first():
     df, seeds = jobs.sample(3)
     return df, {"seeds": seeds, "order": "sources_first"}
 
 
+@unchecked
 def typed():
     df, seeds = jobs.sample(4, typed=True)
     return df, {"seeds": seeds, "schema": samples.SCHEMA}
 
 
+@unchecked
 def typed_by_name():
     df, options = typed()
     names = np.array([":".join(triple) for triple in samples.SCHEMA.edge_types])
@@ -48,29 +66,34 @@ def pairs_of(rng, count=30):
     return pd.DataFrame({**columns, "batch_id": rng.integers(2, 12, count)})
 
 
+@unchecked
 def links():
     rng = np.random.default_rng(5)
     pairs = pairs_of(rng).assign(label=rng.random(30))
     return jobs.sample(5)[0], {"seeds": cr.LinkSeeds(pairs, order="sorted")}
 
 
+@unchecked
 def links_by_batch():
     pairs = {3: [[1, 2], [3, 1]], 0: [[9, 9, 4], [5, 6, 7]], 8: [[], []]}
     return jobs.sample(6)[0], {"seeds": cr.LinkSeeds(pairs)}
 
 
+@unchecked
 def typed_links():
     rng = np.random.default_rng(7)
     pairs = pairs_of(rng).assign(edge_type=rng.integers(0, 3, 30))
     return jobs.sample(7, typed=True)[0], {"seeds": cr.LinkSeeds(pairs), "schema": samples.SCHEMA}
 
 
+@unchecked
 def disjoint():
     df, _ = jobs.sample(8)
     seeds = {batch: [batch, 7, 7] for batch in range(10)}
     return df.assign(root=np.arange(len(df)) % 3), {"seeds": seeds, "disjoint": "root"}
 
 
+@unchecked
 def strings():
     df, seeds = jobs.sample(9)
     for name in ("src", "dst", "batch_id"):
@@ -79,6 +102,7 @@ def strings():
     return df, {"seeds": seeds, "order": "sorted"}
 
 
+@unchecked
 def wide_ids():
     pool = samples.id_pool(np.random.default_rng(10), "uint64", 20)
     df, seeds = jobs.sample(10, pool=pool)
@@ -86,35 +110,41 @@ def wide_ids():
     return df, {"seeds": {10**18 + batch: ids for batch, ids in seeds.items()}}
 
 
+@unchecked
 def other_names():
     df, seeds = jobs.sample(12)
     df = df.rename(columns={"src": "u", "dst": "v"}).astype({"u": "Int64", "hop": "uint8"})
     return df, {"seeds": seeds, "columns": {"src": "u", "dst": "v", "hop": None}}
 
 
+@unchecked
 def hops_from_one():
     df, seeds = jobs.sample(13)
     return df.assign(hop=df["hop"] + 1), {"seeds": seeds, "hops": [1, 2, 3]}
 
 
+@unchecked
 def hops_backwards():
     """Only one batch has the hop that is next to the seeds."""
     df, seeds = jobs.sample(14)
     return df.assign(hop=df["hop"] + (df["batch_id"] == 4)), {"seeds": seeds, "hops": [3, 2, 1, 0]}
 
 
+@unchecked
 def endpoint_types():
     df, options = typed()
     ends = np.array(samples.SCHEMA.edge_types)[df.pop("edge_type")]
     return df.assign(src_type=ends[:, 0], dst_type=ends[:, 2]), options
 
 
+@unchecked
 def seed_columns():
     df, options = seeds_frame()
     rows = np.arange(len(options["seeds"]))
     return df, {"seeds": options["seeds"].assign(weight=rows / 2, split=rows.astype(str))}
 
 
+@unchecked
 def two_batch_columns():
     df, options = seeds_frame()
     df, seeds = (
@@ -124,6 +154,7 @@ def two_batch_columns():
     return df, {"seeds": seeds, "columns": {"batch_id": ["epoch", "batch_id"]}}
 
 
+@unchecked
 def uuids():
     df, options = seeds_frame()
     df, seeds = (
@@ -133,6 +164,7 @@ def uuids():
     return df, {"seeds": seeds}
 
 
+@unchecked
 def text_and_integers():
     df, _ = typed()
     for end, kinds in zip(("src", "dst"), np.array(samples.SCHEMA.edge_types).T[::2], strict=True):
@@ -180,7 +212,9 @@ def test_map_partitions_needs_no_meta(dd, case):
     partitions = jobs.deal(df, np.random.default_rng(0))
     whole = pd.concat(partitions)
     expected = whole.renumber(**options)
-    lazy = jobs.from_partitions(dd, partitions).map_partitions(cr.renumber_partition, **options)
+    lazy = jobs.from_partitions(dd, partitions).map_partitions(
+        cr.renumber_partition, split_batches="trust", **options
+    )
     found = lazy.compute()
     pd.testing.assert_frame_equal(
         found, whole.assign(src_local=expected.src, dst_local=expected.dst)
@@ -194,6 +228,7 @@ def test_map_partitions_needs_no_meta(dd, case):
 )
 def test_vertex_hops_is_right_however_the_batches_are_split(dd, case):
     df, options = case()
+    options = {name: value for name, value in options.items() if name not in ("check", "order")}
     lazy = jobs.from_partitions(dd, [*jobs.cut(df), df.iloc[:0]]).renumber.vertex_hops(**options)
     found = lazy.compute().reset_index(drop=True)
     pd.testing.assert_frame_equal(found, df.renumber.vertex_hops(**options))
@@ -202,7 +237,9 @@ def test_vertex_hops_is_right_however_the_batches_are_split(dd, case):
 
 def test_the_engine_is_the_one_asked_for(dd, engine):
     partitions = [jobs.rows((9, 4, 0, 1), (4, 1, 1, 1)), jobs.rows(), jobs.rows((7, 3, 0, 0))]
-    lazy = jobs.from_partitions(dd, partitions).renumber(seeds={2: [5]}, engine=engine)
+    lazy = jobs.from_partitions(dd, partitions).renumber(
+        seeds={0: [7], 1: [9], 2: [5]}, engine=engine
+    )
     result = lazy.compute()
     assert result.engine == engine
     assert [batch.vertices.tolist() for batch in result] == [[7, 3], [9, 4, 1], [5]]
@@ -210,7 +247,7 @@ def test_the_engine_is_the_one_asked_for(dd, engine):
 
 def test_num_hops_is_that_of_the_deepest_partition(dd, tmp_path):
     partitions = [jobs.rows((1, 2, 0, 0)), jobs.rows((1, 2, 0, 1), (2, 3, 2, 1))]
-    lazy = jobs.from_partitions(dd, partitions).renumber(seeds={5: [1]})
+    lazy = jobs.from_partitions(dd, partitions).renumber(seeds={5: [1]}, check=False)
     lazy.to_parquet(tmp_path / "out")
     for result in (lazy.compute(), cr.read_parquet(tmp_path / "out")):
         counts = [list(batch.edges_per_hop) for batch in result]
@@ -267,8 +304,8 @@ def test_seeds_wider_than_the_columns_widen_every_partition_of_the_map(dd, tmp_p
     df, seeds = jobs.sample(11)
     partitions = jobs.deal(df.astype(dict.fromkeys(jobs.COLUMNS, "int8")), np.random.default_rng(0))
     seeds = {**seeds, 0: [2**40], 2**33: [1]}
-    lazy = jobs.from_partitions(dd, partitions).renumber(seeds=seeds)
-    expected = pd.concat(partitions).renumber(seeds=seeds)
+    lazy = jobs.from_partitions(dd, partitions).renumber(seeds=seeds, check=False)
+    expected = pd.concat(partitions).renumber(seeds=seeds, check=False)
     assert_same_result(lazy.compute(), expected)
     for partition in lazy.renumber_map.partitions:
         assert partition.compute().dtypes.to_dict() == expected.renumber_map.dtypes.to_dict()

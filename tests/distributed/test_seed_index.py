@@ -39,6 +39,7 @@ def test_a_dask_frame_whose_partitions_split_the_batches(dd, case, tmp_path):
 def test_files_of_seeds_stay_out_of_the_graph(dd, tmp_path):
     df = jobs.rows((1, 2, 0, 0), (1, 2, 0, 3))
     vertices = np.random.default_rng(0).integers(0, 2**60, 40_000)
+    vertices[:5] = 1
     seeds = pd.DataFrame({"batch_id": np.arange(len(vertices)) % 5, "vertex": vertices})
     seeds.to_parquet(tmp_path / "seeds.parquet", row_group_size=15_000)
     lazy = dd.from_pandas(df, npartitions=2).renumber(seeds=tmp_path / "seeds.parquet")
@@ -91,7 +92,7 @@ def test_neighbouring_large_batch_ids_of_another_dtype_are_told_apart(dd):
     df = jobs.rows((1, 2, 0, 2**62 + 1), (1, 2, 0, 2**62 + 3))
     batch_ids = np.arange(2**62, 2**62 + 4, dtype=np.uint64)
     seeds = pd.DataFrame({"batch_id": batch_ids, "vertex": [10, 11, 12, 13]})
-    result = dd.from_pandas(df, npartitions=2).renumber(seeds=seeds).compute()
+    result = dd.from_pandas(df, npartitions=2).renumber(seeds=seeds, check=False).compute()
     assert [batch.vertices.tolist() for batch in result] == [[10], [11, 1, 2], [12], [13, 1, 2]]
 
 
@@ -111,9 +112,9 @@ def test_a_column_of_the_seeds_is_alike_in_every_partition(dd, tmp_path, name, c
     df = jobs.rows((1, 2, 0, 0), (1, 2, 0, 1), (1, 2, 0, 3))
     pairs = pa.table({"batch_id": [0, 1, 2], "src": [1] * 3, "dst": [2] * 3, name: cells})
     pq.write_table(pairs, path := tmp_path / "pairs.parquet", row_group_size=2)
-    lazy = dd.from_pandas(df, npartitions=3).renumber(seeds=cr.LinkSeeds(path))
+    lazy = dd.from_pandas(df, npartitions=3).renumber(seeds=cr.LinkSeeds(path), check=False)
     lazy.to_parquet(tmp_path / "out")
-    local = df.renumber(seeds=cr.LinkSeeds(pairs))
+    local = df.renumber(seeds=cr.LinkSeeds(pairs), check=False)
     for result in (local, lazy.compute(), cr.read_parquet(tmp_path / "out")):
         columns = [batch.seed_columns[name] for batch in result]
         assert [(c.dtype, c.shape) for c in columns] == [(dtype, (n, *shape)) for n in (1, 1, 1, 0)]
