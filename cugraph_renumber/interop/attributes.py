@@ -36,7 +36,7 @@ def edge_attributes(
                 continue
             key, array, dtype = id_key, _edge_ids(array, subject), np.int64
         if key in attributes:
-            raise name_taken(key)
+            raise name_taken(key, "edges")
         attributes[key] = as_tensor(array, subject, dtype) if is_numeric(array) else array.copy()
     return attributes
 
@@ -47,8 +47,10 @@ def seed_attribute(tables: Tables, name: Hashable, values: HostArray) -> Any:
     return as_tensor(move(values, tables.xp), f"Column {name!r} of the seeds")
 
 
-def name_taken(key: str) -> RenumberError:
-    return RenumberError(f"The edge column {key!r} has a name that the export uses. Rename it.")
+def name_taken(key: str, owner: str) -> RenumberError:
+    return RenumberError(
+        f"Column {key!r} of the {owner} has a name that the export uses. Rename or drop it."
+    )
 
 
 def _edge_ids(array: Array, subject: str) -> Array:

@@ -17,6 +17,7 @@ from cugraph_renumber.interop.attributes import (
     Attributes,
     edge_attributes,
     framework_ids,
+    name_taken,
     seed_attribute,
 )
 from cugraph_renumber.results.block import Block, Layers, make_blocks
@@ -89,17 +90,16 @@ def to_dgl(tables: Tables, batch: int, layers: Layers | None, exclude: Targets) 
     from dgl import EID, NID
 
     names, triples = tables.types.vertex_names, message_types(tables)
-    left_out: set[str] = set()
-
-    def tensors(attributes: Attributes) -> Attributes:
-        left_out.update(key for key, value in attributes.items() if not is_torch(value))
-        return {key: value for key, value in attributes.items() if is_torch(value)}
+    named_by_text = False
 
     def side(counts: Any, vertices: Any) -> Side:
-        return {
-            name: (count, tensors({NID: framework_ids(tables, ids)}))
-            for name, count, ids in zip(names, _each(counts), _each(vertices), strict=True)
-        }
+        nonlocal named_by_text
+        by_type: Side = {}
+        for name, count, ids in zip(names, _each(counts), _each(vertices), strict=True):
+            ids = framework_ids(tables, ids)
+            named_by_text |= not is_torch(ids)
+            by_type[name] = count, {NID: ids} if is_torch(ids) else {}
+        return by_type
 
     converted = []
     for block in blocks:
@@ -109,21 +109,31 @@ def to_dgl(tables: Tables, batch: int, layers: Layers | None, exclude: Targets) 
             triple: (
                 as_tensor(src, dtype=np.int64),
                 as_tensor(dst, dtype=np.int64),
-                tensors(edge_attributes(tables, kind, own, EID)),
+                _only_tensors(edge_attributes(tables, kind, own, EID), "edges"),
             )
             for kind, (triple, src, dst, own) in enumerate(by_type)
         }
         destinations = side(block.num_dst, block.dst_vertices)
-        if block.hop == 0 and tables.seeds.columns:
+        if block.hop == 0 and tables.seeds.columns and not tables.seeds.links:
             _add_seed_columns(destinations, tables, batch)
         converted.append(_create(side(block.num_src, block.src_vertices), destinations, relations))
-    if left_out:
-        listed = ", ".join("the IDs" if key == NID else repr(key) for key in sorted(left_out))
+    if named_by_text:
         warn(
-            f"DGL holds only tensors, so these are not in its blocks: {listed}. Convert or drop "
-            "them, or read them from batch.blocks()."
+            "DGL holds only tensors, so its blocks have no NID where the vertex IDs are not "
+            "integers. A block's vertices are the first of batch.vertices."
         )
     return converted
+
+
+def _only_tensors(columns: Attributes, owner: str) -> Attributes:
+    for key, value in columns.items():
+        if not is_torch(value):
+            name = "The ID column" if key == sys.modules["dgl"].EID else f"Column {key!r}"
+            raise RenumberError(
+                f"{name} of the {owner} holds no numbers, and DGL holds only tensors. Convert or "
+                "drop it before renumbering, or use batch.blocks()."
+            )
+    return columns
 
 
 def _each(field: Any) -> list[Any]:
@@ -132,23 +142,22 @@ def _each(field: Any) -> list[Any]:
 
 
 def _add_seed_columns(destinations: Side, tables: Tables, batch: int) -> None:
-    """Give the innermost block's destinations the seeds' columns, if each is exactly one seed."""
-    seeds, left_out = tables.seeds, set()
+    """Give the seeds' columns to the innermost block's destinations, which are the seeds."""
+    seeds = tables.seeds
     by_type = seeds.by_vertex_type(batch, len(destinations))
     for (count, features), places in zip(destinations.values(), by_type, strict=True):
         order = np.argsort(seeds.host_index[places])
-        fit = not seeds.links and np.array_equal(seeds.host_index[places][order], np.arange(count))
+        if not np.array_equal(seeds.host_index[places][order], np.arange(count)):
+            raise RenumberError(
+                f"A DGL block has one row a vertex, so it cannot hold the seeds' columns "
+                f"{list(seeds.columns)} unless each vertex of hop 0 is exactly one seed. Drop the "
+                "repeated seeds or the columns before renumbering, or use batch.blocks()."
+            )
         for name, values in seeds.columns.items():
+            if str(name) in features:
+                raise name_taken(str(name), "seeds")
             column = seed_attribute(tables, name, values[places][order])
-            if fit and is_torch(column) and str(name) not in features:
-                features[str(name)] = column
-            else:
-                left_out.add(repr(name))
-    if left_out:
-        warn(
-            "A DGL block holds numbers with one row a vertex, so these columns of the seeds are "
-            f"not in it: {', '.join(sorted(left_out))}. Read them from batch.seed_columns."
-        )
+            features |= _only_tensors({str(name): column}, "seeds")
 
 
 def _create(sources: Side, destinations: Side, edges: Relations) -> Any:

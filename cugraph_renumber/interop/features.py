@@ -63,9 +63,9 @@ class VertexTable:
         return None if self.index is None else self.index.keys
 
     @property
-    def is_private(self) -> bool:
-        """Whether nobody else can write to the values."""
-        return self.index is not None
+    def is_frozen(self) -> bool:
+        """Whether any thread may gather at any time, as the values are a copy on the host."""
+        return self.index is not None and isinstance(self.values, np.ndarray)
 
     def gather(self, ids: Any, needed: Needed, buffers: Buffers | None) -> Any:
         """Return a tensor with the row of each ID, or with no label where that is not `needed`."""
@@ -91,7 +91,7 @@ class VertexTable:
             return OrderedTable(_with_gaps(taken, found), found)
         if np.array_equal(rows, np.arange(len(rows))):
             return OrderedTable(self.values, None)
-        ordered = self._take_array(rows) if self.is_private else Reordered(self.values, rows)
+        ordered = Reordered(self.values, rows) if self.index is None else self._take_array(rows)
         return OrderedTable(ordered, None)
 
     def _take_array(self, rows: HostArray) -> Array:
@@ -119,7 +119,7 @@ class VertexTable:
 class _LiveFrame:
     """A keyed frame whose rows are read anew for each batch, so that changes to it are seen."""
 
-    is_private = False
+    is_frozen = False
 
     def __init__(self, given: Any, subject: str, key_names: Sequence[str], labels: bool) -> None:
         self._given, self._subject = given, subject
@@ -223,9 +223,13 @@ class Features:
     def __init__(
         self, given: Any, name: str, schema: Schema | None, *, many_batches: bool = True
     ) -> None:
-        self._labels = name == "y"
+        self.name, self._labels = name, name == "y"
         self._tables = _open_by_type(given, name, schema, many_batches)
-        self.is_private = all(table is None or table.is_private for table in self._tables)
+        self.is_frozen = all(table is None or table.is_frozen for table in self._tables)
+
+    def covers(self, kind: int) -> bool:
+        """Say whether a vertex type has a table."""
+        return self._tables[kind] is not None
 
     def gather(
         self, vertices: Sequence[Any], seeds: Sequence[Needed], buffers: Buffers | None = None

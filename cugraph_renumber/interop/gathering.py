@@ -73,12 +73,13 @@ def take_rows(
     *,
     fit: bool = False,
     buffers: Buffers | None = None,
-) -> Tensor:
+) -> Any:
     """Return `table[rows]` along `dim`, as it is now, in a new tensor on the table's device.
 
     Args:
         table: A tensor, a NumPy or CuPy array, a `Reordered` or a `TensorFrame`. A sparse tensor
-            keeps its layout, and a SciPy sparse matrix gives a COO tensor.
+            keeps its layout, and a SciPy sparse matrix gives a COO tensor. Text and dates, in NumPy
+            or an Arrow column, give a NumPy array, as no tensor holds them.
         rows: Positions, in an int64 tensor or an integer array, on the host or the GPU.
         subject: What errors call the table.
         fit: The rows are known to exist, so those on a GPU need not be waited for to check them.
@@ -102,11 +103,8 @@ def take_rows(
         rows = move(rows, np)
         check_rows(rows, len(table.rows), subject)
         return take_rows(table.table, table.rows[rows], subject, buffers=buffers)
-    if not hasattr(table, "dtype"):  # a TensorFrame
-        check_rows(rows, len(table), subject)
-        return table[_as_index(rows).to(table.device)]
-    if not is_numeric(table):
-        raise RenumberError(f"{subject} must hold numbers, not {table.dtype}. Convert or drop it.")
+    if not hasattr(table, "dtype") or not is_numeric(table):
+        return _take_other(table, move(rows, np), subject)
     sparse = is_scipy_sparse(table)
     xp = np if sparse else module_of(table)
     if xp is np:
@@ -221,6 +219,15 @@ def _copy(source: HostArray, rows: HostArray, out: Tensor) -> None:
     copy_rows(
         source, rows.astype(np.int64, copy=False), out.numpy().reshape(len(rows), -1), threads
     )
+
+
+def _take_other(table: Any, rows: HostArray, subject: str) -> Any:
+    """Gather from an Arrow column, an array of text or dates, or torch-frame's `TensorFrame`."""
+    check_rows(rows, len(table), subject)
+    if not hasattr(table, "take"):
+        return table[_as_index(rows).to(table.device)]
+    taken = table[rows] if isinstance(table, np.ndarray) else np.array(table.take(rows))
+    return as_tensor(taken, subject, copy=False) if is_numeric(taken) else taken
 
 
 def _take_compressed(table: Tensor, index: Tensor, dim: int) -> Tensor:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from cugraph_renumber.core.arrays import HostArray, as_tensor
-from cugraph_renumber.core.errors import Option, warn
+from cugraph_renumber.core.schema import EdgeType, Schema
 from cugraph_renumber.interop.attributes import (
     Attributes,
     edge_attributes,
@@ -15,7 +16,8 @@ from cugraph_renumber.interop.attributes import (
     name_taken,
     seed_attribute,
 )
-from cugraph_renumber.interop.features import Features
+from cugraph_renumber.interop.features import Features, Needed
+from cugraph_renumber.interop.gathering import Buffers
 from cugraph_renumber.results.direction import check_exportable
 from cugraph_renumber.results.rows_by_type import (
     Rows,
@@ -30,91 +32,117 @@ _COUNTS = ("num_nodes", "num_edges")  # which PyG works out, unless an attribute
 
 
 def to_pyg(tables: Tables, batch: int, x: Any, y: Any, exclude: Targets) -> Any:
-    check_exportable(tables, "to_pyg()")
-    messages = message_rows(tables, batch, exclude)
-    from torch_geometric.data import Data, HeteroData
+    features = open_features(x, y, tables.schema, many_batches=False)
+    export = PygExport(tables, batch, exclude, features)
+    export.gather(features)
+    return export.build()
 
-    types, seeds = tables.types, tables.seeds
-    seeds_by_type = seeds.by_vertex_type(batch, types.num_vertex_types)
-    features = {name: table for name, table in (("x", x), ("y", y)) if table is not None}
-    nodes = _vertices(tables, batch, seeds_by_type, features)
-    # An untyped graph keeps the attributes of its vertices and edges together.
-    stores: dict[Any, Attributes] = dict(zip(types.vertex_names, nodes, strict=True))
-    for kind, triple in enumerate(message_types(tables)):
-        stores[triple] = {} if types.schema else nodes[0]
-        _add(stores[triple], _edges(tables, kind, *messages[kind]))
-    if seeds.links:
+
+def open_features(x: Any, y: Any, schema: Schema | None, *, many_batches: bool) -> list[Features]:
+    return [
+        given
+        if isinstance(given, Features)
+        else Features(given, name, schema, many_batches=many_batches)
+        for name, given in (("x", x), ("y", y))
+        if given is not None
+    ]
+
+
+class PygExport:
+    """One batch's attributes. A loader makes them ahead, and gathers the features later."""
+
+    def __init__(
+        self, tables: Tables, batch: int, exclude: Targets, features: Sequence[Features]
+    ) -> None:
+        check_exportable(tables, "to_pyg()")
+        messages = message_rows(tables, batch, exclude)
+        types, seeds = tables.types, tables.seeds
+        self._types, self._ids = types, tables.map.ids(batch)
+        self._nodes: list[Attributes] = []
+        self._seeds: list[Needed] = []
+        seeds_by_type = seeds.by_vertex_type(batch, types.num_vertex_types)
+        for kind, places in enumerate(seeds_by_type):
+            own: Attributes = {each.name: None for each in features if each.covers(kind)}
+            own |= _vertices(tables, batch, kind, self._ids[kind], places)
+            self._nodes.append(own)
+            self._seeds.append(
+                seeds.host_index[places] if seeds.given else slice(own["batch_size"])
+            )
+        # An untyped graph keeps the attributes of its vertices and edges together.
+        self._edges: dict[EdgeType, Attributes] = {}
+        for kind, triple in enumerate(message_types(tables)):
+            self._edges[triple] = {} if types.schema else self._nodes[0]
+            _add(self._edges[triple], _edges(tables, kind, *messages[kind]))
+        if seeds.links:
+            self._add_pairs(tables, batch)
+        elif seeds.columns:
+            for attributes, places in zip(self._nodes, seeds_by_type, strict=True):
+                _add_seed_columns(attributes, tables, places)
+
+    def gather(self, features: Iterable[Features], buffers: Buffers | None = None) -> None:
+        """Read the batch's rows of these tables, as they are now."""
+        for each in features:
+            gathered = each.gather(self._ids, self._seeds, buffers)
+            for attributes, rows in zip(self._nodes, gathered, strict=True):
+                if rows is not None:
+                    attributes[each.name] = rows
+
+    def build(self) -> Any:
+        """Return the `Data` or `HeteroData`, once all features are gathered."""
+        from cugraph_renumber.interop.pyg_data import build_data, build_hetero_data
+
+        if self._types.schema is None:
+            return build_data(self._nodes[0])
+        nodes = dict(zip(self._types.vertex_names, self._nodes, strict=True))
+        return build_hetero_data(nodes, self._edges)
+
+    def _add_pairs(self, tables: Tables, batch: int) -> None:
+        types, seeds = tables.types, tables.seeds
         for kind, ends in enumerate(seeds.by_edge_type(batch, types.num_edge_types)):
-            if ends.size or types.num_edge_types == 1:
-                # Pairs are questions, not messages, so their triple is never reversed.
-                if (triple := types.edge_names[kind]) not in stores:
-                    stores[triple] = _edges(tables, kind, slice(0, 0), [0] * tables.num_hops)
-                _add(stores[triple], _pairs(tables, ends))
-                _add_seed_columns(stores[triple], tables, ends[0])
-    elif seeds.columns:
-        for attributes, places in zip(nodes, seeds_by_type, strict=True):
-            _add_seed_columns(attributes, tables, places)
-    if types.schema:
-        data = HeteroData()
-        filled = [(data[key], attributes) for key, attributes in stores.items()]
-    else:
-        data = Data()
-        filled = [(data.stores[0], nodes[0])]
-    for store, attributes in filled:
-        for key, value in attributes.items():
-            store[key] = value
-    return data
+            if not ends.size and types.num_edge_types > 1:
+                continue
+            # Pairs are questions, not messages, so their triple is never reversed.
+            if (triple := types.edge_names[kind]) not in self._edges:
+                self._edges[triple] = _edges(tables, kind, slice(0, 0), [0] * tables.num_hops)
+            own = {"edge_label_index": as_tensor(seeds.local_ids(ends), dtype=np.int64, copy=False)}
+            if seeds.label is not None:
+                own["edge_label"] = seed_attribute(tables, "label", seeds.label[ends[0]])
+            if "seed_time" in seeds.columns and "edge_label_time" not in seeds.columns:
+                times = seeds.columns["seed_time"][ends[0]]
+                own["edge_label_time"] = seed_attribute(tables, "seed_time", times)
+            _add(self._edges[triple], own)
+            _add_seed_columns(self._edges[triple], tables, ends[0])
 
 
 def _add(attributes: Attributes, more: Attributes) -> None:
     for key in attributes.keys() & more.keys():
-        raise name_taken(key)
+        raise name_taken(key, "edges")
     attributes |= more
 
 
 def _vertices(
-    tables: Tables, batch: int, seeds_by_type: list[slice | HostArray], features: Attributes
-) -> list[Attributes]:
-    """Return the attributes of each vertex type."""
-    vertex_map, seeds, ids = tables.map, tables.seeds, tables.map.ids(batch)
-    gathered = {}
-    first = vertex_map.nodes_per_hop[batch, :, 0].tolist()
-    needed = [
-        seeds.host_index[p] if seeds.given else slice(n)
-        for p, n in zip(seeds_by_type, first, strict=True)
-    ]
-    for name, table in features.items():
-        if not isinstance(table, Features):
-            table = Features(table, name, tables.schema, many_batches=False)
-        gathered[name] = table.gather(ids, needed)
-    by_type = []
-    for kind, counts in enumerate(vertex_map.nodes_per_hop[batch].tolist()):
-        own = {name: rows[kind] for name, rows in gathered.items() if rows[kind] is not None}
-        own["n_id"] = framework_ids(tables, ids[kind])
-        size = _count_seeds(tables, seeds_by_type[kind]) if seeds.given else counts[0]
-        own |= {"num_nodes": sum(counts), "batch_size": size, "num_sampled_nodes": counts}
-        if seeds.given and not seeds.links:
-            own["seed_index"] = as_tensor(seeds.local_ids(seeds_by_type[kind]), dtype=np.int64)
-        if vertex_map.subgraph is not None:
-            subgraph = vertex_map.subgraph[vertex_map.owned(batch, kind)]
-            if seeds.links and (pairs := int(seeds.offsets[batch + 1] - seeds.offsets[batch]) // 2):
-                subgraph = subgraph % pairs  # both ends of a pair share one subgraph
-            own["batch"] = as_tensor(subgraph, dtype=np.int64)
-        by_type.append(own)
-    return by_type
-
-
-def _count_seeds(tables: Tables, places: slice | HostArray) -> int:
-    """Count the distinct seeds. Hop 0 also has the majors of its rows that are no seeds."""
-    counts = np.bincount(tables.seeds.host_index[places])
-    if (count := int(np.count_nonzero(counts))) < len(counts):
-        warn(
-            "Other vertices of hop 0 are sorted in among the seeds, so out[:batch_size] is not the "
-            "seeds' output. Use out[data.seed_index], or renumber with ",
-            Option("order", "stable"),
-            ".",
-        )
-    return count
+    tables: Tables, batch: int, kind: int, ids: Any, seed_places: slice | HostArray
+) -> Attributes:
+    """Return the attributes of one vertex type."""
+    vertex_map, seeds = tables.map, tables.seeds
+    counts = vertex_map.nodes_per_hop[batch, kind].tolist()
+    size = counts[0]
+    if seeds.given:  # unchecked rows may have majors at hop 0 that are no seeds
+        size = int(np.count_nonzero(np.bincount(seeds.host_index[seed_places])))
+    own = {
+        "n_id": framework_ids(tables, ids),
+        "num_nodes": sum(counts),
+        "batch_size": size,
+        "num_sampled_nodes": counts,
+    }
+    if seeds.given and not seeds.links:
+        own["seed_index"] = as_tensor(seeds.local_ids(seed_places), dtype=np.int64)
+    if vertex_map.subgraph is not None:
+        subgraph = vertex_map.subgraph[vertex_map.owned(batch, kind)]
+        if seeds.links and (pairs := int(seeds.offsets[batch + 1] - seeds.offsets[batch]) // 2):
+            subgraph = subgraph % pairs  # both ends of a pair share one subgraph
+        own["batch"] = as_tensor(subgraph, dtype=np.int64)
+    return own
 
 
 def _edges(tables: Tables, kind: int, rows: Rows, counts: list[int]) -> Attributes:
@@ -125,25 +153,12 @@ def _edges(tables: Tables, kind: int, rows: Rows, counts: list[int]) -> Attribut
     own = {"edge_index": as_tensor(edge_index, copy=False), "num_sampled_edges": counts}
     columns = edge_attributes(tables, kind, tables.take_columns(rows, kind), "e_id")
     for key in columns.keys() & {*own, *_COUNTS}:
-        raise name_taken(key)
+        raise name_taken(key, "edges")
     return own | columns
 
 
-def _pairs(tables: Tables, ends: HostArray) -> Attributes:
-    """Return the attributes of one edge type's seed pairs."""
-    seeds = tables.seeds
-    own = {"edge_label_index": as_tensor(seeds.local_ids(ends), dtype=np.int64, copy=False)}
-    if seeds.label is not None:
-        own["edge_label"] = seed_attribute(tables, "label", seeds.label[ends[0]])
-    return own
-
-
-def _add_seed_columns(store: Attributes, tables: Tables, places: slice | HostArray) -> None:
+def _add_seed_columns(attributes: Attributes, tables: Tables, places: slice | HostArray) -> None:
     for name, values in tables.seeds.columns.items():
-        if str(name) in store or name in _COUNTS:
-            warn(
-                f"Column {name!r} of the seeds is not in the export, which has an attribute of "
-                "that name. Rename it, or read it from batch.seed_columns."
-            )
-        else:
-            store[str(name)] = seed_attribute(tables, name, values[places])
+        if str(name) in attributes or name in _COUNTS:
+            raise name_taken(str(name), "seeds")
+        attributes[str(name)] = seed_attribute(tables, name, values[places])

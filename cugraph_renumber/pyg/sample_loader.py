@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -11,16 +12,18 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 import torch
 from torch.utils.data import DataLoader
-from torch_geometric.data import Data, HeteroData
 
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.interop.features import Features
-from cugraph_renumber.pyg.read_ahead import Pace, read_ahead, unchanged
+from cugraph_renumber.interop.gathering import Buffers
+from cugraph_renumber.interop.pyg import PygExport, open_features
+from cugraph_renumber.pyg.prefetching import ReadAhead
+from cugraph_renumber.results.access import batch_readers, is_on_device, locate_batch, size_of
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.rows_by_type import Targets
-from cugraph_renumber.store.reading import StoredResult
 
+Reader = Callable[[], Batch]
 TASK_ROWS = 2**14  # smaller batches are handed between threads several at a time
 TASKS_AT_LEAST = 64  # in an epoch, so that a short one is still read while the model trains
 LEAST_PLANNED = 2**12  # positions that are taken from the sampler at a time
@@ -52,8 +55,7 @@ class PygBatches:
     """A result as a dataset of `Data` or `HeteroData`."""
 
     result: RenumberResult
-    x: Features | None
-    y: Features | None
+    features: list[Features]
     exclude_targets: Targets
     transform: Callable[[Any], Any] | None
 
@@ -61,31 +63,37 @@ class PygBatches:
         return len(self.result)
 
     def __getitem__(self, index: int) -> Any:
-        return self.transformed(self.export(self.result[index]))
+        return self.finish(self.prepare(self.result[index]))
 
-    def export(self, batch: Batch) -> Data | HeteroData:
-        return batch.to_pyg(self.x, self.y, exclude_targets=self.exclude_targets)
+    def prepare(self, batch: Batch, buffers: Buffers | None = None) -> PygExport:
+        """Do what any thread may do ahead of the batch's turn."""
+        export = PygExport(*locate_batch(batch), self.exclude_targets, self.features)
+        export.gather((each for each in self.features if each.is_frozen), buffers)
+        return export
 
-    def versions(self) -> list[int] | None:
-        """Return torch's counts of the tables' changes, or None if a table is being learnt."""
-        return [] if all(t is None or t.is_private for t in (self.x, self.y)) else None
-
-    def transformed(self, data: Data | HeteroData) -> Any:
+    def finish(self, export: PygExport, buffers: Buffers | None = None, pin: bool = False) -> Any:
+        """Do the rest: the training loop may write to features, and a transform may draw."""
+        export.gather((each for each in self.features if not each.is_frozen), buffers)
+        data = export.build().pin_memory() if pin else export.build()
         return data if self.transform is None else self.transform(data)
 
 
 class SampleLoader(DataLoader):
     """Yield each batch of a result, in memory or stored, as PyG's `Data` or `HeteroData`.
 
-    Without workers, threads read the next batches and gather their features while the model
-    trains. That is usually the fastest, as no batch is copied between processes.
+    Without workers, threads read the next batches while the model trains. That is usually the
+    fastest, as no batch is copied between processes, and each batch then holds the features as
+    they are when it is yielded. After an error in one batch, the iterator goes on to the next.
 
     Args:
         result: From `renumber` or `read_parquet`.
-        x: The whole graph's features: a frame or table keyed by vertex ID, a tensor or array in
-            which row i belongs to vertex i, or a dict of them by vertex type.
-        y: Its labels, in any of those forms.
-        exclude_targets: Leave a batch's target pairs out of its edges, as in `Batch.to_pyg`.
+        x: The whole graph's features: a frame keyed by vertex ID, a tensor, array or sparse matrix
+            in which row i belongs to vertex i, or a dict of them by vertex type. An Arrow table is
+            the fastest frame: it cannot change, so it is converted once and gathered ahead.
+        y: Its labels, in any of those forms. They need cover only the seeds: other vertices get
+            NaN or, for integers, -100. A batch with such a gap has float32 for booleans.
+        exclude_targets: With link seeds, leave the edges between a pair's ends out, as in
+            `Batch.blocks`.
         transform: Applied to each batch, as in PyG's loaders.
         **loader_options: Those of torch's `DataLoader`, such as `shuffle=True`, `num_workers=4`
             or `sampler=DistributedSampler(result)`.
@@ -105,7 +113,7 @@ class SampleLoader(DataLoader):
         x: Any = None,
         y: Any = None,
         *,
-        exclude_targets: Targets = False,
+        exclude_targets: Targets = True,
         transform: Callable[[Any], Any] | None = None,
         **loader_options: Unpack[LoaderOptions],
     ) -> None:
@@ -123,59 +131,60 @@ class SampleLoader(DataLoader):
                 raise RenumberError(
                     "The batches were made when sampling, so ", Option(name), " does not apply."
                 )
-        x, y = (
-            None if table is None else Features(table, name, result.schema)
-            for table, name in ((x, "x"), (y, "y"))
-        )
+        features = open_features(x, y, result.schema, many_batches=True)
         options = {**loader_options, "batch_size": None}
-        options["collate_fn"] = loader_options.get("collate_fn") or unchanged
-        super().__init__(PygBatches(result, x, y, exclude_targets, transform), **options)
-        self._pace = Pace()
+        options["collate_fn"] = loader_options.get("collate_fn") or _unchanged
+        super().__init__(PygBatches(result, features, exclude_targets, transform), **options)
 
     def __iter__(self) -> Iterator[Any]:
         # CuPy's current device and stream belong to a thread, so GPU batches stay on this one.
-        if self.num_workers or _on_device(self.dataset.result):
+        if self.num_workers or is_on_device(self.dataset.result):
             return super().__iter__()
         # torch draws the workers' seed first. So a seed gives one order, with workers or without.
         torch.empty((), dtype=torch.int64).random_(generator=self.generator)
-        positions = iter(self.sampler)  # which may never end
-        orders = iter(lambda: list(islice(positions, max(len(self.dataset), LEAST_PLANNED))), [])
-        return chain.from_iterable(self._read_ahead(np.array(order, np.int64)) for order in orders)
+        dataset, buffers = self.dataset, Buffers()
+        pin = self.pin_memory and torch.cuda.is_available()
 
-    def _read_ahead(self, order: np.ndarray) -> Iterator[Any]:
-        result, pin = self.dataset.result, self.pin_memory and torch.cuda.is_available()
-        if (outside := (order < -len(result)) | (order >= len(result))).any():
-            raise IndexError(
-                f"There is no position {order[outside][0]} among {len(result)} batches."
-            )
-        if isinstance(result, StoredResult):
-            readers, counts = result._schedule(order % len(result)), result._manifest.counts
-            rows = counts.edges + counts.vertices
-        else:
-            readers = (partial(result.__getitem__, index) for index in order.tolist())
-            rows = len(result._tables.rows.src) + len(result._tables.map.vertices)
+        def prepare(read: Reader) -> PygExport | Exception:
+            try:
+                return dataset.prepare(read(), buffers)
+            except Exception as error:  # which must not cost the other batches of its task
+                return error
 
-        def export(batch: Batch) -> Any:
-            data = self.dataset.export(batch)
-            return data.pin_memory() if pin else data
+        def finish(export: PygExport | Exception) -> Any:
+            if isinstance(export, Exception):
+                raise export
+            try:
+                return self.collate_fn(dataset.finish(export, buffers, pin))
+            except StopIteration as error:  # which would pass for the end of the epoch
+                raise RuntimeError("The transform or collate_fn raised StopIteration.") from error
 
-        def prepare(task: list[Callable[[], Batch]]) -> list[tuple[Batch, Any, Any]]:
-            seen, batches = self.dataset.versions(), [read() for read in task]
-            return [(batch, seen, None if seen is None else export(batch)) for batch in batches]
-
-        at_once = TASK_ROWS * len(result) // max(rows, 1)
-        size = max(min(at_once, len(order) // TASKS_AT_LEAST), 1)
-        tasks = iter(lambda: list(islice(readers, size)), [])
+        at_once = TASK_ROWS * len(dataset) // max(size_of(dataset.result), 1)
+        tasks = _tasks(dataset.result, iter(self.sampler), at_once)
         # Small batches are mostly Python's work, which more threads would only fight over.
-        for batches in read_ahead(prepare, tasks, self._pace, threads=1 if at_once else None):
-            for batch, seen, data in batches:
-                if seen is None or seen != self.dataset.versions():
-                    data = export(batch)
-                # A transform may draw random numbers, so it runs here, in the batches' order.
-                yield self.collate_fn(self.dataset.transformed(data))
+        ahead = ReadAhead(lambda task: list(map(prepare, task)), tasks, 1 if at_once else None)
+        return map(finish, chain.from_iterable(ahead))  # unlike a generator, it outlives an error
 
 
-def _on_device(result: RenumberResult) -> bool:
-    if isinstance(result, StoredResult):
-        return result._on_device
-    return result._tables.edges.library.on_device
+def _tasks(result: RenumberResult, positions: Iterator[int], most: int) -> Iterator[list[Reader]]:
+    """Yield the readers of up to `most` batches at a time. `positions` may never end."""
+    while order := list(islice(positions, max(len(result), LEAST_PLANNED))):
+        readers, size = _readers(result, order), max(min(most, len(order) // TASKS_AT_LEAST), 1)
+        while task := list(islice(readers, size)):
+            yield task
+
+
+def _readers(result: RenumberResult, order: list[int]) -> Iterator[Reader]:
+    """Yield a reader for each position. One that is wrong or unreadable raises in its own turn."""
+    positions, done = np.array(order, np.int64), 0
+    if ((positions >= -len(result)) & (positions < len(result))).all():
+        with suppress(Exception):  # reading many batches at once failed, so read the rest singly
+            for reader in batch_readers(result, positions % len(result)):
+                yield reader
+                done += 1
+    yield from (partial(result.__getitem__, index) for index in order[done:])
+
+
+def _unchanged(batch: Any) -> Any:
+    """A `collate_fn`. torch's own would try to rebuild a batch as the mapping that it resembles."""
+    return batch

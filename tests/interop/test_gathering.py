@@ -3,6 +3,7 @@
 import gc
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
@@ -115,9 +116,12 @@ def test_a_reordered_table(torch):
         take_rows(table, np.array([2]), "x")
 
 
-def test_text_is_refused_by_name(torch):
-    with pytest.raises(cr.RenumberError, match="title must hold numbers"):
-        take_rows(np.array(["a"]), np.array([0]), "title")
+@pytest.mark.parametrize("hold", [np.array, pa.array, lambda cells: pa.chunked_array([cells])])
+def test_text_stays_in_numpy(torch, hold):
+    taken = take_rows(hold(["a", "b"]), torch.tensor([1, 1, 0]), "title")
+    assert isinstance(taken, np.ndarray) and taken.tolist() == ["b", "b", "a"]
+    with pytest.raises(cr.RenumberError, match="title has 2 rows"):
+        take_rows(hold(["a", "b"]), np.array([-1]), "title")
 
 
 def test_rows_that_fit_are_not_waited_for(torch, strict):

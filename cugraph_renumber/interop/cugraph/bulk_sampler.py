@@ -23,7 +23,6 @@ from cugraph_renumber.core.options import (
     Major,
     Options,
     Order,
-    SplitBatches,
 )
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine
@@ -76,7 +75,7 @@ def read_bulk_sampler(
     disjoint: Hashable | None = None,
     engine: EngineName | None = None,
     threads: int | None = None,
-    split_batches: SplitBatches = "raise",
+    check: bool = True,
 ) -> RenumberResult:
     """Read a BulkSampler directory, or one of its files, into memory.
 
@@ -93,7 +92,7 @@ def read_bulk_sampler(
         disjoint=disjoint,
         engine=engine,
         threads=threads,
-        split_batches=split_batches,
+        check=check,
     )
     request = ImportOptions(seeds, options, order, renumber, compression, compress_per_hop)
     check_choice("device", device, ("cpu", "cuda"))

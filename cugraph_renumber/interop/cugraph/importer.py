@@ -17,7 +17,6 @@ from cugraph_renumber.core.options import (
     Major,
     Options,
     Order,
-    SplitBatches,
 )
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.frames import open_frame, read_host, read_integers, take_labels
@@ -34,6 +33,7 @@ from cugraph_renumber.interop.cugraph.given_map import (
     keep_local_ids,
 )
 from cugraph_renumber.interop.cugraph.output import ImportOptions, Output, read_batch_names
+from cugraph_renumber.results.access import tables_of
 from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import Tables
@@ -65,7 +65,7 @@ def from_cugraph(
     disjoint: Hashable | None = None,
     engine: EngineName | None = None,
     threads: int | None = None,
-    split_batches: SplitBatches = "raise",
+    check: bool = True,
 ) -> RenumberResult:
     """Return a cuGraph sampler's output as a result.
 
@@ -103,7 +103,7 @@ def from_cugraph(
         disjoint=disjoint,
         engine=engine,
         threads=threads,
-        split_batches=split_batches,
+        check=check,
     )
     names = None if batch_ids is None else read_batch_names(batch_ids)
     request = ImportOptions(seeds, options, order, renumber, compression, compress_per_hop, names)
@@ -193,7 +193,7 @@ def _renumber(output: Output, given: Any, options: Options) -> RenumberResult:
         seeds = _with_every_batch(seeds, output.batch_ids)
     result = renumber_frame(output.library, output.frame, seeds, options)
     if len(seeds.vertex) and options.disjoint is None:
-        _check_not_shifted(result._tables)
+        _check_not_shifted(tables_of(result))
     return result
 
 
