@@ -20,8 +20,10 @@ from cugraph_renumber.interop.attributes import (
     name_taken,
     seed_attribute,
 )
-from cugraph_renumber.results.block import Block, Layers, make_blocks
-from cugraph_renumber.results.rows_by_type import Targets, check_layer_sizes, message_types
+from cugraph_renumber.results.block import Block, make_blocks
+from cugraph_renumber.results.checks import Layers
+from cugraph_renumber.results.messages import Targets, message_types
+from cugraph_renumber.results.rows_by_type import check_layer_sizes
 from cugraph_renumber.results.tables import Tables
 
 AnyBlock = TypeVar("AnyBlock")
@@ -84,7 +86,7 @@ def __getattr__(name: str) -> type:
     return _block_class()
 
 
-def to_dgl(tables: Tables, batch: int, layers: Layers | None, exclude: Targets) -> list[Any]:
+def to_dgl(tables: Tables, batch: int, layers: Layers, exclude: Targets) -> list[Any]:
     check_layer_sizes(tables, batch, batch + 1, "to_dgl()")
     blocks = make_blocks(tables, batch, layers, exclude, "to_dgl()", lambda array: array)
     from dgl import EID, NID

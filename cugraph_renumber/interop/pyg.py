@@ -18,14 +18,9 @@ from cugraph_renumber.interop.attributes import (
 )
 from cugraph_renumber.interop.features import Features, Needed
 from cugraph_renumber.interop.gathering import Buffers
-from cugraph_renumber.results.direction import check_exportable
-from cugraph_renumber.results.rows_by_type import (
-    Rows,
-    Targets,
-    majors_and_minors,
-    message_rows,
-    message_types,
-)
+from cugraph_renumber.results.checks import check_export
+from cugraph_renumber.results.messages import Targets, message_rows, message_types
+from cugraph_renumber.results.rows_by_type import RowPicks, majors_and_minors
 from cugraph_renumber.results.tables import Tables
 
 _COUNTS = ("num_nodes", "num_edges")  # which PyG works out, unless an attribute has the name
@@ -54,7 +49,7 @@ class PygExport:
     def __init__(
         self, tables: Tables, batch: int, exclude: Targets, features: Sequence[Features]
     ) -> None:
-        check_exportable(tables, "to_pyg()")
+        check_export(tables, batch, "to_pyg()")
         messages = message_rows(tables, batch, exclude)
         types, seeds = tables.types, tables.seeds
         self._types, self._ids = types, tables.map.ids(batch)
@@ -145,7 +140,7 @@ def _vertices(
     return own
 
 
-def _edges(tables: Tables, kind: int, rows: Rows, counts: list[int]) -> Attributes:
+def _edges(tables: Tables, kind: int, rows: RowPicks, counts: list[int]) -> Attributes:
     """Return the attributes of one edge type."""
     majors, minors = majors_and_minors(tables)
     edge_index = tables.xp.empty((2, sum(counts)), dtype=np.int64)

@@ -20,8 +20,8 @@ from cugraph_renumber.interop.pyg import PygExport, open_features
 from cugraph_renumber.pyg.prefetching import ReadAhead
 from cugraph_renumber.results.access import batch_readers, is_on_device, locate_batch, size_of
 from cugraph_renumber.results.batch import Batch
+from cugraph_renumber.results.messages import Targets
 from cugraph_renumber.results.result import RenumberResult
-from cugraph_renumber.results.rows_by_type import Targets
 
 Reader = Callable[[], Batch]
 TASK_ROWS = 2**14  # smaller batches are handed between threads several at a time

@@ -168,8 +168,11 @@ def test_clone_block_takes_only_blocks(dgl):
 def test_columns_and_global_ids(dgl, engine):
     schema = cr.Schema(["user", "item"], ["user:likes:item"], type_offsets=[0, 10, 20])
     df = pd.DataFrame({"src": [6, 6], "dst": [13, 18], "weight": [0.5, 1.5], "note": ["a", "b"]})
-    with pytest.warns(cr.RenumberWarning, match="not in its blocks: 'note'"):
-        (block,) = df.renumber(schema=schema, engine=engine)[0].to_dgl(layers="cumulative")
+    with pytest.raises(cr.RenumberError, match="Column 'note' of the edges holds no numbers"):
+        df.renumber(schema=schema)[0].to_dgl(layers="cumulative")
+    (block,) = (
+        df.drop(columns="note").renumber(schema=schema, engine=engine)[0].to_dgl("cumulative")
+    )
     assert block.canonical_etypes == [("item", "likes", "user")]
     assert block.srcnodes["item"].data[dgl.NID].tolist() == [3, 8]
     assert block.dstnodes["user"].data[dgl.NID].tolist() == [6]
@@ -177,7 +180,7 @@ def test_columns_and_global_ids(dgl, engine):
 
 
 def test_string_ids_have_no_nid(dgl):
-    with pytest.warns(cr.RenumberWarning, match="not in its blocks: the IDs"):
+    with pytest.warns(cr.RenumberWarning, match="have no NID"):
         (block,) = cr.renumber_arrays(["a", "a"], ["b", "c"])[0].to_dgl(layers="per_hop")
     assert (block.num_src_nodes(), block.num_dst_nodes(), list(block.srcdata)) == (3, 1, [])
 
@@ -218,14 +221,19 @@ def test_dgls_own_tools_take_our_blocks(dgl, torch, graph):
 
 def test_targets_are_left_out(dgl):
     batch = cr.renumber_arrays([1, 1, 2], [2, 3, 1], seeds=cr.LinkSeeds([[1], [2]]))[0]
-    (block,) = batch.to_dgl(layers="per_hop", exclude_targets=True)
+    (block,) = batch.to_dgl(layers="per_hop")
     assert [ends.tolist() for ends in block.edges()] == [[2], [0]]
 
 
-def test_columns_of_the_seeds_reach_the_innermost_block_or_are_named(dgl):
+def test_columns_of_the_seeds_reach_the_innermost_block_or_are_refused(dgl):
     seeds = pd.DataFrame({"vertex": [5, 1], "time": [50, 10]})
     rows = pd.DataFrame({"src": [1, 2], "dst": [2, 3], "hop": [0, 1]})
-    outer, inner = rows.renumber(seeds=seeds, order="sorted")[0].to_dgl(layers="per_hop")
+    outer, inner = rows.renumber(seeds=seeds, order="sorted")[0].to_dgl(layers="cumulative")
     assert inner.dstdata["time"].tolist() == [10, 50] and "time" not in outer.dstdata
-    with pytest.warns(cr.RenumberWarning, match="not in it: 'time'.*batch.seed_columns"):
-        rows.renumber(seeds=seeds.iloc[[0, 1, 1]])[0].to_dgl(layers="per_hop")
+    for refused, message in (
+        (seeds.iloc[[0, 1, 1]], r"cannot hold the seeds' columns \['time'\]"),
+        (seeds.assign(time="noon"), "Column 'time' of the seeds holds no numbers"),
+        (seeds.rename(columns={"time": dgl.NID}), "has a name that the export uses"),
+    ):
+        with pytest.raises(cr.RenumberError, match=message):
+            rows.renumber(seeds=refused)[0].to_dgl(layers="cumulative")

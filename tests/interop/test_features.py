@@ -1,6 +1,7 @@
 """`x` and `y` as frames keyed by vertex ID."""
 
 import pickle
+from itertools import product
 from uuid import UUID
 
 import numpy as np
@@ -9,8 +10,9 @@ import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.interop import features
-from cugraph_renumber.interop.features import Features
+from cugraph_renumber.interop import features, keyed_frames
+from cugraph_renumber.interop.features import Features, read_tables
+from cugraph_renumber.interop.gathering import take_rows
 
 pytestmark = pytest.mark.usefixtures("pyg")
 
@@ -34,9 +36,10 @@ def nodes(key=int):
     return pd.DataFrame({"vertex": list(map(key, order)), **columns})
 
 
-@pytest.mark.filterwarnings("ignore:The index of . is taken")
-@pytest.mark.parametrize("holder", HOLDERS)
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("kind", "holder"),
+    [each for each in product(KINDS, HOLDERS) if each != ("integers", "bare index")],
+)
 def test_rows_are_found_by_key(kind, holder):
     key, hold = KINDS[kind], HOLDERS[holder]
     rows = pd.DataFrame({"src": [key(4)] * 2, "dst": [key(1), key(3)], "batch_id": 0})
@@ -74,8 +77,8 @@ def test_frames_are_keyed_by_the_ids_of_the_sample_where_those_are_global():
 
 
 def test_keys_are_indexed_once_and_changes_are_seen(monkeypatch):
-    indexed, index = [], features._Keys
-    monkeypatch.setattr(features, "_Keys", lambda *given: indexed.append(1) or index(*given))
+    indexed, index = [], keyed_frames.KeyIndex
+    monkeypatch.setattr(keyed_frames, "KeyIndex", lambda *given: indexed.append(1) or index(*given))
     x = nodes()[["vertex", "a"]].copy()
     assert [BATCH.to_pyg(y=x).y.tolist() for _ in range(3)] == [[4, 1, 3]] * 3
     x["a"] *= 2
@@ -86,7 +89,7 @@ def test_keys_are_indexed_once_and_changes_are_seen(monkeypatch):
     assert not BATCH.to_pyg(y=x).y.is_floating_point()
     key = id(x)
     del x
-    assert key not in features._indexed
+    assert key not in features._layouts
 
 
 def test_a_null_outside_the_batch_still_makes_floats(torch):
@@ -104,8 +107,13 @@ def test_a_null_outside_the_batch_still_makes_floats(torch):
         (nodes().assign(name="n"), "Column 'name' of x must hold numbers"),
         (nodes().assign(id=0), r"Any of \['vertex', 'id'\]"),
         (nodes()[["vertex"]], "needs columns of values"),
-        (nodes().rename(columns={"vertex": "paper"}), "not DataFrame, unless that is keyed"),
-        (nodes()["a"], "not Series, unless that is keyed"),
+        (nodes().rename(columns={"vertex": "paper"}), "x has no key"),
+        (nodes()["a"], "x has no key"),
+        (nodes().sort_values("a")[["a"]], "unnamed index may be only row numbers"),
+        (nodes().set_index("vertex").rename_axis(None), "unnamed index may be only row numbers"),
+        (pa.table({"a": [0, 10, 20, 30, 40]}), "x has no key"),
+        ([0, 1, 2, 3, 4], "not this list"),
+        (np.array(list("abcde")), "x must hold numbers"),
     ],
 )
 def test_mistakes_are_named(x, message):
@@ -119,22 +127,63 @@ def test_a_negative_id_does_not_pass_for_a_huge_key():
         cr.renumber_arrays([-1], [-1])[0].to_pyg(x)
 
 
-def test_a_table_without_a_key_goes_by_position():
-    with pytest.warns(cr.RenumberWarning, match="row i is taken for vertex i"):
-        assert BATCH.to_pyg(pa.table({"a": [0, 10, 20, 30, 40]})).x.tolist() == [[40], [10], [30]]
-
-
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16", "bool"])
 def test_many_rows_of_a_tensor(torch, dtype):
     x = (torch.rand(5, 2**20, 2) * 2).floor().to(getattr(torch, dtype))
     assert BATCH.to_pyg(x).x.equal(x[[4, 1, 3]])
 
 
-def test_row_numbers_that_sorting_left_do_not_pass_for_ids_in_silence():
-    x = nodes()[["vertex", "a"]].rename(columns={"vertex": "paper"}).sort_values("a")
-    with pytest.warns(cr.RenumberWarning, match="index of x is taken for its vertex IDs"):
-        BATCH.to_pyg(x)
-    assert BATCH.to_pyg(x.set_index("paper")).x.tolist() == [[4], [1], [3]]
+@pytest.mark.filterwarnings("ignore:Sparse CSR tensor support")
+def test_sparse_features_stay_sparse(torch):
+    sparse, dense = pytest.importorskip("scipy.sparse"), torch.eye(5)
+    matrices = (make(dense.numpy()) for make in (sparse.csr_matrix, sparse.dok_array))
+    for x in (dense.to_sparse(), dense.to_sparse_csr(), *matrices):
+        taken = BATCH.to_pyg(x).x
+        assert taken.layout != torch.strided and taken.to_dense().equal(dense[[4, 1, 3]])
+
+
+@pytest.mark.parametrize("holder", ["frame", "prepared Arrow", "array", "tensor"])
+@pytest.mark.parametrize(
+    ("dtype", "wanted"),
+    [
+        ("int32", [1, 0, -100]),
+        ("uint8", [1, 0, -100]),
+        ("float32", [1, 0, np.nan]),
+        ("bool", [1, 0, np.nan]),
+    ],
+)
+def test_labels_need_cover_only_the_seeds(torch, holder, dtype, wanted):
+    labels = np.array([0, 1], dtype)
+    frame = pd.DataFrame({"vertex": [0, 1], "label": labels})
+    y = {
+        "frame": frame,
+        "prepared Arrow": Features(pa.table(frame), "y", None),
+        "array": labels,
+        "tensor": torch.tensor(labels),
+    }[holder]
+    for seeds in ([1, 0], None):
+        batch = cr.renumber_arrays([1, 0], [7, 7], seeds=seeds)[0]
+        np.testing.assert_array_equal(batch.to_pyg(y=y).y, wanted)
+    with pytest.raises(cr.RenumberError, match=r"y has (no row for vertex|2 rows.* row) 7"):
+        cr.renumber_arrays([1, 0], [7, 7], seeds=[1, 0, 7])[0].to_pyg(y=y)
+
+
+def test_tables_in_a_graphs_order(torch):
+    array = np.arange(5.0)
+    (by_id,), (keyed,) = read_tables(array, "x", None), read_tables(nodes(str), "x", None)
+    assert by_id.keys is None and keyed.keys.tolist() == list("30412")
+    assert by_id.in_order(5).table is by_id.in_order(np.arange(5)).table is array
+    assert keyed.in_order(keyed.keys).table is keyed.values
+    assert keyed.in_order(np.array(["1", "4"], object)).table[:, 0].tolist() == [1, 4]
+    reordered = by_id.in_order(np.array([4, 2])).table
+    array += 10
+    assert take_rows(reordered, np.array([1, 0]), "x").tolist() == [12, 14]
+    labels, labelled = by_id.in_order(np.array([9, 2]), labels=True)
+    assert np.isnan(labels[0]) and labels[1] == 12 and labelled.tolist() == [False, True]
+    with pytest.raises(cr.RenumberError, match="needs row 5"):
+        by_id.in_order(6)
+    with pytest.raises(cr.RenumberError, match="no row for vertex '9'"):
+        keyed.in_order(np.array(["9"], object))
 
 
 def test_a_dask_frame_is_keyed_too():

@@ -1,5 +1,4 @@
 import pickle
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -103,11 +102,11 @@ def test_string_ids_are_kept():
         (EDGES, X[:4], "x has 4 rows, but the batch needs row 4"),
         (EDGES.assign(dst=[2, -1, 4]), X, "needs row -1"),
         (EDGES.astype({"src": str, "dst": str}), X, "strings, which cannot index x"),
-        (EDGES, pd.DataFrame(X), "row i belongs to vertex i, not DataFrame"),
+        (EDGES, pd.DataFrame(X), "x has no key"),
         (EDGES, {"user": X}, "no schema"),
-        (EDGES.assign(x=1.0), X, "edge column 'x'.*Rename"),
-        (EDGES.assign(edge_index=1), None, "edge column 'edge_index'.*Rename"),
-        (EDGES.assign(num_edges=1), None, "edge column 'num_edges'.*Rename"),
+        (EDGES.assign(x=1.0), X, "Column 'x' of the edges.*Rename"),
+        (EDGES.assign(edge_index=1), None, "Column 'edge_index' of the edges.*Rename"),
+        (EDGES.assign(num_edges=1), None, "Column 'num_edges' of the edges.*Rename"),
         (EDGES.assign(w=1)[["src", "dst", "w", "w"]], None, "Two edge columns are called 'w'"),
         (EDGES.assign(edge_id=[1, None, 3]), None, "'edge_id' of this batch has a null at row 1"),
         (EDGES.astype("uint64") * np.array([2**61, 2**61, 1], "uint64"), None, "fit torch's int64"),
@@ -185,8 +184,9 @@ def test_batch_size_counts_the_seeds_and_nothing_else():
     result = rows.assign(batch_id=[0, 0, 1]).renumber(seeds={0: [1]})
     for batch in (result[1], pickle.loads(pickle.dumps(result[1]))):
         assert (batch.to_pyg().batch_size, batch.to_pyg().seed_index.tolist()) == (0, [])
-    with pytest.warns(cr.RenumberWarning, match=r"Use out\[data.seed_index\]"):
-        assert rows.renumber(seeds=[2], order="sorted")[0].to_pyg().batch_size == 1
+    with pytest.raises(cr.RenumberError, match="sorted in among its seeds"):
+        rows.renumber(seeds=[2], order="sorted")[0].to_pyg()
+    assert rows.renumber(seeds=[2], order="sorted", check=False)[0].to_pyg().batch_size == 1
 
 
 def test_columns_of_the_seeds_reach_their_type():
@@ -199,11 +199,21 @@ def test_columns_of_the_seeds_reach_their_type():
     assert data[LIKES].time.tolist() == [4, 6]
 
 
-def test_a_column_of_the_seeds_whose_name_is_taken_is_named():
+def test_a_column_of_the_seeds_whose_name_is_taken_is_refused():
     batch = EDGES.renumber(seeds=pd.DataFrame({"vertex": [1], "y": [5]}))[0]
     assert batch.to_pyg().y.tolist() == [5]
-    with pytest.warns(cr.RenumberWarning, match="Column 'y' of the seeds is not in the export"):
-        assert batch.to_pyg(y=np.arange(5)).y.tolist() == [1, 2, 3, 4]
+    with pytest.raises(cr.RenumberError, match="Column 'y' of the seeds has a name"):
+        batch.to_pyg(y=np.arange(5))
+    for name in ("n_id", "edge_index", "num_edges"):
+        seeds = pd.DataFrame({"vertex": [1], name: [5]})
+        with pytest.raises(cr.RenumberError, match=f"Column '{name}' of the seeds has a name"):
+            EDGES.renumber(seeds=seeds, columns={"vertex": "vertex"})[0].to_pyg()
+
+
+def test_the_time_of_a_pair_has_pygs_name_too():
+    pairs = pd.DataFrame({"src": [1, 1], "dst": [9, 8], "seed_time": [5, 7]})
+    data = EDGES.renumber(seeds=cr.LinkSeeds(pairs))[0].to_pyg()
+    assert data.edge_label_time.tolist() == data.seed_time.tolist() == [5, 7]
 
 
 def test_an_empty_batch_has_the_attributes_of_the_others():
@@ -214,17 +224,18 @@ def test_an_empty_batch_has_the_attributes_of_the_others():
 
 def test_targets_are_left_out_of_the_messages():
     batch = EDGES.assign(edge_id=[7, 8, 9]).renumber(seeds=cr.LinkSeeds([[3], [1]]))[0]
-    data = batch.to_pyg(exclude_targets=True)
+    data = batch.to_pyg()
     assert (data.e_id.tolist(), data.num_sampled_edges) == ([7, 9], [1, 1])
     assert data.n_id[data.edge_index].tolist() == [[2, 4], [1, 2]]
     assert data.n_id[data.edge_label_index].tolist() == [[3], [1]]
 
 
-def test_batch_size_counts_the_seeds_whatever_order_an_imported_map_claims():
+def test_an_imported_map_must_fit_its_seeds_too():
     output = {"majors": [0, 1], "minors": [2, 2], "label_hop_offsets": [0, 2]}
     output |= {"renumber_map": [3, 5, 9], "renumber_map_offsets": [0, 3]}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", cr.RenumberWarning)
-        batch = cr.from_cugraph(output, seeds=[5], order="stable")[0]
-    with pytest.warns(cr.RenumberWarning, match="seed_index"):
-        assert batch.to_pyg().batch_size == 1
+    with pytest.raises(cr.RenumberError, match="starts from 3 in 'majors'.*drop a batch"):
+        cr.from_cugraph(output, seeds=[5])
+    assert cr.from_cugraph(output, seeds=[5], check=False)[0].to_pyg().batch_size == 1
+    assert cr.from_cugraph(output, seeds=[5, 3, 5])[0].to_pyg().batch_size == 2
+    with pytest.raises(cr.RenumberError, match="No engine runs"):
+        cr.from_cugraph(output, engine="cuda")

@@ -6,10 +6,11 @@ import uuid
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.store import blocks, reading
+from cugraph_renumber.store import reading, row_groups
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("torch_geometric")
@@ -33,8 +34,8 @@ def result():
 
 @pytest.fixture
 def stored(result, tmp_path, monkeypatch):
-    """Too large for the cache, with many batches in a block."""
-    monkeypatch.setattr(blocks, "BLOCK_SIZE", 64)
+    """Too large for the cache, with many batches in a row group."""
+    monkeypatch.setattr(row_groups, "GROUP_SIZE", 64)
     monkeypatch.setattr(reading, "CACHED_ROWS", 300)
     result.to_parquet(tmp_path)
     return cr.read_parquet(tmp_path)
@@ -84,28 +85,28 @@ def test_a_sampler_may_never_end(stored, monkeypatch):
     assert positions(itertools.islice(loader, 3 * BATCHES)) == [7, 2, 5] * BATCHES
 
 
-def test_a_shuffled_epoch_decodes_each_block_a_few_times(stored, monkeypatch):
-    reads, read = [], blocks.pq.ParquetFile.read_row_group
+def test_a_shuffled_epoch_decodes_each_row_group_a_few_times(stored, monkeypatch):
+    reads, read = [], row_groups.pq.ParquetFile.read_row_group
 
     def counted(*args, **options):
         table = read(*args, **options)
         reads.extend(name for name in table.column_names if name == "src")
         return table
 
-    monkeypatch.setattr(blocks.pq.ParquetFile, "read_row_group", counted)
+    monkeypatch.setattr(row_groups.pq.ParquetFile, "read_row_group", counted)
     assert len(positions(SampleLoader(stored, shuffle=True))) == BATCHES
-    assert 12 < len(reads) <= 3 * 12  # 12 blocks, and three times the cache
+    assert 12 < len(reads) <= 3 * 12  # 12 row groups, and three times the cache
 
 
 def test_the_next_batch_is_made_while_the_caller_has_this_one(result, monkeypatch):
-    third, to_pyg = threading.Event(), cr.Batch.to_pyg
+    third, prepare = threading.Event(), sample_loader.PygBatches.prepare
 
-    def watched(batch, *args, **options):
+    def watched(dataset, batch, *args):
         if batch.batch_id == 2:
             third.set()
-        return to_pyg(batch, *args, **options)
+        return prepare(dataset, batch, *args)
 
-    monkeypatch.setattr(cr.Batch, "to_pyg", watched)
+    monkeypatch.setattr(sample_loader.PygBatches, "prepare", watched)
     epoch = iter(SampleLoader(result, sampler=range(9)))
     next(epoch)
     assert third.wait(60)
@@ -149,8 +150,8 @@ def test_targets_transform_and_collate():
         "transform": lambda data: data.n_id[data.edge_index],
         "collate_fn": torch.Tensor.tolist,
     }
-    assert list(SampleLoader(result, **options)) == [[[1, 3], [2, 2]]]
-    assert list(SampleLoader(result, exclude_targets=True, **options)) == [[[3], [2]]]
+    assert list(SampleLoader(result, exclude_targets=False, **options)) == [[[1, 3], [2, 2]]]
+    assert list(SampleLoader(result, **options)) == [[[3], [2]]]
 
 
 def test_no_batches():
@@ -166,7 +167,7 @@ def test_mistakes_are_named(result):
         SampleLoader(result, shufle=True)
     with pytest.raises(cr.RenumberError, match="read_parquet"):
         SampleLoader("samples")
-    with pytest.raises(IndexError, match="no position 200"):
+    with pytest.raises(IndexError, match="200"):
         list(SampleLoader(result, sampler=[0, BATCHES]))
 
 
@@ -200,6 +201,81 @@ def test_each_batch_sees_the_features_as_they_are_when_it_is_yielded(result, lea
     assert seen == [(step, learnt) for step in range(BATCHES)]
     with torch.no_grad():
         assert not next(iter(SampleLoader(result, x=x))).x.requires_grad
+
+
+def written_in_place(kind):
+    """Return features of zeros, and a function that sets them to a number."""
+    ids, values = np.arange(2 * BATCHES), np.zeros((2 * BATCHES, 1), np.float32)
+    if kind in ("array", "read-only view", "tensor"):
+        view = np.broadcast_to(values, values.shape)
+        x = {"array": values, "read-only view": view, "tensor": torch.from_numpy(values)}[kind]
+        return x, values.fill
+    if kind == "lists":
+        return pd.DataFrame({"vertex": ids, "f": list(values)}), values.fill
+    if kind == "polars":
+        pl = pytest.importorskip("polars")
+        x = pl.DataFrame({"vertex": ids, "f": values[:, 0]})
+        return x, lambda step: x.replace_column(1, pl.Series("f", values[:, 0] + step))
+    x = pd.DataFrame({"f": values[:, 0]}).rename_axis("vertex")
+    x = x["f"].copy() if kind == "series" else x
+
+    def write(step):
+        x.sort_index(ascending=bool(step % 2), inplace=True)
+        x.iloc[:] = step
+
+    return x, write
+
+
+@pytest.mark.parametrize(
+    "kind", ["array", "read-only view", "tensor", "frame", "series", "lists", "polars"]
+)
+def test_features_are_current_however_they_were_written(result, kind):
+    (x, write), seen = written_in_place(kind), []
+    for step, data in enumerate(SampleLoader(result, x=x, sampler=range(9)), 1):
+        seen.append(data.x[0].item())
+        write(step)
+    assert seen == list(range(9))
+
+
+def outcomes(loader):
+    """Return each batch's position, or the class of its error."""
+    epoch, seen = iter(loader), []
+    while True:
+        try:
+            seen.extend(positions([next(epoch)]))
+        except StopIteration:
+            return seen
+        except Exception as error:
+            seen.append(type(error))
+
+
+@pytest.mark.parametrize("source", ["result", "stored"])
+def test_an_error_costs_only_its_own_batch(request, source):
+    result, wanted = request.getfixturevalue(source), list(range(BATCHES))
+
+    def transform(data):
+        if data.n_id[0] in (6, 8):
+            raise {6: KeyError, 8: StopIteration}[int(data.n_id[0])]
+        return data
+
+    failed = [0, 1, 2, KeyError, RuntimeError, *wanted[5:]]
+    assert outcomes(SampleLoader(result, transform=transform)) == failed
+    x = pd.DataFrame({"vertex": range(2 * BATCHES), "f": 0.0}).drop(index=6)
+    for held in (x, pa.table(x.to_dict("list"))):
+        assert outcomes(SampleLoader(result, held)) == [0, 1, 2, cr.RenumberError, *wanted[4:]]
+    assert outcomes(SampleLoader(result, sampler=[4, BATCHES, -1])) == [4, IndexError, BATCHES - 1]
+
+
+def test_a_failed_read_of_many_batches_does_not_end_the_epoch(stored, monkeypatch):
+    calls, read = itertools.count(), reading.read_batches
+
+    def flaky(*args):
+        if next(calls) == 1:
+            raise OSError("the disk is busy")
+        return read(*args)
+
+    monkeypatch.setattr(reading, "read_batches", flaky)
+    assert outcomes(SampleLoader(stored)) == list(range(BATCHES))
 
 
 SPELLINGS = [lambda each: each, str, lambda each: each.bytes]

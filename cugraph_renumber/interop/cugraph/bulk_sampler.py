@@ -44,6 +44,7 @@ from cugraph_renumber.interop.cugraph.output import (
 from cugraph_renumber.results.result import RenumberResult
 
 _NAME = re.compile(r"batch=(-?[0-9]{1,18})-(-?[0-9]{1,18})\.parquet")
+_OTHER_DATA = re.compile(r"batch=.*|[^._].*\.(parquet|pq)", re.IGNORECASE)
 _CSR_COLUMNS = ("major_offsets", "map", "label_hop_offsets", "renumber_map_offsets")
 
 
@@ -137,8 +138,19 @@ def _list(
         return None, []
     except Exception as error:  # remote clients have errors of their own
         raise RenumberError(f"Cannot list {path}: {error}") from error
-    named = ((_NAME.fullmatch(each.rpartition("/")[2]), each) for each in paths)
-    return system, sorted(_File(int(m[1]), int(m[2]), each) for m, each in named if m)
+    files, others = [], []
+    for each in paths:
+        name = each.rstrip("/").rpartition("/")[2]
+        if match := _NAME.fullmatch(name):
+            files.append(_File(int(match[1]), int(match[2]), each))
+        elif _OTHER_DATA.fullmatch(name):
+            others.append(each)
+    if files and others:
+        raise RenumberError(
+            f"{min(others)} lies among BulkSampler's files, but is not named "
+            "batch=<first>-<last>.parquet, so its rows would be left out. Move it away."
+        )
+    return system, sorted(files)
 
 
 def _read_file(system: Any, file: _File, request: ImportOptions) -> Output:

@@ -23,7 +23,7 @@ from cugraph_renumber.inputs.columns import normalize_name
 from cugraph_renumber.interop.cugraph.compression import earlier_ends, id_ends
 from cugraph_renumber.interop.cugraph.dict_layouts import PROPERTIES
 from cugraph_renumber.interop.cugraph.output import COMPRESSIONS, check_flag, pick
-from cugraph_renumber.results.direction import check_prefixes
+from cugraph_renumber.results.checks import check_prefixes
 from cugraph_renumber.results.rows_by_type import majors_and_minors
 from cugraph_renumber.results.tables import Tables
 

@@ -27,6 +27,7 @@ from cugraph_renumber.inputs.sample import find_roles, read_rows
 from cugraph_renumber.inputs.seeds import Seeds, read_seeds
 from cugraph_renumber.interop.cugraph.compression import local_ids
 from cugraph_renumber.interop.cugraph.output import Output, module_for, pick
+from cugraph_renumber.results.checks import check_seeded
 from cugraph_renumber.results.construct import concat_batches, index_rows
 from cugraph_renumber.results.tables import EdgeFrame, Renumbered, SeedTable, Tables, VertexMap
 
@@ -67,7 +68,7 @@ def index_map(output: Output, options: Options) -> Tables:
     edges = EdgeFrame(library, frame, roles, dtypes)
     vertex_map = VertexMap(batch_ids, nodes, codes, labels)
     given = Renumbered(edges, vertex_map, no_seeds, options.major, "sorted", options.schema, None)
-    return index_rows(concat_batches([given], frame))
+    return index_rows(concat_batches([replace(given, check=options.check)], frame))
 
 
 class MapIndex:
@@ -150,7 +151,12 @@ def keep_local_ids(output: Output, given: object, options: Options, order: Order
     vertex_map = replace(
         tables.map, nodes_per_hop=nodes, hop=hop if order == "sources_first" else None
     )
-    return replace(tables, order=order or "sorted", map=vertex_map)
+    tables = replace(tables, order=order or "sorted", map=vertex_map)
+    if given is not None:
+        seed_counts = to_host(count_values(index.owner[xp.unique(places)], nodes[:, :, 0].size))
+        new_majors = nodes[:, :, 0].ravel() - seed_counts
+        check_seeded(tables, new_majors, hops_stated=options.num_hops is not None)
+    return tables
 
 
 def _hops_by_rows(tables: Tables) -> tuple[Array, Array]:

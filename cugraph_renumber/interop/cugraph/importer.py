@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.core.arrays import HostArray, first_true, module_of, to_host
+from cugraph_renumber.core.arrays import HostArray, module_of
 from cugraph_renumber.core.errors import Option, RenumberError, public_call
 from cugraph_renumber.core.options import (
     ColumnNames,
@@ -33,10 +33,8 @@ from cugraph_renumber.interop.cugraph.given_map import (
     keep_local_ids,
 )
 from cugraph_renumber.interop.cugraph.output import ImportOptions, Output, read_batch_names
-from cugraph_renumber.results.access import tables_of
 from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
-from cugraph_renumber.results.tables import Tables
 
 _DROPPED = (
     "Most cuGraph releases drop a batch that has no edges and shift the later batch IDs down. "
@@ -128,6 +126,15 @@ def to_result(output: Output, request: ImportOptions) -> RenumberResult:
     """Renumber an output that has been read, or keep the local IDs that it has."""
     if request.batch_ids is not None:
         _rename_batches(output, request.batch_ids, request)
+    try:
+        return _numbered(output, request)
+    except RenumberError as error:
+        if error.options == [Option("seeds"), Option("check", False)]:  # the seeds do not fit
+            raise RenumberError(*error.parts, " ", *_DROPPED) from None
+        raise
+
+
+def _numbered(output: Output, request: ImportOptions) -> RenumberResult:
     options = _with_direction(output, request)
     options = replace(options, num_hops=options.num_hops or output.num_hops)
     if output.vertices is None:
@@ -145,6 +152,8 @@ def to_result(output: Output, request: ImportOptions) -> RenumberResult:
         obstacle = "CSC output numbers the neighbours before the seeds"
     elif options.disjoint is not None:
         obstacle = "disjoint does not apply to local IDs that exist already"
+    elif options.engine is not None:
+        obstacle = "No engine runs for local IDs that exist already"
     elif options.types.num_vertex_types > 1 and not output.typed:
         obstacle = "The map numbers all vertex types together, not type by type"
     if obstacle:
@@ -191,10 +200,7 @@ def _renumber(output: Output, given: Any, options: Options) -> RenumberResult:
     seeds = read_seeds(given, options.schema, roles)
     if output.batch_ids is not None:
         seeds = _with_every_batch(seeds, output.batch_ids)
-    result = renumber_frame(output.library, output.frame, seeds, options)
-    if len(seeds.vertex) and options.disjoint is None:
-        _check_not_shifted(tables_of(result))
-    return result
+    return renumber_frame(output.library, output.frame, seeds, options)
 
 
 def _with_every_batch(seeds: Seeds, batch_ids: HostArray) -> Seeds:
@@ -209,17 +215,3 @@ def _with_every_batch(seeds: Seeds, batch_ids: HostArray) -> Seeds:
     elif len(seeds.vertex):
         return seeds
     return replace(seeds, batch=batch, sizes=sizes)
-
-
-def _check_not_shifted(tables: Tables) -> None:
-    """A shift leaves the last seeds without rows, and earlier rows with the wrong seeds."""
-    if tables.rows.per_hop[-1].any() or "hop" not in tables.edges.roles:
-        return
-    distinct = np.unique(to_host(tables.seed_places()), return_index=True)[1]
-    seeds = np.bincount(tables.seeds.batches()[distinct], minlength=len(tables.batch_ids))
-    if (strangers := tables.map.nodes_per_hop[:, :, 0].sum(axis=1) > seeds).any():
-        raise RenumberError(
-            f"Batch {tables.batch_ids.item(first_true(strangers))!r} starts from vertices that "
-            f"are not its seeds, and batch {tables.batch_ids.item(-1)!r} has no edges. ",
-            *_DROPPED,
-        )
