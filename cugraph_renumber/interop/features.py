@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -146,7 +146,7 @@ class _LiveFrame:
     def _frame(self) -> Any:
         return find_frame(self._given.to_frame() if self._is_series else self._given)
 
-    def _layouts(self) -> Any:
+    def _layouts(self) -> Iterator[FrameLayout]:
         """Yield the layout that the frame had, if that is known, and then the one that it has."""
         if (known := _layouts.get(id(self._given))) is None:
             known = _layouts[id(self._given)] = {}
@@ -209,9 +209,8 @@ def _with_gaps(labels: Any, found: HostArray) -> Any:
 def read_tables(given: Any, name: str, schema: Schema | None) -> list[VertexTable | None]:
     """Return each vertex type's table of "x" or "y", or None if it has none. Frames are copied."""
     tables = _open_by_type(given, name, schema)
-    copies = {id(each): each for each in tables if isinstance(each, _LiveFrame)}
-    copied = {key: frame.copied() for key, frame in copies.items()}
-    return [copied[id(each)] if isinstance(each, _LiveFrame) else each for each in tables]
+    copies = {each: each.copied() for each in set(tables) if isinstance(each, _LiveFrame)}
+    return [copies[each] if isinstance(each, _LiveFrame) else each for each in tables]
 
 
 class Features:
@@ -284,7 +283,7 @@ def _open(
             # A stream is used up by reading it, and gives a table that is nobody else's.
             table = table if index_names(table) or not found else found[1]
             frame = _LiveFrame(table, subject, key_names, labels)
-            if many_batches and (table is not given or (found and not _is_mutable(found[0]))):
+            if many_batches and (table is not given or (found and not found[0].mutable)):
                 return frame.copied()
             if many_batches:
                 frame.check()
@@ -298,7 +297,3 @@ def _open(
     if not is_torch(table) and not is_numeric(table):
         raise RenumberError(f"{subject} must hold numbers, not {table.dtype}. Convert it.")
     return VertexTable(subject, table, None, ranged)
-
-
-def _is_mutable(library: Any) -> bool:
-    return library.name != "pyarrow"

@@ -16,6 +16,7 @@ import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, as_tensor, is_numeric, module_of, move
 from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.runtime import wait_for_cupy
 from cugraph_renumber.engines.cpu.row_copies import copy_rows
 from cugraph_renumber.frames import is_torch, read_numbers
 
@@ -113,6 +114,8 @@ def take_rows(
         check_rows(rows, table.shape[dim], subject)
     if sparse:
         return _take_scipy(table, rows, dim)
+    if xp is not np:
+        wait_for_cupy()
     return _take_array(table, move(rows, xp), subject, dim % table.ndim, buffers)
 
 
@@ -121,7 +124,7 @@ def check_rows(rows: Any, size: int, subject: str) -> None:
     if not len(rows):
         return
     if is_torch(rows) and rows.is_cpu:
-        rows = rows.numpy()
+        rows = np.from_dlpack(rows)
     if (row := int(rows.min())) < 0 or (row := int(rows.max())) >= size:
         raise RenumberError(
             f"{subject} has {size:,} rows, but the batch needs row {row:,}. Pass the whole graph's "
@@ -157,7 +160,7 @@ def _take_host_tensor(
         if not (table.is_contiguous() and _suits_kernel(table)):
             return torch.index_select(table, 0, index, out=out)
         flat = table.as_strided([table.numel()], [1])  # a dimension of size 1 may have any stride
-        _copy(np.from_dlpack(flat.view(torch.uint8)).reshape(size, -1), index.numpy(), raw)
+        _copy(np.from_dlpack(flat.view(torch.uint8)).reshape(size, -1), np.from_dlpack(index), raw)
         return out
     if not table.numel():  # for which torch does not always check the rows
         check_rows(index, size, subject)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
+from collections.abc import Hashable, Sequence
 from typing import Any
-from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -20,17 +18,11 @@ from cugraph_renumber.core.arrays import (
     to_host,
 )
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames import Coded, Frames, read_host
+from cugraph_renumber.frames import Coded, Frames, ids_to_arrow, read_host, respell
 from cugraph_renumber.inputs.columns import normalize_name
 from cugraph_renumber.results.edge_columns import Column, Form, merge_forms, read_cells
 
 NO_ROW = -1
-_UUID_SPELLINGS: dict[tuple[type, type], Callable[[Any], Any]] = {
-    (str, UUID): UUID,
-    (UUID, str): str,
-    (bytes, UUID): lambda raw: UUID(bytes=raw),
-    (UUID, bytes): lambda each: each.bytes,
-}
 
 
 def host_ids(ids: Any, subject: str = "IDs") -> HostArray:
@@ -68,12 +60,12 @@ class KeyIndex:
 
     def _respell(self, ids: HostArray) -> HostArray:
         """Spell UUIDs as the keys do. DuckDB gives them to pandas as such, and to Arrow as text."""
-        if ids.dtype != object or not len(ids) or not len(self.keys):
+        if ids.dtype != object or not (len(ids) and len(self.keys)):
             return ids
-        spell = _UUID_SPELLINGS.get((type(ids[0]), type(self.keys[0])))
-        with suppress(ValueError):
-            return ids if spell is None else np.fromiter(map(spell, ids), object, len(ids))
-        return ids
+        if self.keys.dtype != object or type(ids[0]) is type(self.keys[0]):
+            return ids
+        spelled = respell(ids_to_arrow(ids), ids_to_arrow(self.keys[:1]).type)
+        return Coded(np.arange(len(ids)), spelled).decode()
 
 
 class FrameLayout:
@@ -140,7 +132,11 @@ class FrameLayout:
 
     def _matrix(self, part: Any, whole: Any) -> Array | None:
         """Return the values side by side. A null in any row of `whole` makes floats of them all."""
-        xp = self._module()
+        xp, library = self._module(), self._library
+        if self._plain and (matrix := library.matrix(part, self._names)) is not None:
+            return xp.array(
+                matrix[:, 0] if self._flat and len(self._names) == 1 else matrix, order="C"
+            )
         if whole is not None and self._dtypes_of(whole) != self._dtypes:
             return None
         cells, forms = self._read(part, self._forms)

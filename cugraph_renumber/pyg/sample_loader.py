@@ -14,6 +14,7 @@ import torch
 from torch.utils.data import DataLoader
 
 from cugraph_renumber.core.errors import Option, RenumberError
+from cugraph_renumber.core.runtime import torch_stream, wait_for_cupy
 from cugraph_renumber.interop.features import Features
 from cugraph_renumber.interop.gathering import Buffers
 from cugraph_renumber.interop.pyg import PygExport, open_features
@@ -63,7 +64,10 @@ class PygBatches:
         return len(self.result)
 
     def __getitem__(self, index: int) -> Any:
-        return self.finish(self.prepare(self.result[index]))
+        with torch_stream(is_on_device(self.result)):
+            wait_for_cupy()
+            export = self.prepare(self.result[index])
+        return self.finish(export)
 
     def prepare(self, batch: Batch, buffers: Buffers | None = None) -> PygExport:
         """Do what any thread may do ahead of the batch's turn."""

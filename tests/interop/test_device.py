@@ -27,7 +27,7 @@ def both(request, xp):
     schema = {"typed": SCHEMA, "global IDs": RANGED}.get(kind)
     layout = "grouped" if kind == "untyped" else "shuffled"
     df, seeds = (random_typed_sample if schema else random_sample)(rng, layout=layout)
-    df["edge_id"], options = np.arange(len(df)), {}
+    df["edge_id"], options = np.arange(len(df)), {"check": False}
     if kind == "global IDs":
         df["src"] += 25 * (df["edge_type"] == 1)
         df["dst"] += 25 * (df["edge_type"] == 0)
@@ -107,7 +107,7 @@ def sized(xp, batches, rows):
     row = np.arange(batches * rows)
     columns = row % 3, row % 50 + 3, row % rows * 2 // rows, row // rows
     return cr.renumber_arrays(
-        *map(xp.asarray, columns), seeds=dict.fromkeys(range(batches), (0, 1, 2))
+        *map(xp.asarray, columns), seeds=dict.fromkeys(range(batches), (0, 1, 2)), check=False
     )
 
 

@@ -181,7 +181,7 @@ def test_batch_size_counts_the_seeds_and_nothing_else():
     assert rows.renumber()[0].to_pyg().batch_size == 2
     assert rows.renumber(seeds=[1, 1])[0].to_pyg().batch_size == 1
     assert rows.renumber(seeds=cr.LinkSeeds([[1, 9], [9, 1]]))[0].to_pyg().batch_size == 2
-    result = rows.assign(batch_id=[0, 0, 1]).renumber(seeds={0: [1]})
+    result = rows.assign(batch_id=[0, 0, 1]).renumber(seeds={0: [1]}, check=False)
     for batch in (result[1], pickle.loads(pickle.dumps(result[1]))):
         assert (batch.to_pyg().batch_size, batch.to_pyg().seed_index.tolist()) == (0, [])
     with pytest.raises(cr.RenumberError, match="sorted in among its seeds"):
@@ -204,10 +204,10 @@ def test_a_column_of_the_seeds_whose_name_is_taken_is_refused():
     assert batch.to_pyg().y.tolist() == [5]
     with pytest.raises(cr.RenumberError, match="Column 'y' of the seeds has a name"):
         batch.to_pyg(y=np.arange(5))
-    for name in ("n_id", "edge_index", "num_edges"):
+    for name in ("num_sampled_nodes", "edge_index", "num_edges"):
         seeds = pd.DataFrame({"vertex": [1], name: [5]})
         with pytest.raises(cr.RenumberError, match=f"Column '{name}' of the seeds has a name"):
-            EDGES.renumber(seeds=seeds, columns={"vertex": "vertex"})[0].to_pyg()
+            EDGES.renumber(seeds=seeds)[0].to_pyg()
 
 
 def test_the_time_of_a_pair_has_pygs_name_too():
@@ -233,7 +233,7 @@ def test_targets_are_left_out_of_the_messages():
 def test_an_imported_map_must_fit_its_seeds_too():
     output = {"majors": [0, 1], "minors": [2, 2], "label_hop_offsets": [0, 2]}
     output |= {"renumber_map": [3, 5, 9], "renumber_map_offsets": [0, 3]}
-    with pytest.raises(cr.RenumberError, match="starts from 3 in 'majors'.*drop a batch"):
+    with pytest.raises(cr.RenumberError, match=r"starts from 3 in 'majors'.*drop a batch"):
         cr.from_cugraph(output, seeds=[5])
     assert cr.from_cugraph(output, seeds=[5], check=False)[0].to_pyg().batch_size == 1
     assert cr.from_cugraph(output, seeds=[5, 3, 5])[0].to_pyg().batch_size == 2

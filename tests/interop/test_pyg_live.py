@@ -96,7 +96,10 @@ def test_neighbor_loader(loaders, pyg, torch, graph, major, replace):
         )
         torch.testing.assert_close(trimmed[: ours.batch_size], wanted)
         torch.testing.assert_close(on_blocks(torch, model, graph.x, batch, "cumulative"), wanted)
-    assert not torch.allclose(on_blocks(torch, model, graph.x, batch, "per_hop"), wanted)
+    with pytest.raises(cr.RenumberError, match="layers='cumulative'"):
+        batch.blocks(layers="per_hop")
+    unchecked = df.renumber(seeds=seeds, major=major, check=False)[-1]
+    assert not torch.allclose(on_blocks(torch, model, graph.x, unchecked, "per_hop"), wanted)
 
 
 def on_blocks(torch, model, x, batch, layers):
@@ -140,7 +143,10 @@ def test_link_neighbor_loader(loaders, torch, graph, disjoint):
         seeds = cr.LinkSeeds(pd.DataFrame({k: v.numpy() for k, v in frame.items()}), order="sorted")
         options = {"major": "dst", "num_hops": 3, "disjoint": "seed" if disjoint else None}
         assert "edge_label" in theirs and ("batch" in theirs) == disjoint
-        assert_same(df.renumber(seeds=seeds, **options)[0].to_pyg(graph.x, graph.y), theirs)
+        assert_same(
+            df.renumber(seeds=seeds, **options)[0].to_pyg(graph.x, graph.y, exclude_targets=False),
+            theirs,
+        )
 
 
 @pytest.mark.parametrize("by_type", [False, True])
@@ -196,4 +202,6 @@ def test_typed_link_neighbor_loader(loaders, torch, typed, triple):
         seeds = cr.LinkSeeds(frame, order="sorted", edge_type=triple)
         df = typed_rows(theirs, by_type=False)
         result = df.renumber(seeds=seeds, schema=SCHEMA, major="dst", num_hops=3)
-        assert_same_typed(result[0].to_pyg(typed.x_dict, typed.y_dict), theirs)
+        assert_same_typed(
+            result[0].to_pyg(typed.x_dict, typed.y_dict, exclude_targets=False), theirs
+        )

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.store import reading, row_groups
+from cugraph_renumber.store import decoding, reading, row_groups
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("torch_geometric")
@@ -172,15 +172,15 @@ def test_mistakes_are_named(result):
 
 
 def test_a_forked_worker_reads_while_a_thread_is_in_the_middle_of_a_read(stored, monkeypatch):
-    inside, go_on, read_batches = threading.Event(), threading.Event(), reading.read_batches
+    inside, go_on, read = threading.Event(), threading.Event(), decoding.PartReader._table
 
     def slowly(*args):
         if threading.current_thread() is thread:
             inside.set()
             go_on.wait(60)
-        return read_batches(*args)
+        return read(*args)
 
-    monkeypatch.setattr(reading, "read_batches", slowly)
+    monkeypatch.setattr(decoding.PartReader, "_table", slowly)
     (thread := threading.Thread(target=stored.__getitem__, args=[0])).start()
     try:
         assert inside.wait(60)
@@ -220,8 +220,8 @@ def written_in_place(kind):
     x = x["f"].copy() if kind == "series" else x
 
     def write(step):
-        x.sort_index(ascending=bool(step % 2), inplace=True)
-        x.iloc[:] = step
+        x.index = x.index[::-1]
+        x.iloc[:] = np.float32(np.where(x.index < BATCHES, step, -1)).reshape(x.shape)
 
     return x, write
 
@@ -267,14 +267,14 @@ def test_an_error_costs_only_its_own_batch(request, source):
 
 
 def test_a_failed_read_of_many_batches_does_not_end_the_epoch(stored, monkeypatch):
-    calls, read = itertools.count(), reading.read_batches
+    calls, read = itertools.count(), decoding.PartReader._table
 
     def flaky(*args):
         if next(calls) == 1:
             raise OSError("the disk is busy")
         return read(*args)
 
-    monkeypatch.setattr(reading, "read_batches", flaky)
+    monkeypatch.setattr(decoding.PartReader, "_table", flaky)
     assert outcomes(SampleLoader(stored)) == list(range(BATCHES))
 
 

@@ -43,7 +43,7 @@ def decompress(
         majors = row - expand(first_row, edge_offsets, xp)
         if per_hop and hops > 1 and request.majors_were_expanded:
             output.seed_counts = np.diff(offsets)[::hops]
-    output.frame = output.library.assign(output.frame, {"majors": majors})
+    output.assign("majors", majors)
     return edge_offsets
 
 

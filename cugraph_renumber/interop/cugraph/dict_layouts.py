@@ -162,7 +162,7 @@ def _without_offsets(
     """With one batch and no hops, cuGraph gives no offsets into the edges."""
     edges = len(given["minors"])
     if batches is None and labels is not None and len(labels) == edges:
-        output.frame = {**output.frame, "batch_id": move(labels, module_for(output.library))}
+        output.assign("batch_id", labels)
         return
     if batches not in (None, 1) or (labels is not None and len(labels) not in (1, edges)):
         raise RenumberError(f"The dict has several batches, so it needs {_HOPS}.")
@@ -180,9 +180,9 @@ def _name_batches(output: Output, labels: Array | None, batches: int) -> None:
     if labels is None or not (edges or len(labels)):
         output.batch_ids = np.arange(batches, dtype=np.int32)
     elif len(labels) == batches and len(np.unique(to_host(labels))) == batches:
-        output.batch_ids = to_host(labels)
+        output.batch_ids = to_host(labels).copy()
     elif len(labels) == edges:
-        output.frame = {**output.frame, "batch_id": move(labels, module_for(output.library))}
+        output.assign("batch_id", labels)
     else:
         raise RenumberError(
             f"batch_id has {len(labels):,} entries. It needs one for each of the {edges:,} edges, "
@@ -247,7 +247,7 @@ def _add_types(output: Output, given: Mapping[str, Any], offsets: HostArray, typ
     """Take edge types from the offsets, as `edge_type` is a mere count, and restore edge IDs."""
     xp = module_for(output.library)
     each = np.tile(np.arange(types, dtype=np.int32), (len(offsets) - 1) // types)
-    output.frame = {**output.frame, "edge_type": expand(each, offsets, xp)}
+    output.assign("edge_type", expand(each, offsets, xp))
     if "edge_id" not in given or not len(given["edge_id"]):
         return
     ids = move(_integers(given, "edge_renumber_map"), xp)
@@ -261,4 +261,4 @@ def _add_types(output: Output, given: Mapping[str, Any], offsets: HostArray, typ
     place = local_ids(output.frame["edge_id"], "edge_id") + expand(starts[:-1], offsets, xp)
     if (outside := place >= expand(starts[1:], offsets, xp)).any():
         raise RenumberError(f"edge_id is past the end of its map at row {first_true(outside)}.")
-    output.frame["edge_id"] = ids[place]
+    output.assign("edge_id", ids[place])

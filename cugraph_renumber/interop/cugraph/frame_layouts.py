@@ -13,6 +13,7 @@ from cugraph_renumber.frames import (
     Frames,
     count_valid,
     is_dask,
+    keep,
     open_frame,
     read_integers,
     read_values,
@@ -80,7 +81,7 @@ class PaddedFrame:
                 )
             kept.append(name)
             if normalize_name(name) in _INTEGER_COLUMNS:  # pandas may have made floats of them
-                exact[name] = self.integers(name)
+                exact[name] = keep(self.integers(name))
         frame = self.library.take(self.library.select(self.frame, kept), slice(0, rows))
         if any(count_valid(self.library.column(frame, name)) < rows for name in kept):
             raise RenumberError(f"The columns {kept} have nulls before their last edge.")
@@ -151,7 +152,7 @@ def _cut_edges(
 ) -> None:
     offsets = to_host(cuts.integers(_required(cuts, "The offsets frame", "offsets")))
     if name := cuts.find("batch_id"):
-        output.batch_ids = to_host(cuts.integers(name))
+        output.batch_ids = to_host(cuts.integers(name)).copy()
     elif request.batch_ids is not None:
         output.batch_ids = np.arange(len(request.batch_ids), dtype=np.int32)
     else:

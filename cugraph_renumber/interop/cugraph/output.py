@@ -19,11 +19,12 @@ from cugraph_renumber.core.arrays import (
     expand,
     first_true,
     module_of,
+    move,
     to_host,
 )
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice
 from cugraph_renumber.core.options import Compression, Options, Order
-from cugraph_renumber.frames import Coded, Frames, read_host, read_integers
+from cugraph_renumber.frames import Coded, Frames, keep, read_host, read_integers
 from cugraph_renumber.inputs.columns import EDGE_ROLES, BatchKey, Roles, match_roles
 
 COMPRESSIONS = get_args(Compression)
@@ -67,6 +68,11 @@ class Output:
     map_offsets: HostArray | None = None
     typed: bool = False  # whether the map is cut by batch and vertex type, not by batch alone
     seed_counts: HostArray | None = None  # each batch's vertices at hop 0, if the layout says
+
+    def assign(self, name: Hashable, values: Array) -> None:
+        """Add or replace a column of the frame."""
+        values = keep(move(values, module_for(self.library)))
+        self.frame = self.library.assign(self.frame, {name: values})
 
     def roles(self, request: ImportOptions) -> Roles:
         """Return the roles that the frame has so far, which may lack the endpoints."""
@@ -191,7 +197,7 @@ def pick(array: Array, places: HostArray) -> HostArray:
 
 def _add_or_compare(output: Output, name: Hashable | None, default: str, values: Array) -> None:
     if name is None:
-        output.frame = output.library.assign(output.frame, {default: values})
+        output.assign(default, values)
         return
     column = _integers(output, name)
     if (differs := column != values).any():

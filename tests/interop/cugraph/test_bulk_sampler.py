@@ -1,5 +1,7 @@
 """BulkSampler's directories."""
 
+from pathlib import Path
+
 import fsspec
 import numpy as np
 import pandas as pd
@@ -73,6 +75,11 @@ def test_recognising_a_directory(rng, tmp_path):
     with pytest.raises(cr.RenumberError, match="no BulkSampler files"):
         cr.read_bulk_sampler(tmp_path)
     write(bulk_tables(sample(rng), "25.04"), tmp_path)
+    for other, remove in (("batch=3", Path.rmdir), ("part.0.parquet", Path.unlink)):
+        with pytest.raises(cr.RenumberError, match=f"{other} lies among"):
+            cr.read_bulk_sampler(tmp_path)
+        remove(tmp_path / other)
+    (tmp_path / "_SUCCESS").touch()
     assert bulk_sampler_files(tmp_path)
     assert bulk_sampler_files(tmp_path / "batch=0-1.parquet")
 

@@ -64,13 +64,13 @@ def test_any_result_survives_a_round_trip(typed, order, major):
         pool = np.array(list("abcdefghijkl"), object) if layout == "by_hop" else None
         df, seeds = make(rng, layout=layout, batches=(-3, 5, 10**18), pool=pool)
         df["edge_id"] = rng.integers(0, 9, len(df))
-        options = {"seeds": seeds, "order": order, "major": major}
+        options = {"seeds": seeds, "order": order, "major": major, "check": False}
         options["schema"] = samples.SCHEMA if typed else None
         result = df.renumber(**options)
         for form in forms:
             written = result.to_cugraph(**form)
             back = cr.from_cugraph(written, batch_ids=result.batch_ids, **form, **options)
-            cr.validate(df, back, ties=False, seeds=seeds)
+            cr.validate(df, back, ties=False, seeds=seeds, check=False)
             assert back.vertices.tolist() == result.vertices.tolist()
             assert as_lists(back.to_cugraph(**form)) == as_lists(written)
 
@@ -104,3 +104,14 @@ def test_forms_that_cugraph_does_not_have_are_refused():
     ]:
         with pytest.raises(cr.RenumberError, match=message):
             result.to_cugraph(**options)
+
+
+@pytest.mark.parametrize("form", [{}, {"compression": "DCSR"}])
+@pytest.mark.parametrize("renumber", [False, True])
+def test_an_import_keeps_no_view_of_a_tensor(torch, form, renumber):
+    from tests.inputs.test_tensors import views_in
+
+    rows = {"src": [1, 2, 5], "dst": [2, 3, 6], "hop": [0, 1, 0], "batch_id": [0, 0, 1]}
+    written = pd.DataFrame(rows).assign(weight=0.5, edge_id=7).renumber().to_cugraph(**form)
+    tensors = {key: torch.tensor(array) for key, array in written.items()}
+    assert not views_in(cr.from_cugraph(tensors, renumber=renumber))
