@@ -4,7 +4,8 @@ python benchmarks/exports.py [--scale 0.1] [WORKLOAD ...]
 
 The peer for a tensor is `filter_data`, which PyG's loaders call once they have sampled. The peer
 for a frame keyed by strings looks the IDs up in a pandas index that is already built, and then
-calls `filter_data`. Peers are handed their int64 arrays, which `to_pyg` makes as it is timed.
+calls `filter_data`. Peers are handed their int64 arrays, which `to_pyg` makes as it is timed. A
+pandas frame is read as it is at each batch, while the peer has a copy of it in a tensor.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import argparse
 import harness
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import torch
 import workloads
 from torch_geometric.data import Data
@@ -22,18 +24,20 @@ from torch_geometric.loader.utils import filter_data
 from cugraph_renumber.interop.features import Features
 
 WIDTH = 100
+HOLDERS = ("tensor", "Arrow table", "pandas frame")
 
 
-def measure(name: str, scale: float, keyed: bool) -> list[str]:
+def measure(name: str, scale: float, holder: str) -> list[str]:
     edges, seeds = harness.frames(workloads.make(name, scale))
     count = int(max(edges["src"].max(), edges["dst"].max(), seeds["vertex"].max())) + 1
     graph = Data(x=torch.rand(count, WIDTH), edge_index=torch.empty(2, 0, dtype=torch.int64))
     table = graph.x
-    if keyed:
+    if keyed := holder != "tensor":
         keys = pd.Index([f"v{i}" for i in range(count)], dtype=object)
         edges = edges.assign(src=keys[edges["src"]], dst=keys[edges["dst"]])
         seeds = seeds.assign(vertex=keys[seeds["vertex"]])
-        table = pd.DataFrame(graph.x.numpy(), keys)
+        table = pd.DataFrame(graph.x.numpy(), keys.rename("vertex")).rename(columns=str)
+        table = pa.table(table) if holder == "Arrow table" else table
     batches, x = list(edges.renumber(seeds=seeds)), Features(table, "x", None)
     given = [batch.to_pyg() for batch in batches]
 
@@ -49,7 +53,7 @@ def measure(name: str, scale: float, keyed: bool) -> list[str]:
     }
     peer, ours = (seconds / len(batches) for seconds in harness.best_times(calls).values())
     times = f"{peer * 1e3:,.2f}", f"{ours * 1e3:,.2f}", f"{peer / ours:.1f}x"
-    return [f"`{name}`", "frame keyed by strings" if keyed else "tensor", *times]
+    return [f"`{name}`", f"{holder} keyed by strings" if keyed else holder, *times]
 
 
 def main() -> None:
@@ -60,7 +64,7 @@ def main() -> None:
     print(harness.machine("numpy", "pandas", "torch", "torch_geometric"), end="\n\n", flush=True)
     harness.print_table(
         ["Workload", f"{WIDTH} features in a", "Peer, ms a batch", "`to_pyg`", "Speed-up"],
-        [measure(name, args.scale, keyed) for name in args.workloads for keyed in (False, True)],
+        [measure(name, args.scale, holder) for name in args.workloads for holder in HOLDERS],
     )
 
 

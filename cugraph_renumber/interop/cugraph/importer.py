@@ -67,8 +67,14 @@ def from_cugraph(
 ) -> RenumberResult:
     """Return a cuGraph sampler's output as a result.
 
-    Output with original IDs is renumbered. Output with a map keeps its local IDs. The options
-    that are not listed here are those of `renumber`.
+    Output with original IDs is renumbered. Output with a map keeps its local IDs, and the result's
+    `engine` is then None. It is on the edges' device. The options that are not listed here are
+    those of `renumber`.
+
+    Null padding is removed column by column. pandas turns padded integers into floats, which are
+    refused from 2**53 on: convert such a cuDF frame with `to_arrow()`. Of a dict's other keys,
+    `weight`, `edge_id`, `edge_type`, `edge_start_time` and `edge_end_time` become columns. A typed
+    dict's edge types come from its offsets, and its `edge_id` becomes the graph's edge IDs again.
 
     Args:
         output: What the sampler returned: its edge frame, a tuple of its frames, or
@@ -76,9 +82,10 @@ def from_cugraph(
         offsets: The offsets frame, if `output` is the edge frame.
         renumber_map: The map frame, if `output` is the edge frame.
         renumber: Discard cuGraph's local IDs, and number the original IDs again.
-        batch_ids: Your IDs for the batches that cuGraph calls 0, 1, ...
+        batch_ids: Your IDs for the batches that cuGraph calls 0, 1, ... `seeds` uses these too.
         compression: What the sampler was given. Only "CSC" and "DCSC" must be named.
         compress_per_hop: What the sampler was given. Needed only if the offsets do not show it.
+        seeds: With a map, each must be in it.
         major: With "dst", `majors` are the destinations.
         order: By default "stable" when renumbering. A map is taken to be "sorted".
 
