@@ -102,7 +102,9 @@ def test_limits_are_refused_without_a_large_allocation(columns, options, message
 def test_the_batch_limit_is_per_batch_and_counts_seeds(monkeypatch, engine):
     monkeypatch.setattr(limits, "MAX_BATCH_ROWS", 3)
     assert len(frame().renumber(engine=engine)) == 2
-    assert len(frame(batch_id=[2, 5, 5, 2]).renumber(seeds={5: [1]}, engine=engine)) == 2
+    assert (
+        len(frame(batch_id=[2, 5, 5, 2]).renumber(seeds={5: [1]}, engine=engine, check=False)) == 2
+    )
     with refused("Batch 2 has 4 rows and seeds"):
         frame().renumber(seeds={2: [9]}, engine=engine)
 

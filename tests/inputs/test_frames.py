@@ -90,7 +90,9 @@ def test_tables_from_pandas_convert_back(dtype):
 
 
 def test_a_record_batch_is_read_as_a_table():
-    result = cr.renumber(pa.record_batch(ROWS), seeds=pa.record_batch({"batch": [2], "seed": [9]}))
+    result = cr.renumber(
+        pa.record_batch(ROWS), seeds=pa.record_batch({"batch": [2], "seed": [9]}), check=False
+    )
     assert_clean(result)
     assert result.restore().equals(pa.table(ROWS))
 
@@ -172,12 +174,12 @@ class OnlyAStream:
 @pytest.mark.parametrize("stream", [lambda t: t.to_reader(1), OnlyAStream, duckdb_relation])
 def test_arrow_streams_as_edges_seeds_and_pairs(stream):
     table, seeds = pa.table(ROWS), pa.table({"batch_id": [2, 5], "vertex": [9, 7]})
-    result = cr.renumber(stream(table), seeds=stream(seeds))
+    result = cr.renumber(stream(table), seeds=stream(seeds), check=False)
     assert_clean(result)
     assert result.restore().equals(table)
     cr.validate(stream(table), result, seeds=stream(seeds))
     pairs = pa.table({"batch_id": [5], "src": [9], "dst": [7]})
-    links = cr.renumber(table, seeds=cr.LinkSeeds(stream(pairs)))
+    links = cr.renumber(table, seeds=cr.LinkSeeds(stream(pairs)), check=False)
     assert links.batch(5).vertices.tolist() == [9, 7]
 
 

@@ -81,7 +81,7 @@ def assert_right(df, result, spell):
 @keys
 def test_in_arrow(spell, dtype):
     table = pa.concat_tables([keyed(spell, dtype)[:1], keyed(spell, dtype)[1:]])
-    result = cr.renumber(table, seeds={spell(2): [spell(9)]})
+    result = cr.renumber(table, seeds={spell(2): [spell(9)]}, check=False)
     assert_right(table, result, spell)
     assert result.renumber_map["vertex"].to_pylist() == result.vertices.tolist()
     restored = result.restore()
@@ -142,7 +142,7 @@ def test_from_duckdb(dtype):
         row = [str(spell(n)) if spell is wide else spell(n) for n in (9, 4)]  # 1.2 rounds an int
         connection.execute("INSERT INTO edges VALUES (?, ?)", row)
         seeds = connection.sql("SELECT dst AS vertex FROM edges")
-        vertices = cr.renumber(connection.table("edges"), seeds=seeds).vertices
+        vertices = cr.renumber(connection.table("edges"), seeds=seeds, check=False).vertices
     assert list(map(str, vertices)) == [str(spell(4)), str(spell(9))]
 
 
@@ -173,14 +173,17 @@ def test_a_decimal_with_a_fraction_or_a_null_is_named():
 @pytest.mark.parametrize("seed", [uuid(4), str(uuid(4)).upper(), uuid(4).hex, uuid(4).bytes])
 def test_a_uuid_seed_however_it_is_spelt(seed):
     df = pd.DataFrame({"src": [uuid(9)], "dst": [uuid(4)]})
-    result = df.renumber(seeds=[seed])
+    result = df.renumber(seeds=[seed], check=False)
     assert result.vertices.tolist() == [uuid(4), uuid(9)]
     cr.validate(df, result, seeds=[seed])
 
 
 def test_uuid_seeds_for_uuids_that_were_read_as_bytes():
     df = pd.DataFrame({"src": [uuid(9).bytes], "dst": [uuid(4).bytes]})
-    assert df.renumber(seeds=[uuid(4)]).vertices.tolist() == [uuid(4).bytes, uuid(9).bytes]
+    assert df.renumber(seeds=[uuid(4)], check=False).vertices.tolist() == [
+        uuid(4).bytes,
+        uuid(9).bytes,
+    ]
 
 
 def test_two_kinds_are_never_compared():
@@ -194,7 +197,7 @@ def test_two_kinds_are_never_compared():
 @pytest.mark.parametrize("key", [day(3), datetime(2024, 1, 3), np.datetime64(day(3)), "2024-01-03"])
 def test_timestamps_as_batch_ids(unit, key):
     df = frame(batch_id=np.array(list(map(day, ROWS["batch_id"])), f"M8[{unit}]"))
-    result = df.renumber(seeds={key: [8]})
+    result = df.renumber(seeds={key: [8]}, check=False)
     stamps = [pd.Timestamp(day(number)) for number in (2, 3, 5)]
     assert maps(result) == dict(zip(stamps, ([9, 4, 3, 1], [8], [7, 9]), strict=True))
     assert result.renumber_map["batch_id"].dtype.kind == "M"
@@ -203,7 +206,7 @@ def test_timestamps_as_batch_ids(unit, key):
 def test_timestamps_keep_their_nanoseconds_and_their_zone():
     stamps = pd.to_datetime(ROWS["batch_id"], utc=True).tz_convert("Asia/Tokyo")
     df = frame(batch_id=stamps)
-    result = df.renumber(seeds={stamps[0].tz_convert(UTC): [9]})
+    result = df.renumber(seeds={stamps[0].tz_convert(UTC): [9]}, check=False)
     assert_clean(result)
     assert list(map(repr, result.batch_ids)) == list(map(repr, stamps[2:]))
     with refused("holds timestamps with a time zone, but batch_id of the seeds holds timestamps"):
@@ -212,7 +215,7 @@ def test_timestamps_keep_their_nanoseconds_and_their_zone():
 
 def test_a_struct_as_batch_id():
     key = pa.StructArray.from_arrays([[0, 0, 0, 1], list("bbba")], ["epoch", "name"])
-    result = cr.renumber(pa.table({**ROWS, "batch_id": key}), seeds={(0, "c"): [8]})
+    result = cr.renumber(pa.table({**ROWS, "batch_id": key}), seeds={(0, "c"): [8]}, check=False)
     assert maps(result) == {(0, "b"): [9, 4, 3, 1], (0, "c"): [8], (1, "a"): [7, 9]}
 
 
@@ -240,7 +243,9 @@ def test_text_for_one_type_and_integers_for_another(order, items):
 @pytest.mark.parametrize("hold", [pa.table, lambda c: pytest.importorskip("polars").DataFrame(c)])
 def test_a_mixed_map_in_arrow_has_a_field_for_each_kind(hold):
     df = hold({"src": ["al"], "dst": [7], "edge_type": [0]})
-    result = cr.renumber(df, schema=SCHEMA, seeds=cr.LinkSeeds([["bo"], [7]], edge_type="buys"))
+    result = cr.renumber(
+        df, schema=SCHEMA, seeds=cr.LinkSeeds([["bo"], [7]], edge_type="buys"), check=False
+    )
     assert by_type(result[0]) == {"user": ["bo", "al"], "item": [7]}
     assert pa.table(result.renumber_map)["vertex"][2].as_py() == {"strings": None, "integers": 7}
     assert result.restore().equals(df)

@@ -92,7 +92,7 @@ def test_whole_ranges_in_any_library(dtype, engine):
         df, seeds = random_sample(rng, rows=12, layout=pick(rng, LAYOUTS), **ids)
         df = df.astype({"hop": pick(rng, INTEGER_DTYPES)})
         held = [df.convert_dtypes(), pa.Table.from_pandas(df), df.to_dict("series")][hold]
-        result = cr.renumber(held, seeds=seeds, order=order, engine=engine)
+        result = cr.renumber(held, seeds=seeds, order=order, engine=engine, check=False)
         assert_like_oracle(result, df, seeds, order=order)
 
 
@@ -104,8 +104,10 @@ def test_typed_and_disjoint_samples_in_any_holder(layout):
         df = df.drop(columns="weight").assign(seed=rng.integers(2, size=len(df)))
         seeds = {batch: {"user": [batch], "item": [30]} for batch in range(3)}
         options = {"seeds": seeds, "schema": SCHEMA, "disjoint": "seed", "order": pick(rng, ORDERS)}
-        clean = df.renumber(**options)
-        result = pd.DataFrame({c: holder(df[c].tolist()) for c in df}).renumber(**options)
+        clean = df.renumber(check=False, **options)
+        result = pd.DataFrame({c: holder(df[c].tolist()) for c in df}).renumber(
+            check=False, **options
+        )
         assert (result.src.tolist(), result.dst.tolist()) == (
             clean.src.tolist(),
             clean.dst.tolist(),

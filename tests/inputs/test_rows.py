@@ -18,7 +18,10 @@ KEY = {"batch_id": ["epoch", "batch_id"]}
 def test_hops_that_count_otherwise(hops, layout, engine):
     df, seeds = random_sample(np.random.default_rng(0), layout=layout)
     own = df.assign(hop=np.asarray(hops)[df["hop"]].astype("uint8" if min(hops) >= 0 else "int8"))
-    result, expected = own.renumber(seeds=seeds, hops=hops, engine=engine), df.renumber(seeds=seeds)
+    result, expected = (
+        own.renumber(seeds=seeds, hops=hops, engine=engine, check=False),
+        df.renumber(seeds=seeds, check=False),
+    )
     assert result.renumber_map.equals(expected.renumber_map)
     assert result.edges.equals(expected.edges.assign(hop=own["hop"]))
     assert result.restore().equals(own)
@@ -64,12 +67,12 @@ def test_a_batch_key_of_several_columns(layout, text, engine):
         )
     )
     listed = [(*keys[batch], vertex) for batch, ids in seeds.items() for vertex in ids]
-    expected = df.renumber(seeds={batch: ids for batch, ids in seeds.items() if ids})
+    expected = df.renumber(seeds={batch: ids for batch, ids in seeds.items() if ids}, check=False)
     for given in (
         {keys[batch]: ids for batch, ids in seeds.items() if ids},
         pd.DataFrame(listed, columns=["epoch", "batch_id", "vertex"]),
     ):
-        result = own.renumber(seeds=given, columns=KEY, engine=engine)
+        result = own.renumber(seeds=given, columns=KEY, engine=engine, check=False)
         assert result.batch_ids.tolist() == [keys[batch] for batch in expected.batch_ids]
         assert result.edges[["src", "dst"]].equals(expected.edges[["src", "dst"]])
         assert np.array_equal(result.batch(keys[0]).vertices, expected.batch(0).vertices)
@@ -112,8 +115,8 @@ def with_end_types(df, relation):
 def test_endpoint_types_in_columns_of_their_own(relation, engine):
     df, seeds = random_typed_sample(np.random.default_rng(1), layout="shuffled")
     own = with_end_types(df, relation)
-    result = own.renumber(seeds=seeds, schema=SCHEMA, engine=engine)
-    expected = df.renumber(seeds=seeds, schema=SCHEMA)
+    result = own.renumber(seeds=seeds, schema=SCHEMA, engine=engine, check=False)
+    expected = df.renumber(seeds=seeds, schema=SCHEMA, check=False)
     assert result.renumber_map.equals(expected.renumber_map)
     assert result.edges[["src", "dst"]].equals(expected.edges[["src", "dst"]])
     assert result.restore().equals(own)

@@ -52,7 +52,9 @@ def test_one_batch(hold):
 
 
 def test_one_batch_keeps_its_id():
-    assert maps(ONE_BATCH.assign(batch_id="b").renumber(seeds=range(2))) == {"b": [0, 1, 9, 4]}
+    assert maps(ONE_BATCH.assign(batch_id="b").renumber(seeds=range(2), check=False)) == {
+        "b": [0, 1, 9, 4]
+    }
 
 
 @pytest.mark.parametrize(
@@ -92,7 +94,7 @@ def test_an_unknown_batch_column_never_merges_the_batches(name, rows):
 
 def test_string_batch_ids():
     df = frame(batch_id=pd.Categorical(list("bbba"), list("zba")))
-    result = df.renumber(seeds={"c": [1], "b": [4], "": []})
+    result = df.renumber(seeds={"c": [1], "b": [4], "": []}, check=False)
     assert maps(result) == {"": [], "a": [7, 9], "b": [4, 9, 3, 1], "c": [1]}
     assert result.batch_ids.tolist() == ["", "a", "b", "c"]
 
@@ -100,14 +102,14 @@ def test_string_batch_ids():
 @pytest.mark.parametrize("seed", [-1, 256 + 9, 2**32 + 9, 2**63 + 9])
 def test_seeds_and_batches_beyond_the_columns_dtype_do_not_wrap(seed):
     df = ONE_BATCH.assign(batch_id=9).astype("uint8")
-    result = df.renumber(seeds={9: [seed], seed: [4]})
+    result = df.renumber(seeds={9: [seed], seed: [4]}, check=False)
     assert maps(result) == {9: [seed, 9, 4], seed: [4]}
     pd.testing.assert_frame_equal(result.restore(), df)
 
 
 def test_batches_of_two_dtypes_never_meet_as_floats():
     seeds = {2: np.array([2**62 + 1]), 5: np.array([2**63 + 1], "uint64")}
-    assert [ids[0] for ids in maps(frame().renumber(seeds=seeds)).values()] == [
+    assert [ids[0] for ids in maps(frame().renumber(seeds=seeds, check=False)).values()] == [
         2**62 + 1,
         2**63 + 1,
     ]
@@ -176,7 +178,7 @@ def test_typed_seeds(seeds):
 
 def test_type_names_win_over_column_names():
     schema = cr.Schema(["vertex", "batch"], ["vertex:buys:batch"])
-    (batch,) = TYPED.renumber(seeds={"vertex": [2], "batch": [3]}, schema=schema)
+    (batch,) = TYPED.renumber(seeds={"vertex": [2], "batch": [3]}, schema=schema, check=False)
     assert lists(batch.vertices) == {"vertex": [2, 1], "batch": [3, 1]}
 
 
@@ -261,7 +263,9 @@ def test_pairs_may_name_their_columns_like_the_edges():
     "edge_type", [0, "buys", ("user", "buys", "item"), ["user", "buys", "item"]]
 )
 def test_typed_link_seeds(edge_type):
-    (batch,) = TYPED.renumber(seeds=cr.LinkSeeds([[3], [4]], edge_type=edge_type), schema=SCHEMA)
+    (batch,) = TYPED.renumber(
+        seeds=cr.LinkSeeds([[3], [4]], edge_type=edge_type), schema=SCHEMA, check=False
+    )
     assert lists(batch.vertices) == {"user": [3, 1], "item": [4, 1]}
 
 
@@ -319,14 +323,16 @@ MASK = [False, False, True, False, False, False, True]
     ],
 )
 def test_a_mask_picks_its_positions(hold):
-    assert ONE_BATCH.renumber(seeds=hold(MASK)).vertices.tolist() == [2, 6, 9, 4]
+    assert ONE_BATCH.renumber(seeds=hold(MASK), check=False).vertices.tolist() == [2, 6, 9, 4]
 
 
 def test_masks_by_type():
-    (batch,) = TYPED.renumber(schema=SCHEMA, seeds={"user": np.array(MASK), "item": [5]})
+    (batch,) = TYPED.renumber(
+        schema=SCHEMA, seeds={"user": np.array(MASK), "item": [5]}, check=False
+    )
     assert lists(batch.vertices) == {"user": [2, 6, 1], "item": [5, 1]}
     ranged = cr.Schema(SCHEMA.node_types, SCHEMA.edge_types, type_offsets=[0, 4, 20])
-    (batch,) = TYPED.assign(dst=9).renumber(schema=ranged, seeds=MASK)
+    (batch,) = TYPED.assign(dst=9).renumber(schema=ranged, seeds=MASK, check=False)
     assert lists(batch.vertices) == {"user": [2, 1], "item": [6, 9]}
     with refused("a mask for one type is ambiguous"):
         TYPED.assign(dst=9).renumber(schema=ranged, seeds={"item": MASK})
@@ -362,7 +368,11 @@ def test_too_many_seeds_are_refused_before_they_are_read(seeds):
 
 @pytest.mark.parametrize("ids", [range(5, -9, -3), range(2**63 - 1, 2**63 + 2), range(3, 3)])
 def test_ranges(ids):
-    assert ONE_BATCH.assign(src=99).renumber(seeds=ids).vertices.tolist() == [*ids, 99, 4]
+    assert ONE_BATCH.assign(src=99).renumber(seeds=ids, check=False).vertices.tolist() == [
+        *ids,
+        99,
+        4,
+    ]
 
 
 EXTRAS = {"time": [30, 10, 20], "score": [1.0, 2.0, 3.0], "row": [2**60 + 1, None, 3]}
@@ -447,7 +457,7 @@ def test_pairs_of_batches_with_a_key_of_several_columns():
     df, columns = frame(epoch=1), {"batch_id": ["epoch", "batch_id"]}
     pairs = pd.DataFrame({"epoch": [1], "batch_id": [5], "src": [9], "dst": [7]})
     for given in (pairs, {(1, 5): [[9], [7]]}):
-        result = df.renumber(columns=columns, seeds=cr.LinkSeeds(given))
+        result = df.renumber(columns=columns, seeds=cr.LinkSeeds(given), check=False)
         assert maps(result) == {(1, 2): [9, 4, 3, 1], (1, 5): [9, 7]}
     with refused("'epoch' matches no column"):
         df.renumber(columns=columns, seeds=pairs.drop(columns="epoch"))

@@ -81,7 +81,7 @@ def test_shuffling_all_real_keys_gives_the_same_results(shared, read):
     rows = pd.DataFrame({"src": [80, 80, 72], "dst": [2, 17, 42], "edge_type": [4, 5, 2]})
     rng = np.random.default_rng(0)
     for _ in range(30):
-        batch = rows.renumber(schema=read(shuffled(config, rng)), seeds=[41])[0]
+        batch = rows.renumber(schema=read(shuffled(config, rng)), seeds=[41], check=False)[0]
         assert [(name, ids.tolist()) for name, ids in batch.vertices.items()] == [
             ("coupon", [41]),
             ("item", [2, 42]),

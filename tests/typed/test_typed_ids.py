@@ -39,14 +39,14 @@ def test_every_kind_of_id_follows_the_rule(schema, major, order, engine):
     keyed = {b: [key(n, v) for n in by_type for v in by_type[n]] for b, by_type in seeds.items()}
     options = {"major": major, "order": order}
     *ends, table, _ = oracle.renumber(
-        src, dst, df["hop"], df["batch_id"], keyed, type_of=lambda v: v[1], **options
+        src, dst, df["hop"], df["batch_id"], keyed, type_of=lambda v: v[1], check=False, **options
     )
     df = df.assign(src=[v for v, _ in src], dst=[v for v, _ in dst])
     seeds = {
         b: {name: [key(name, v)[0] for v in ids] for name, ids in by_type.items()}
         for b, by_type in seeds.items()
     }
-    result = df.renumber(schema=schema, seeds=seeds, engine=engine, **options)
+    result = df.renumber(schema=schema, seeds=seeds, engine=engine, check=False, **options)
     assert [result.src.tolist(), result.dst.tolist()] == ends
     assert map_rows(result, "batch_id", "vertex_type", "local_id", "vertex", "hop") == [
         (b, schema.node_types[kind], local, vertex, hop) for b, local, (vertex, kind), hop in table
