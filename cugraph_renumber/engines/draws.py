@@ -1,15 +1,29 @@
 """Counter-based random numbers, which every thread, worker and device computes alike.
 
-These are plain functions on wrapping 64-bit integers. Each engine compiles them for itself.
-Changing one changes the samples that docs/sampling.md promises.
+These are plain functions on wrapping 64-bit integers, like those of lists.py and weights.py. Each
+engine compiles them for itself, with `compiled`. Changing one changes the samples that
+docs/sampling.md promises.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cache
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 from numpy import uint64 as u64
+
+
+@cache
+def compiled(function: Callable[..., Any], compiler: Callable[..., Any]) -> Any:
+    """Return an engine's build of a plain function, which calls its builds of other plain ones."""
+    scope = dict(function.__globals__)
+    for name in function.__code__.co_names:
+        if isinstance(scope.get(name), FunctionType):
+            scope[name] = compiled(scope[name], compiler)
+    return compiler(FunctionType(function.__code__, scope))
 
 
 def batch_keys(key: int, first: int, last: int) -> np.ndarray:

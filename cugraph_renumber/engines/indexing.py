@@ -1,65 +1,144 @@
-"""Building a graph's index from checked, dense vertex IDs."""
+"""Building a graph's index from checked, dense vertex IDs, on the side where they are."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec
 
 import numpy as np
-from numba import uint64 as u64
-from numpy import ndarray
 
-from cugraph_renumber.core.arrays import Array, HostArray, module_of, offsets_of, on_device
-from cugraph_renumber.engines.cpu.compiling import frozen, kernel
-from cugraph_renumber.engines.cpu.intrinsics import prefetch_far, prefetch_near
-from cugraph_renumber.engines.cpu.threads import in_shares, threads_for
+from cugraph_renumber.core import runtime
+from cugraph_renumber.core.arrays import (
+    Array,
+    HostArray,
+    count_values,
+    module_of,
+    move,
+    offsets_of,
+    on_device,
+    to_host,
+)
+from cugraph_renumber.engines.cpu import index_kernels
 from cugraph_renumber.engines.minibatches import Index, Layout
 
-WEIGHT_UNITS = 2.0**62  # what the weights of a list add up to
+VERTICES_PER_EDGE = 4  # an edge type with more possible majors than this for each edge is sparse
+FEW_EDGES = 2**16  # NumPy sorts so many in a few milliseconds, and no kernel need be compiled
+Arguments = ParamSpec("Arguments")
+
+
+def _without_scratch(step: Callable[Arguments, Index]) -> Callable[Arguments, Index]:
+    """Sorting on the device takes several times the index, which CuPy's pool would keep."""
+
+    @wraps(step)
+    def run(*args: Arguments.args, **options: Arguments.kwargs) -> Index:
+        given = (a.minors if isinstance(a, Index) else a for a in (*args, *options.values()))
+        if not any(hasattr(array, "dtype") and on_device(array) for array in given):
+            return step(*args, **options)
+        return Index(*runtime.without_scratch(lambda: step(*args, **options)))
+
+    return run
 
 
 def layout_of(sizes: HostArray, major_types: HostArray, minor_types: HostArray) -> Layout:
-    sizes, *ends = (np.array(part, np.int64) for part in (sizes, major_types, minor_types))
-    return Layout(sizes, ends[0], ends[1], offsets_of(sizes[ends[0]]))
+    return Layout(*(np.array(part, np.int64) for part in (sizes, major_types, minor_types)))
 
 
+@_without_scratch
 def build_index(layout: Layout, majors: Array, minors: Array, edge_type: Array | None) -> Index:
-    """Group the edges into lists, where the arrays are. None stands for edge type 0."""
-    xp, count = module_of(majors), int(layout.first_lists[-1])
-    dtype = np.int32 if max(len(majors), int(layout.sizes.max())) < 2**31 else np.int64
-    lists = majors
-    if edge_type is not None and len(layout.major_types) > 1:
-        lists = xp.asarray(layout.first_lists)[edge_type] + majors
-    group = _group_on_device if on_device(majors) else _group_on_host
-    return Index(layout, *group(lists, minors, count, dtype))
-
-
-def with_times(index: Index, times: HostArray, timed: HostArray) -> Index:
-    """Order each list by these int64 times of the input rows, in place. Ties keep their order."""
-    narrow = len(times) == 0 or -(2**31) <= times.min() <= times.max() < 2**31
-    times = times.astype(np.int32 if narrow else np.int64)
-    positions = index.positions
-    if positions is None:
-        positions = np.arange(len(times), dtype=index.minors.dtype)
+    """Group the edges into lists. None stands for edge type 0."""
+    xp, sizes = module_of(majors), layout.sizes[layout.major_types]
+    dtype = np.int32 if max(len(majors), int(layout.sizes.max(initial=0))) < 2**31 else np.int64
+    if len(sizes) == 1 or edge_type is None:
+        edge_type, edges = None, len(majors) * (np.arange(len(sizes)) == 0)
     else:
-        times = times[positions]
-    moved = in_shares(
-        lambda a, b: _sort_by_time(index.offsets[a : b + 1], times, positions, index.minors),
-        len(index.offsets) - 1,
-        threads_for(len(times), None),
+        edges = to_host(count_values(edge_type, len(sizes)))
+    # Each sparse type is one list at first, so that none ever has an offset for every vertex.
+    sparse = edges * VERTICES_PER_EDGE < sizes
+    first_lists = offsets_of(np.where(sparse, 1, sizes))
+    group = _group_by_sorting if _sorts(majors) else index_kernels.group
+    offsets, placed, positions = group(
+        _lists_of(majors, edge_type, first_lists, sparse), minors, int(first_lists[-1]), dtype
     )
-    positions = positions if any(moved) else index.positions
-    return index._replace(positions=positions, times=times, timed=timed)
+    index = Index(layout, first_lists, offsets, xp.empty(0, dtype=dtype), placed, positions)
+    return _split_sparse(index, sparse, offsets_of(edges), majors) if sparse.any() else index
 
 
-def with_weights(index: Index, weights: HostArray) -> Index:
+@_without_scratch
+def with_times(index: Index, times: Array, timed: HostArray) -> Index:
+    """Order each list by these int64 times of the input rows. Ties keep their order.
+
+    It changes the index in place, which must not have weights yet.
+    """
+    xp = module_of(index.minors)
+    narrow = len(times) == 0 or -(2**31) <= int(times.min()) <= int(times.max()) < 2**31
+    times = move(times.astype(np.int32 if narrow else np.int64, copy=False), xp)
+    times = times.copy() if index.positions is None else times[index.positions]
+    positions = _positions_of(index)
+    sort = _sort_by_time if _sorts(times) else index_kernels.sort_by_time
+    moved = sort(index.offsets, times, positions, index.minors)
+    positions = positions if moved else index.positions
+    return index._replace(positions=positions, times=times, timed=np.array(timed, bool))
+
+
+@_without_scratch
+def with_weights(index: Index, weights: Array) -> Index:
     """Add the input rows' weights, which are finite and not negative."""
-    placed = weights if index.positions is None else weights[index.positions]
-    sums = np.empty(len(weights), np.uint64)
-    _running_sums(index.offsets, frozen(placed.astype(np.float64, copy=False)), sums)
-    return index._replace(weights=sums)
+    if not on_device(weights) and weights.dtype.itemsize > 8:
+        weights = weights.astype(np.float64)  # a device has no long double
+    weights = move(weights, module_of(index.minors))
+    placed = weights.copy() if index.positions is None else weights[index.positions]
+    placed = placed.astype(np.float64, copy=False).view(np.int64)
+    placed &= 2**63 - 1  # the sign of -0.0
+    if on_device(placed):
+        from cugraph_renumber.engines.cuda.index_kernels import running_sums  # imports numba-cuda
+
+        return index._replace(weights=placed, sums=running_sums(index.offsets, placed))
+    return index._replace(weights=placed, sums=index_kernels.running_sums(index.offsets, placed))
 
 
-def _group_on_device(
+def list_edges(index: Index, edge_type: int) -> tuple[Array, Array, Array]:
+    """Return the majors, minors and input rows of one type's edges, in the order of the index."""
+    xp, dtype = module_of(index.minors), index.minors.dtype
+    first, last = index.first_lists[edge_type : edge_type + 2].tolist()
+    offsets = index.offsets[first : last + 1]
+    start, stop = int(offsets[0]), int(offsets[-1])
+    places = xp.arange(start, stop, dtype=dtype)
+    if on_device(offsets):
+        majors = xp.searchsorted(offsets[1:], places, side="right").astype(dtype)
+    else:
+        majors = np.arange(last - first, dtype=dtype).repeat(np.diff(offsets))
+    if index.sparse_lists[edge_type] >= 0:
+        majors = index.majors[int(index.first_majors[edge_type]) :][majors]
+    rows = places if index.positions is None else index.positions[start:stop]
+    return majors, index.minors[start:stop], rows
+
+
+def _sorts(column: Array) -> bool:
+    """Say whether to use the array library's sort in place of the CPU's kernels."""
+    return on_device(column) or len(column) <= FEW_EDGES
+
+
+def _positions_of(index: Index) -> Array:
+    if index.positions is not None:
+        return index.positions
+    return module_of(index.minors).arange(len(index.minors), dtype=index.minors.dtype)
+
+
+def _lists_of(
+    majors: Array, edge_type: Array | None, first_lists: HostArray, sparse: HostArray
+) -> Array:
+    xp = module_of(majors)
+    if edge_type is None:
+        return xp.zeros(len(majors), dtype=np.int32) if sparse[:1].any() else majors
+    lists = majors.astype(np.int32 if first_lists[-1] < 2**31 else np.int64)
+    if sparse.any():
+        lists *= xp.asarray(~sparse)[edge_type]
+    lists += xp.asarray(first_lists.astype(lists.dtype))[edge_type]
+    return lists
+
+
+def _group_by_sorting(
     lists: Array, minors: Array, count: int, dtype: type
 ) -> tuple[Array, Array, Array | None]:
     xp, positions = module_of(lists), None
@@ -71,123 +150,43 @@ def _group_on_device(
     return offsets.astype(dtype), minors, positions
 
 
-def _group_on_host(
-    lists: ndarray, minors: ndarray, count: int, dtype: Any
-) -> tuple[ndarray, ndarray, ndarray | None]:
-    """A counting sort, unless the edges are grouped already."""
-    lists, minors = frozen(lists), frozen(minors)
-    offsets, placed = np.empty(count + 1, dtype), np.empty(len(lists), dtype)
-    threads = threads_for(len(lists), None)
-    if all(
-        in_shares(
-            lambda a, b: _copy_sorted(lists, minors, a, b, offsets, placed), len(lists), threads
-        )
-    ):
-        offsets[lists[-1] + 1 if len(lists) else 0 :] = len(lists)
-        return offsets, placed, None
-    # Each thread takes a share of the rows, and writes after the earlier threads in every list.
-    threads = min(threads, max(len(lists) // (2 * count), 1))
-    cursors = np.zeros((threads, count), dtype)
-    cuts = [len(lists) * share // threads for share in range(threads + 1)]
-    in_shares(lambda t, _: _count(lists[cuts[t] : cuts[t + 1]], cursors[t]), threads, threads)
-    _start_cursors(cursors, offsets)
-    positions = np.empty(len(lists), dtype)
-    in_shares(
-        lambda t, _: _scatter(lists, minors, cuts[t], cuts[t + 1], cursors[t], placed, positions),
-        threads,
-        threads,
+def _split_sparse(index: Index, sparse: HostArray, first_edges: HostArray, majors: Array) -> Index:
+    """Cut the one list of each sparse type into a list for each of its majors."""
+    xp, dtype = module_of(majors), index.minors.dtype
+    positions, moved = _positions_of(index), index.positions is not None
+    starts, named = [], [index.majors]
+    for edge_type, is_sparse in enumerate(sparse):
+        first, last = first_edges[edge_type : edge_type + 2].tolist()
+        if not is_sparse:
+            starts.append(index.offsets[slice(*index.first_lists[edge_type : edge_type + 2])])
+            continue
+        own = majors[positions[first:last]].astype(dtype, copy=False)
+        if (own[1:] < own[:-1]).any():
+            order, moved = xp.argsort(own, kind="stable"), True
+            for column in (own, positions[first:last], index.minors[first:last]):
+                column[:] = column[order]
+        is_first = xp.ones(len(own), dtype=bool)
+        is_first[1:] = own[1:] != own[:-1]
+        heads = xp.flatnonzero(is_first)
+        starts.append((heads + first).astype(dtype))
+        named.append(own[heads])
+    return index._replace(
+        first_lists=offsets_of(np.array([len(own) for own in starts])),
+        offsets=xp.concatenate([*starts, index.offsets[-1:]]),
+        majors=xp.concatenate(named),
+        positions=positions if moved else None,
     )
-    return offsets, placed, positions
 
 
-@kernel
-def _copy_sorted(
-    lists: ndarray, minors: ndarray, start: int, stop: int, offsets: ndarray, placed: ndarray
-) -> bool:
-    """Write the minors of some rows, and the offsets that fall among them, while lists ascend."""
-    before = lists[start - 1] if start else -1
-    for row in range(u64(start), u64(stop)):
-        if lists[row] != before:
-            if lists[row] < before:
-                return False
-            for own in range(before, lists[row]):
-                offsets[own + 1] = row
-            before = lists[row]
-        placed[row] = minors[row]
+def _sort_by_time(offsets: Array, times: Array, positions: Array, minors: Array) -> bool:
+    """Order each list by time, in place, and say whether anything moved."""
+    xp = module_of(times)
+    lists = xp.searchsorted(offsets, xp.arange(len(times), dtype=offsets.dtype), side="right")
+    if not ((times[1:] < times[:-1]) & (lists[1:] == lists[:-1])).any():
+        return False
+    order = xp.argsort(times, kind="stable")
+    lists = lists[order]
+    order = order[xp.argsort(lists, kind="stable")]
+    for column in (times, positions, minors):
+        column[:] = column[order]
     return True
-
-
-@kernel
-def _count(lists: ndarray, counts: ndarray) -> None:
-    for row in range(len(lists)):
-        prefetch_far(counts, u64(lists[min(row + 64, len(lists) - 1)]))
-        counts[u64(lists[row])] += 1
-
-
-@kernel
-def _start_cursors(cursors: ndarray, offsets: ndarray) -> None:
-    """Turn each thread's count for each list into the place where it starts to write."""
-    place = offsets[0] = 0
-    for own in range(cursors.shape[1]):
-        for thread in range(len(cursors)):
-            cursors[thread, own], place = place, place + cursors[thread, own]
-        offsets[own + 1] = place
-
-
-@kernel
-def _scatter(
-    lists: ndarray,
-    minors: ndarray,
-    start: int,
-    stop: int,
-    cursors: ndarray,
-    placed: ndarray,
-    positions: ndarray,
-) -> None:
-    for row in range(start, stop):
-        prefetch_near(cursors, u64(lists[min(row + 64, stop - 1)]))
-        later = u64(cursors[u64(lists[min(row + 32, stop - 1)])])
-        prefetch_far(placed, later)
-        prefetch_far(positions, later)
-        place = u64(cursors[u64(lists[row])])
-        cursors[u64(lists[row])] += 1
-        placed[place], positions[place] = minors[row], row
-
-
-@kernel
-def _sort_by_time(offsets: ndarray, times: ndarray, positions: ndarray, minors: ndarray) -> bool:
-    """Shell-sort each list by (time, position), which needs no scratch. Say if anything moved."""
-    moved = False
-    for own in range(len(offsets) - 1):
-        start, stop, gap = offsets[own], offsets[own + 1], 1
-        while 9 * gap < stop - start:
-            gap = 3 * gap + 1
-        while gap:
-            for place in range(start + gap, stop):
-                time, position, minor, at = times[place], positions[place], minors[place], place
-                while at - gap >= start and (times[at - gap], positions[at - gap]) > (
-                    time,
-                    position,
-                ):
-                    times[at], positions[at] = times[at - gap], positions[at - gap]
-                    minors[at], at, moved = minors[at - gap], at - gap, True
-                times[at], positions[at], minors[at] = time, position, minor
-            gap //= 3
-    return moved
-
-
-@kernel
-def _running_sums(offsets: ndarray, weights: ndarray, sums: ndarray) -> None:
-    """Integer sums let a draw step over taken edges exactly. Only a zero weight has no unit."""
-    for own in range(len(offsets) - 1):
-        places = range(offsets[own], offsets[own + 1])
-        largest = total = 0.0
-        for place in places:
-            largest = max(largest, weights[place])
-        for place in places:
-            total += weights[place] / largest
-        running = u64(0)
-        for place in places:
-            if weights[place] > 0:
-                running += max(u64(weights[place] / largest / total * WEIGHT_UNITS), u64(1))
-            sums[place] = running

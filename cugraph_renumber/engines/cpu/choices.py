@@ -1,4 +1,8 @@
-"""Which places of its list each major takes, on the CPU. All integers here are uint64."""
+"""Which places of its list each major takes, on the CPU.
+
+Each `choose_*` writes the rows' majors, from local ID `first` on, and their places in `out.edges`.
+It returns the next row.
+"""
 
 from __future__ import annotations
 
@@ -8,117 +12,94 @@ from numba import int64 as i64
 from numba import uint64 as u64
 from numpy import ndarray
 
-from cugraph_renumber.engines import draws
+from cugraph_renumber.engines import draws, lists, weights
 from cugraph_renumber.engines.cpu.compiling import helper
 from cugraph_renumber.engines.cpu.intrinsics import prefetch_far, select
+from cugraph_renumber.engines.weights import WeightedList
 
 ZERO: int = u64(0)
 ONE: int = u64(1)
 WORD: int = u64(64)
-draw = helper(draws.draw)
+draw, draw_distinct, draw_one, draw_several, take_positive = (
+    draws.compiled(function, helper)
+    for function in (
+        draws.draw,
+        lists.draw_distinct,
+        weights.draw_one,
+        weights.draw_several,
+        weights.take_positive,
+    )
+)
 
 
 @helper
-def choose(
+def choose_uniformly(
     rule: Any, first: int, starts: ndarray, degrees: ndarray, out: Any, first_row: int
 ) -> int:
-    """Write the rows' majors, from local ID `first` on, and their places. Return the next row."""
-    stream, fanout, replace, weights, marks = rule
+    """All integers here are uint64, which spares Numba's check for negative indices."""
+    stream, fanout, replace, marks = rule
     places, row, most = out.edges, u64(first_row), u64(fanout)  # -1 becomes huge
-    weighted, replace = len(weights) > 0 and fanout > 0, replace and fanout > 0
     for i in range(u64(len(degrees))):
         major, start, degree = u64(first) + i, u64(starts[i]), u64(degrees[i])
-        taken = most if replace and degree else min(degree, most)
-        own = places[row : row + taken]
-        if weighted:
-            later = min(i + u64(16), u64(len(degrees) - 1))
-            prefetch_far(weights, u64(starts[later]))
-            prefetch_far(weights, u64(starts[later] + degrees[later] - 1))
-            taken = _by_weight(stream, major, weights[start : start + degree], replace, own)
-        elif replace:
+        taken = most if degree > most or (replace and degree != ZERO) else degree
+        if replace:
             for step in range(taken):
-                own[step] = draw(stream, major, step, degree)
+                places[row + step] = draw(stream, major, step, degree)
         elif taken == degree:
             for step in range(taken):
-                own[step] = step
-        elif degree <= WORD:
-            _floyd_in_a_word(stream, major, degree, own)
+                places[row + step] = step
+        elif degree <= WORD:  # Floyd's algorithm, with a bit for each place in one word
+            seen = ZERO
+            for step in range(taken):
+                last = degree - taken + step
+                pick = draw(stream, major, step, last + ONE)
+                pick = select(seen >> pick & ONE != ZERO, last, pick)
+                seen |= ONE << pick
+                places[row + step] = pick
+        elif degree <= WORD * u64(len(marks)):  # or in `marks`, which is left clear
+            for step in range(taken):
+                last = degree - taken + step
+                pick = draw(stream, major, step, last + ONE)
+                pick = select(u64(marks[pick // WORD]) >> pick % WORD & ONE != ZERO, last, pick)
+                marks[pick // WORD] |= i64(ONE << pick % WORD)
+                places[row + step] = pick
+            for step in range(taken):
+                marks[u64(places[row + step]) // WORD] = 0
         else:
-            _floyd(stream, major, degree, marks, own)
+            draw_distinct(stream, major, i64(degree), fanout, places, i64(row), marks, 0)
         for step in range(taken):
-            own[step] += i64(start)
+            places[row + step] += i64(start)
             out.majors[row + step] = major
         row += taken
     return i64(row)
 
 
 @helper
-def _floyd_in_a_word(stream: int, major: int, degree: int, out: ndarray) -> None:
-    seen, taken = ZERO, u64(len(out))
-    for step in range(taken):
-        last = degree - taken + step
-        pick = draw(stream, major, step, last + ONE)
-        pick = select(seen >> pick & ONE != ZERO, last, pick)
-        seen |= ONE << pick
-        out[step] = pick
-
-
-@helper
-def _floyd(stream: int, major: int, degree: int, marks: ndarray, out: ndarray) -> None:
-    """`marks` has a bit for each place, and is left clear."""
-    taken = u64(len(out))
-    for step in range(taken):
-        last = degree - taken + step
-        pick = draw(stream, major, step, last + ONE)
-        pick = select(marks[pick // WORD] >> pick % WORD & ONE != ZERO, last, pick)
-        marks[pick // WORD] |= ONE << pick % WORD
-        out[step] = pick
-    for pick in out:
-        marks[u64(pick) // WORD] = ZERO
-
-
-@helper
-def _by_weight(stream: int, major: int, sums: ndarray, replace: bool, out: ndarray) -> int:
-    """Draw places one by one, in proportion to the weights that are left. Return how many.
-
-    Without replacement `out` is kept ascending, so that a point on the line of the remaining
-    weights can step over those of the places already taken.
-    """
-    if len(out) == len(sums) and not replace:
-        return _all_with_weight(sums, out)
-    left = sums[-1] if len(sums) else ZERO
-    for step in range(u64(len(out))):
-        if left == ZERO:
-            return step
-        high = draw(stream, major, step + step, u64(2**32))
-        low = draw(stream, major, step + step + ONE, u64(2**21))
-        point = min(u64((high << u64(21) | low) * 2.0**-53 * left), left - ONE)
-        at = step if replace else ZERO
-        while at < step and point >= _sum_before(sums, u64(out[at])):
-            point += sums[out[at]] - _sum_before(sums, u64(out[at]))
-            at += ONE
-        pick, span = ZERO, u64(len(sums))
-        while span:
-            half = span >> ONE
-            pick += select(sums[pick + half] <= point, span - half, ZERO)
-            span = half
-        for later in range(i64(step), i64(at), -1):
-            out[later] = out[later - 1]
-        out[at] = pick
-        if not replace:
-            left -= sums[pick] - _sum_before(sums, pick)
-    return u64(len(out))
-
-
-@helper
-def _all_with_weight(sums: ndarray, out: ndarray) -> int:
-    taken = ZERO
-    for place in range(u64(len(sums))):
-        out[taken] = place
-        taken += u64(sums[place] > _sum_before(sums, place))
-    return taken
-
-
-@helper
-def _sum_before(sums: ndarray, place: int) -> int:
-    return sums[place - ONE] if place else ZERO
+def choose_by_weight(
+    rule: Any, weighing: Any, first: int, starts: ndarray, degrees: ndarray, out: Any, row: int
+) -> int:
+    stream, fanout, replace, spare = rule
+    (own_weights, sums), places = weighing, out.edges
+    for i in range(len(degrees)):
+        later = min(i + 8, len(degrees) - 1)
+        if replace or degrees[later] > fanout:
+            for eighth in range(9):  # the first steps of every bisection
+                prefetch_far(sums, u64(starts[later] + (eighth * (degrees[later] - 1) >> 3)))
+        else:
+            prefetch_far(own_weights, u64(starts[later]))
+            prefetch_far(own_weights, u64(starts[later] + degrees[later] - 1))
+        start, degree = starts[i], degrees[i]
+        edges = WeightedList(own_weights, sums, start, degree, stream, first + i)
+        if replace:
+            taken = fanout if degree and sums[start + degree - 1] else 0
+            for step in range(taken):
+                places[u64(row + step)] = draw_one(edges, step)
+        elif degree <= fanout:
+            taken = take_positive(edges, places, row)
+        else:
+            taken = draw_several(edges, fanout, places, row, spare, 0)
+        for at in range(u64(row), u64(row + taken)):
+            places[at] += start
+            out.majors[at] = first + i
+        row += taken
+    return row

@@ -11,19 +11,21 @@ from cugraph_renumber.core.arrays import offsets_of
 from cugraph_renumber.engines.cpu import hash_tables
 from cugraph_renumber.engines.cpu.compiling import frozen
 from cugraph_renumber.engines.cpu.expansion import (
-    BatchArrays,
-    Lists,
+    IndexArrays,
+    RequestArrays,
+    SampledArrays,
     SamplingScratch,
-    Task,
     sample_batches,
 )
 from cugraph_renumber.engines.cpu.threads import in_shares, threads_for
-from cugraph_renumber.engines.minibatches import Index, Minibatches, Request
+from cugraph_renumber.engines.lists import SPARE_WORDS
+from cugraph_renumber.engines.minibatches import Index, Minibatches, Request, vertex_bits
 
 LEAST_ROOM = 4096  # rows and seeds of a batch
-CHUNK = 2**22  # rows that a kernel call may write, unless one batch has more
+ROWS_PER_CALL = 2**22  # rows that a kernel call may write, unless one batch has more
 DIRECT_SPREAD = 8  # a direct table may have this many entries for each row of room
 BUCKET_LOAD = 3  # keys for each bucket of 5, if every row finds a new vertex
+LEAST_SPARE = 2**14  # words, whose bits serve uniform draws from a list of a million edges
 ROWS_PER_SEED = 50  # a guess, for choosing a number of threads
 
 
@@ -32,20 +34,21 @@ class CpuSampler:
 
     def __init__(self, index: Index) -> None:
         layout, first_keys = index.layout, offsets_of(index.layout.sizes)
-        self._vertices = int(first_keys[-1])
-        self._lists = Lists(
+        self._layout, self._vertices = layout, int(first_keys[-1])
+        self._index = IndexArrays(
             frozen(index.offsets),
+            frozen(index.majors),
             frozen(index.minors),
             _or_empty(index.positions, index.minors.dtype),
-            _or_empty(index.times, np.int32),
-            _or_empty(index.weights, np.uint64),
-            _or_empty(index.timed, np.bool_),
-            frozen(layout.first_lists),
+            frozen(index.first_lists),
+            index.sparse_lists,
+            index.first_majors,
             frozen(layout.major_types),
             frozen(layout.minor_types),
             first_keys,
-            self._vertices.bit_length(),
         )
+        self._timing = _pair(index.times, index.timed)
+        self._weighing = _pair(index.weights, index.sums)
         self._spare: dict[bool, list[SamplingScratch]] = {False: [], True: []}  # by `disjoint`
 
     def sample(self, request: Request, threads: int | None = None) -> Minibatches:
@@ -53,25 +56,26 @@ class CpuSampler:
         edge_counts = np.empty((batches, hops, edge_types), np.int64)
         vertex_counts = np.empty((batches, types, hops + 1), np.int64)
         vertex_counts[:, :, 0] = request.seed_counts
-        task = Task(
+        asked = RequestArrays(
             frozen(request.seeds),
             offsets_of(request.seed_counts.sum(axis=1)),
             _or_empty(request.times, np.int64),
             frozen(request.fanouts),
             frozen(request.keys),
             bool(request.replace),
-            request.carry_over,
-            request.disjoint,
-            request.latest,
+            bool(request.carry_over),
+            bool(request.disjoint),
+            bool(request.latest),
+            vertex_bits(self._layout, request),
             edge_counts,
             vertex_counts,
         )
         threads = max(min(threads_for(ROWS_PER_SEED * len(request.seeds), threads), batches), 1)
-        shares = in_shares(lambda *ends: list(self._chunks(task, *ends)), batches, threads)
+        shares = in_shares(lambda *ends: list(self._chunks(asked, *ends)), batches, threads)
         chunks = [chunk for share in shares for chunk in share]
         limits.check_rows(sum(len(chunk.edges) for chunk in chunks))
         out = (
-            BatchArrays(*map(np.concatenate, zip(*chunks, strict=True)))
+            SampledArrays(*map(np.concatenate, zip(*chunks, strict=True)))
             if chunks[1:]
             else chunks[0]
         )
@@ -80,23 +84,24 @@ class CpuSampler:
             out.majors, out.minors, out.edges, out.vertices, edge_counts, vertex_counts, subgraphs
         )
 
-    def _chunks(self, task: Task, first: int, last: int) -> Iterator[BatchArrays]:
+    def _chunks(self, asked: RequestArrays, first: int, last: int) -> Iterator[SampledArrays]:
         """Yield these batches' arrays, in one chunk or more. A batch without room starts again."""
-        spare, total = self._spare[task.disjoint], 0
+        spare, total = self._spare[asked.disjoint], 0
+        timing = self._timing if len(asked.times) else None
         try:
             scratch = spare.pop()
         except IndexError:
-            scratch = self._allocate(LEAST_ROOM, task.disjoint)
+            scratch = self._allocate(LEAST_ROOM, asked.disjoint)
         while True:
             room = len(scratch.starts)
-            size = max(room, min(room * (last - first), CHUNK))
-            lengths = (size, size, size, size, size * task.disjoint)
-            out = BatchArrays(*(np.empty(length, np.int64) for length in lengths))
+            size = max(room, min(room * (last - first), ROWS_PER_CALL))
+            lengths = (size, size, size, size, size * asked.disjoint)
+            out = SampledArrays(*(np.empty(length, np.int64) for length in lengths))
             reached, needed, rows, vertices = sample_batches(
-                self._lists, task, scratch, out, first, last
+                self._index, timing, self._weighing, asked, scratch, out, first, last
             )
             if reached > first or reached == last:
-                used = (rows, rows, rows, vertices, vertices * task.disjoint)
+                used = (rows, rows, rows, vertices, vertices * asked.disjoint)
                 for array, length in zip(out, used, strict=True):
                     array.resize(length, refcheck=False)  # gives the spare end back
                 limits.check_rows(total := total + rows)
@@ -106,11 +111,11 @@ class CpuSampler:
                 return
             if needed > room:
                 limits.check_batch(reached, needed)
-                scratch = self._allocate(needed + needed // 4, task.disjoint)
+                scratch = self._allocate(needed + needed // 4, asked.disjoint)
             first = reached
 
     def _allocate(self, room: int, disjoint: bool) -> SamplingScratch:
-        types = len(self._lists.first_keys) - 1
+        types = len(self._index.first_keys) - 1
         direct = not disjoint and self._vertices <= min(DIRECT_SPREAD * room, 2**32)
         buckets = 0 if direct else room // BUCKET_LOAD
         return SamplingScratch(
@@ -124,10 +129,14 @@ class CpuSampler:
             ),
             buckets=buckets,
             numbered=np.zeros(1, np.int64),
-            keys=np.empty(hash_tables.BLOCK, np.int64),
-            homes=np.zeros(hash_tables.BLOCK + hash_tables.FAR, np.uint32),
-            marks=np.zeros(len(self._lists.minors) // 64 + 1, np.uint64),
+            keys=np.empty(hash_tables.CHUNK, np.int64),
+            homes=np.zeros(hash_tables.CHUNK + hash_tables.FAR, np.uint32),
+            spare=np.zeros(max(SPARE_WORDS * room, LEAST_SPARE), np.int64),
         )
+
+
+def _pair(one: np.ndarray | None, other: np.ndarray | None) -> tuple[np.ndarray, ...] | None:
+    return None if one is None or other is None else (frozen(one), frozen(other))
 
 
 def _or_empty(array: np.ndarray | None, dtype: np.typing.DTypeLike) -> np.ndarray:

@@ -1,4 +1,6 @@
-"""The CPU sampler and the index, against the contract in plain Python."""
+"""The CPU sampler, against the contract in plain Python."""
+
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -6,72 +8,95 @@ import pytest
 import cugraph_renumber as cr
 from cugraph_renumber.engines.cpu import cpu_sampler, expansion, threads
 from cugraph_renumber.engines.cpu.cpu_sampler import CpuSampler
-from cugraph_renumber.engines.indexing import build_index, layout_of, with_times
+from cugraph_renumber.engines.draws import batch_keys
+from cugraph_renumber.engines.indexing import layout_of
+from cugraph_renumber.engines.minibatches import Index, Request
 from tests.engines.sampling import reference
-from tests.engines.sampling.reference import assert_same, random_case
-
-OPTIONS = [{}, {"replace": True}, {"carry_over": True}, {"disjoint": True}]
+from tests.engines.sampling.reference import OPTIONS, Edges, assert_same, hub, random_case
 
 
-@pytest.mark.parametrize("options", OPTIONS, ids=str)
+@pytest.mark.parametrize("options", OPTIONS)
 @pytest.mark.parametrize("typed", [False, True])
 def test_random_cases(typed, options):
     for seed in range(12):
-        index, request = random_case(seed, typed=typed, **options)
-        sampler, expected = CpuSampler(index), reference.sample(index, request)
+        edges, request = random_case(seed, typed=typed, **OPTIONS[options])
+        sampler, expected = CpuSampler(edges.indexed()), reference.sample(edges, request)
         for _ in range(2):  # the second time with used tables
             assert_same(sampler.sample(request), expected)
 
 
-@pytest.mark.parametrize("latest", [False, True])
-def test_times(latest):
-    for seed in range(12):
-        index, request = random_case(seed, typed=True, disjoint=True, latest=latest)
-        rng = np.random.default_rng(seed)
-        index = with_times(index, rng.integers(0, 9, len(index.minors)), rng.random(4) < 0.7)
-        request = request._replace(times=rng.integers(-1, 10, len(request.seeds)))
-        assert_same(CpuSampler(index).sample(request), reference.sample(index, request))
+def test_an_index_and_times_of_int64():
+    for seed in range(8):
+        edges, request = random_case(seed, typed=True, dtype=np.int64, timed=True, weighted=True)
+        index = edges.indexed()
+        assert index.minors.dtype == index.times.dtype == np.int64
+        assert_same(CpuSampler(index).sample(request), reference.sample(edges, request))
 
 
 @pytest.mark.parametrize("spread", [0, 10**6], ids=["hashed", "direct"])
 def test_growing_room_and_threads_change_nothing(monkeypatch, spread):
     monkeypatch.setattr(threads, "ROWS_PER_THREAD", 1)
-    for name, value in {"LEAST_ROOM": 3, "CHUNK": 50, "DIRECT_SPREAD": spread}.items():
+    settings = {"LEAST_ROOM": 3, "LEAST_SPARE": 1, "ROWS_PER_CALL": 50, "DIRECT_SPREAD": spread}
+    for name, value in settings.items():
         monkeypatch.setattr(cpu_sampler, name, value)
     for seed in range(12):
-        index, request = random_case(seed, typed=True)
-        assert_same(
-            CpuSampler(index).sample(request, 1 + seed % 3), reference.sample(index, request)
-        )
+        edges, request = random_case(seed, typed=True, weighted=seed > 7)
+        ours = CpuSampler(edges.indexed()).sample(request, 1 + seed % 3)
+        assert_same(ours, reference.sample(edges, request))
+
+
+def test_a_list_with_more_places_than_the_scratch_has_bits(monkeypatch):
+    monkeypatch.setattr(cpu_sampler, "LEAST_ROOM", 3)
+    monkeypatch.setattr(cpu_sampler, "LEAST_SPARE", 1)
+    edges, request = hub(np.ones(60_000), 200)
+    edges = edges._replace(weights=None)
+    sampler = CpuSampler(edges.indexed())
+    for key in range(8):  # some of these draw a place twice
+        request = request._replace(keys=batch_keys(key, 0, 1))
+        assert_same(sampler.sample(request), reference.sample(edges, request))
+    (scratch,) = sampler._spare[False]
+    assert 64 * len(scratch.spare) < 60_000
+    assert not scratch.spare.any()
 
 
 def test_stamps_start_again_before_they_overflow():
-    index, request = random_case(1, typed=True)
-    sampler = CpuSampler(index)
+    edges, request = random_case(1, typed=True)
+    sampler = CpuSampler(edges.indexed())
     expected = sampler.sample(request)
     sampler._spare[False][0].numbered[0] = expansion.MAX_STAMP - 3
     assert_same(sampler.sample(request), expected)
 
 
+@pytest.mark.parametrize("hops", [0, 2])
+def test_a_graph_without_edge_types(hops):
+    edges = Edges(layout_of([3, 2], [], []), *np.empty((3, 0), int))
+    fanouts = np.empty((hops, 0), int)
+    request = Request(np.array([2, 1]), np.array([[1, 1]]), fanouts, batch_keys(0, 0, 1))
+    assert_same(CpuSampler(edges.indexed()).sample(request), reference.sample(edges, request))
+
+
+def test_sampling_allocates_nothing_in_proportion_to_the_graph():
+    edges, request = hub(np.ones(2), 10)
+    CpuSampler(edges.indexed()._replace(weights=None)).sample(request)  # compiles
+    count = 200_000_000  # NumPy's zeros are not touched, and so take no memory
+    offsets, minors = np.array([0, count], np.int32), np.zeros(count, np.int32)
+    index = Index(layout_of([1], [0], [0]), np.arange(2), offsets, minors[:0], minors, None)
+    tracemalloc.start()
+    try:
+        assert len(CpuSampler(index).sample(request).edges) == 10
+        assert tracemalloc.get_traced_memory()[1] < 2**20
+    finally:
+        tracemalloc.stop()
+
+
 def test_a_huge_fanout_is_refused_before_it_is_drawn():
-    index, request = random_case(1, typed=True, replace=True)
+    edges, request = random_case(1, typed=True, replace=True)
     with pytest.raises(cr.RenumberError, match="over the limit"):
-        CpuSampler(index).sample(request._replace(fanouts=np.full((1, 4), 2**31)))
+        CpuSampler(edges.indexed()).sample(request._replace(fanouts=np.full((1, 4), 2**31)))
 
 
-@pytest.mark.parametrize("grouped", [False, True])
-def test_lists_keep_input_order_and_then_ascend_by_time(monkeypatch, grouped):
-    monkeypatch.setattr(threads, "ROWS_PER_THREAD", 1)
-    rng = np.random.default_rng(0)
-    lists = rng.choice([1, 2, 2, 2, 5, 6, 9], 900)
-    lists = np.sort(lists) if grouped else lists
-    minors, times = rng.integers(0, 6, (2, 900))
-    index = build_index(layout_of([6], [0, 0], [0, 0]), lists % 6, minors, lists // 6)
-    order = np.argsort(lists, kind="stable")
-    assert np.array_equal(index.offsets, np.searchsorted(lists[order], np.arange(13)))
-    assert np.array_equal(index.minors, minors[order])
-    assert index.positions is None if grouped else np.array_equal(index.positions, order)
-    index, order = with_times(index, times, np.ones(2, bool)), np.lexsort([times, lists])
-    assert np.array_equal(index.positions, order)
-    assert np.array_equal(index.minors, minors[order])
-    assert np.array_equal(index.times, times[order])
+def test_subgraphs_whose_keys_would_overflow_are_refused():
+    edges, request = hub(np.ones(2), 1, seeds=5, disjoint=True)
+    index = edges._replace(layout=layout_of([2**60], [0], [0]), weights=None).indexed()
+    with pytest.raises(cr.RenumberError, match="5 subgraphs of"):
+        CpuSampler(index).sample(request)

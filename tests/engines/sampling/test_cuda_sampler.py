@@ -1,60 +1,116 @@
-"""The GPU's sampler gives the bits of the plain-Python one, and so the CPU's."""
+"""The CUDA sampler gives the bits of the plain-Python one, and so the CPU's."""
 
 import numpy as np
 import pytest
 
-from cugraph_renumber.engines.cpu.cpu_sampler import CpuSampler
-from cugraph_renumber.engines.cuda.cuda_sampler import CudaSampler
 from cugraph_renumber.engines.draws import batch_keys
-from cugraph_renumber.engines.minibatches import Index, Layout, Request
+from cugraph_renumber.engines.index_arrays import move_index
+from cugraph_renumber.engines.indexing import layout_of
+from cugraph_renumber.engines.minibatches import Request
+from cugraph_renumber.engines.samplers import sampler_for
 from tests.cuda import compiled
 from tests.engines.sampling import reference
-
-ON_DEVICE = ("majors", "minors", "edges", "vertices")
-
-
-def sample_on_device(cp, index, request):
-    arrays = {name: getattr(index, name) for name in ("offsets", "minors", "positions")}
-    index = index._replace(**{k: cp.asarray(a) for k, a in arrays.items() if a is not None})
-    found = CudaSampler(index).sample(request)
-    return found._replace(**{name: getattr(found, name).get() for name in ON_DEVICE})
+from tests.engines.sampling.reference import OPTIONS, Edges, assert_same, hub, random_case
 
 
-@pytest.mark.parametrize("carry_over", [False, True])
-@pytest.mark.parametrize("replace", [False, True])
+def sample_on_device(cp, edges, request):
+    return sampler_for(edges.indexed(cp)).sample(request)
+
+
+def assert_as_on_cpu(cp, edges, request):
+    expected = sampler_for(edges.indexed()).sample(request)
+    assert_same(sample_on_device(cp, edges, request), expected)
+
+
+@pytest.mark.parametrize("options", OPTIONS)
 @pytest.mark.parametrize("typed", [False, True])
-def test_equals_the_reference(cp, typed, replace, carry_over):
-    for seed in range(12):
-        options = {"typed": typed, "replace": replace, "carry_over": carry_over}
-        case = reference.random_case(seed, dtype=[np.int32, np.int64][seed % 2], **options)
-        reference.assert_same(sample_on_device(cp, *case), reference.sample(*case))
+def test_equals_the_reference(cp, typed, options):
+    for seed in range(8):
+        case = random_case(seed, typed=typed, **OPTIONS[options])
+        assert_same(sample_on_device(cp, *case), reference.sample(*case))
 
 
-def with_hubs(vertices, seeds, fanouts, **options):
+@pytest.mark.parametrize("options", ["plain", "weights, times"])
+def test_an_index_of_int64(cp, options):
+    for seed in range(4):
+        case = random_case(seed, typed=True, dtype=np.int64, **OPTIONS[options])
+        assert_same(sample_on_device(cp, *case), reference.sample(*case))
+
+
+def with_hubs(vertices, seeds, fanouts, *, timed=False, weighted=False, **options):
     rng = np.random.default_rng(0)
-    degrees = np.minimum(rng.zipf(1.5, vertices) - 1, 3000)
-    offsets = np.append(0, degrees.cumsum()).astype(np.int32)
-    minors = (rng.random(offsets[-1]) ** 3 * vertices).astype(np.int32)
-    layout = Layout(np.array([vertices]), np.array([0]), np.array([0]), np.array([0, vertices]))
+    majors = np.arange(vertices).repeat(np.minimum(rng.zipf(1.5, vertices) - 1, 3000))
+    minors = (rng.random(len(majors)) ** 3 * vertices).astype(np.int32)
+    edges = Edges(layout_of([vertices], [0], [0]), majors, minors)
     counts = np.array([[seeds], [0], [1], [seeds]])
-    given = rng.integers(0, vertices, counts.sum())
-    request = Request(
-        given, counts, np.array(fanouts)[:, None], batch_keys(2**64 - 5, 0, len(counts)), **options
-    )
-    return Index(layout, offsets, minors, None), request
+    given, keys = rng.integers(0, vertices, counts.sum()), batch_keys(2**64 - 5, 0, len(counts))
+    request = Request(given, counts, np.array(fanouts)[:, None], keys, **options)
+    if timed:
+        edges = edges._replace(times=rng.integers(0, 99, len(majors)), timed=np.ones(1, bool))
+        request = request._replace(times=rng.integers(0, 120, len(given)), disjoint=True)
+    if weighted:
+        edges = edges._replace(weights=np.exp(rng.normal(0, 6, len(majors))).round(1))
+    return edges, request
 
 
-@pytest.mark.parametrize("replace", [False, True])
-@pytest.mark.parametrize("fanouts", [[15, 10, 5], [-1, 2], [200]])
-def test_large_batches_equal_the_cpus(cp, request, fanouts, replace):
+@pytest.mark.parametrize("options", OPTIONS)
+def test_large_batches_equal_the_cpus(cp, request, options):
     scale = 100 if request.node.callspec.params["cp"] == "gpu" else 1
-    index, asked = with_hubs(5000 * scale, 100 * scale, fanouts, replace=replace)
-    reference.assert_same(sample_on_device(cp, index, asked), CpuSampler(index).sample(asked))
+    for fanouts in ([15, 10, 5], [-1, 2], [200]):
+        assert_as_on_cpu(cp, *with_hubs(1500 * scale, 100 * scale, fanouts, **OPTIONS[options]))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_draw_of_most_of_a_hub(cp, weighted):
+    edges, request = hub(np.random.default_rng(0).random(30_000), 20_000)
+    assert_as_on_cpu(cp, edges if weighted else edges._replace(weights=None), request)
+
+
+def test_keys_of_subgraphs_that_need_64_bits(cp):
+    edges, request = with_hubs(100, 40, [3, 3], disjoint=True)
+    assert_as_on_cpu(cp, edges._replace(layout=layout_of([2**30], [0], [0])), request)
+
+
+@pytest.mark.parametrize("hops", [0, 2])
+def test_a_graph_without_edge_types(cp, hops):
+    edges = Edges(layout_of([3, 2], [], []), *np.empty((3, 0), int))
+    fanouts = np.empty((hops, 0), int)
+    request = Request(np.array([2, 1]), np.array([[1, 1]]), fanouts, batch_keys(0, 0, 1))
+    assert_same(sample_on_device(cp, edges, request), reference.sample(edges, request))
+
+
+@pytest.mark.parametrize("options", ["plain", "weights, times"])
+def test_launches_and_waits_do_not_grow_with_the_batches(strict, options):
+    edges, request = with_hubs(500, 3, [4, 3], **OPTIONS[options])
+    sampler, costs = sampler_for(move_index(edges.indexed(), strict)), []
+    for copies in (1, 20):
+        times = None if request.times is None else np.tile(request.times, copies)
+        seeds, keys = np.tile(request.seeds, copies), np.tile(request.keys, copies)
+        counts = np.tile(request.seed_counts, (copies, 1))
+        strict.log.reset()
+        sampler.sample(request._replace(seeds=seeds, seed_counts=counts, keys=keys, times=times))
+        costs.append((strict.log.launches, strict.log.syncs))
+    assert costs[0] == costs[1]
+    assert costs[0][1] == 2 * len(request.fanouts)
 
 
 @pytest.mark.skipif(bool(compiled.why_not()), reason=str(compiled.why_not()))
-def test_a_hostile_schedule_gives_the_same_bits(strict):
-    index, request = with_hubs(2000, 100, [6, 4])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_no_draw_is_quadratic_in_the_fanout(strict, weighted):
+    """It counts the instructions of the compiled kernels. Those for weights are the CPU's too."""
+    instructions = []
+    for fanout in (1000, 4000):
+        edges, request = hub(np.random.default_rng(0).random(2 * fanout), fanout)
+        index = (edges if weighted else edges._replace(weights=None)).indexed()
+        with compiled.running("lockstep") as executor:
+            sampler_for(move_index(index, strict)).sample(request)
+        kernel = "choose_by_weight" if weighted else "choose_many"
+        instructions.append(executor.counts[kernel]["instructions"])
+    assert 3 < instructions[1] / instructions[0] < 5
+
+
+@pytest.mark.skipif(bool(compiled.why_not()), reason=str(compiled.why_not()))
+@pytest.mark.parametrize("options", ["plain", "weights, times"])
+def test_a_hostile_schedule_gives_the_same_bits(strict, options):
     with compiled.running("interleaved", resident=4):
-        ours = sample_on_device(strict, index, request)
-    reference.assert_same(ours, CpuSampler(index).sample(request))
+        assert_as_on_cpu(strict, *with_hubs(1000, 50, [40, 4], **OPTIONS[options]))
