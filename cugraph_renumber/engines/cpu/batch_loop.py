@@ -16,7 +16,7 @@ from numpy import ndarray
 
 from cugraph_renumber.engines.cpu.compiling import helper, kernel, kernel_argument
 from cugraph_renumber.engines.cpu.hash_tables import (
-    BLOCK,
+    CHUNK,
     MISFIT,
     ONE,
     put_direct,
@@ -106,7 +106,7 @@ def number_batches(
     )
     table, tiny, homes, heads, runs, low, lanes, quarters = scratch
     hops, used = counts.shape[1] // 2, i64(0)
-    head_ids, head_starts = runs[:BLOCK], runs[BLOCK:]
+    head_ids, head_starts = runs[:CHUNK], runs[CHUNK:]
     for b in range(first, last):
         stamp, count = u64(numbered + used + 1), i64(0)
         if types is None:
@@ -133,7 +133,7 @@ def number_batches(
                     return CROWDED
             before, in_runs = count, span % 2 == 1 and stop - start > FEW_ROWS
             while start < stop:
-                end = min(start + BLOCK, stop)
+                end = min(start + CHUNK, stop)
                 if len(vertices) - used - count < end - start:
                     return FULL
                 ids = target = out[start:end]

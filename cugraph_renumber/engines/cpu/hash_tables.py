@@ -34,7 +34,7 @@ from cugraph_renumber.engines.cpu.intrinsics import (
 
 BUCKET_WORDS = 16
 BUCKET = np.uint64(BUCKET_WORDS)
-CHUNK = BLOCK = 4096  # keys handled at a time, so that scratch arrays stay in cache
+CHUNK = 4096  # keys handled at a time, so that scratch arrays stay in cache
 FAR, NEAR = 128, 16  # how many keys ahead an entry is prefetched, into each cache level
 TINY_SLOTS = 4096
 MISFIT = -1  # a key is outside the table's range

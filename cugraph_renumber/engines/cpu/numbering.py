@@ -13,8 +13,8 @@ from cugraph_renumber.engines.cpu import batch_loop
 from cugraph_renumber.engines.cpu.batch_loop import Scratch, SharedArrays, TypeTags
 from cugraph_renumber.engines.cpu.compiling import frozen
 from cugraph_renumber.engines.cpu.hash_tables import (
-    BLOCK,
     BUCKET_WORDS,
+    CHUNK,
     FAR,
     MISFIT,
     TINY_SLOTS,
@@ -86,7 +86,7 @@ def _likely_vertices(spans: Spans, first: int, last: int) -> int:
     if not seeds:
         own = offsets[first * hops : last * hops + 1]
         seeds = int((own[1::hops] - own[:-1:hops]).sum())
-    return min(rows + seeds, limits.MAX_MAP) + BLOCK
+    return min(rows + seeds, limits.MAX_MAP) + CHUNK
 
 
 def _type_tags(typed: VertexTypes, dtype: np.dtype) -> TypeTags:
@@ -130,7 +130,7 @@ class Workspace:
             padded = np.zeros((2, 2**job.types.bits + 16), np.uint64)
             counted, totals = padded[:, 8:-8]  # threads share no cache line
             self.types = job.types._replace(
-                keys=np.empty(BLOCK, dtype),
+                keys=np.empty(CHUNK, dtype),
                 found=np.empty(job.most, dtype),
                 totals=totals,
                 counted=counted[: len(job.types.lows)],
@@ -182,9 +182,9 @@ class Workspace:
         self.scratch = Scratch(
             aligned_zeros(words) if self.job.most >= batch_loop.TINY_KEYS else _UNUSED,
             np.zeros(2 * TINY_SLOTS, np.uint64),
-            np.zeros(BLOCK + FAR, np.uint32),
-            np.empty(BLOCK, self.job.columns.major.dtype),
-            np.empty(2 * BLOCK + 1, np.int32),
+            np.zeros(CHUNK + FAR, np.uint32),
+            np.empty(CHUNK, self.job.columns.major.dtype),
+            np.empty(2 * CHUNK + 1, np.int32),
             choice.low,
             lanes,
             choice.quarters,

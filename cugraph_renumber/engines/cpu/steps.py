@@ -8,7 +8,7 @@ from numba import uint64 as u64
 from numpy import ndarray
 
 from cugraph_renumber.engines.cpu.compiling import helper, kernel
-from cugraph_renumber.engines.cpu.hash_tables import BLOCK, ONE
+from cugraph_renumber.engines.cpu.hash_tables import CHUNK, ONE
 from cugraph_renumber.engines.cpu.intrinsics import COMPARED, bit_length, changes, lowest_bit
 
 UNSORTED = -1
@@ -181,9 +181,9 @@ def pack(ids: ndarray, kinds: ndarray, tags: ndarray, bits: int, out: ndarray) -
     free_bits = 8 * out.itemsize - 1 - bits
     if free_bits < 0:
         return False
-    for start in range(0, len(ids), BLOCK):
+    for start in range(0, len(ids), CHUNK):
         magnitude = 0
-        for i in range(u64(start), u64(min(start + BLOCK, len(ids)))):
+        for i in range(u64(start), u64(min(start + CHUNK, len(ids)))):
             vertex = i64(ids[i])
             magnitude |= vertex ^ (vertex >> 63)
             out[i] = vertex << bits | tags[u64(kinds[i])]

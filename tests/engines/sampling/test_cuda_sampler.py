@@ -114,3 +114,11 @@ def test_no_draw_is_quadratic_in_the_fanout(strict, weighted):
 def test_a_hostile_schedule_gives_the_same_bits(strict, options):
     with compiled.running("interleaved", resident=4):
         assert_as_on_cpu(strict, *with_hubs(1000, 50, [40, 4], **OPTIONS[options]))
+
+
+def exercise_every_kernel(cp):
+    """Launch each sampling and indexing kernel, with int32 and int64, for the checks of PTX."""
+    for dtype in (np.int32, np.int64):
+        for options in ("latest", "weights", "weights, replace"):
+            edges, request = random_case(0, typed=True, dtype=dtype, **OPTIONS[options])
+            sample_on_device(cp, edges, request._replace(fanouts=np.array([[2, 40, 2, 40]] * 2)))
