@@ -16,6 +16,12 @@ from cugraph_renumber.frames import Coded, Frames, Values, read_integers, read_v
 from cugraph_renumber.inputs.columns import END_TYPES, Roles, codes_of, read_batch
 from cugraph_renumber.inputs.ids import type_ids, unify
 
+_NAME_THE_RELATIONS = (
+    "Name the column of relations with ",
+    Option("columns", {"edge_type": NAME}),
+    ".",
+)
+
 
 @dataclass(slots=True)
 class RowPlacement:
@@ -88,7 +94,7 @@ def _read_edge_types(library: Frames, frame: Any, roles: Roles, schema: Schema) 
 
 def _read_with_end_types(library: Frames, frame: Any, roles: Roles, schema: Schema) -> Array:
     try:
-        return _match_triples(library, frame, roles, schema)
+        return match_triples(library, frame, roles, schema, "Row", _NAME_THE_RELATIONS)
     except RenumberError as misfit:
         if "edge_type" not in roles and len(schema.edge_types) > 1:
             raise
@@ -97,8 +103,13 @@ def _read_with_end_types(library: Frames, frame: Any, roles: Roles, schema: Sche
         raise RenumberError(*misfit.parts, *advice) from None
 
 
-def _match_triples(library: Frames, frame: Any, roles: Roles, schema: Schema) -> Array:
-    """Return the one edge type that has each row's endpoint types and, if given, its relation."""
+def match_triples(
+    library: Frames, frame: Any, roles: Roles, schema: Schema, noun: str, advice: Sequence[object]
+) -> Array:
+    """Return the one edge type that has each row's endpoint types and, if given, its relation.
+
+    Errors call a row `noun`, and give `advice` if several edge types fit it.
+    """
     types, count = graph_types(schema), len(schema.node_types)
     ends = []
     for name in (roles[role] for role in END_TYPES):
@@ -115,13 +126,9 @@ def _match_triples(library: Frames, frame: Any, roles: Roles, schema: Schema) ->
     if (bad := (keys[at] != wanted) | (table[at] < 0)).any():
         row = first_true(bad)
         src, dst = (schema.node_types[int(end[row])] for end in ends)
-        where = f"Row {row} goes from {src!r} to {dst!r}"
+        where = f"{noun} {row} goes from {src!r} to {dst!r}"
         if int(keys[at[row : row + 1]][0]) == int(wanted[row]):
-            raise RenumberError(
-                f"{where}, as several edge types do. Name the column of relations with ",
-                Option("columns", {"edge_type": NAME}),
-                ".",
-            )
+            raise RenumberError(f"{where}, as several edge types do. ", *advice)
         own = f" with that row's {roles['edge_type']!r}" if "edge_type" in roles else ""
         listed = [":".join(triple) for triple in schema.edge_types]
         raise RenumberError(f"{where}, but no edge type{own} does; the schema has {listed}.")

@@ -449,7 +449,7 @@ def test_the_end_types_of_pairs_must_fit_their_edge_type():
     ):
         with refused("'dst_type' of the seeds contradicts the pair's edge type at row 0"):
             read_seeds(links, SCHEMA)
-    with refused("In the seed pairs: Row 0 goes from 'user' to 'user', but no edge type"):
+    with refused("Seed pair 0 goes from 'user' to 'user', but no edge type"):
         read_seeds(pairs.assign(edge_type=":".join(to_items)), SCHEMA)
 
 

@@ -39,7 +39,7 @@ def test_every_kind_of_id_follows_the_rule(schema, major, order, engine):
     keyed = {b: [key(n, v) for n in by_type for v in by_type[n]] for b, by_type in seeds.items()}
     options = {"major": major, "order": order}
     *ends, table, _ = oracle.renumber(
-        src, dst, df["hop"], df["batch_id"], keyed, type_of=lambda v: v[1], check=False, **options
+        src, dst, df["hop"], df["batch_id"], keyed, type_of=lambda v: v[1], **options
     )
     df = df.assign(src=[v for v, _ in src], dst=[v for v, _ in dst])
     seeds = {
