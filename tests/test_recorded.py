@@ -1,6 +1,7 @@
 """Samples that PyG and DGL drew, with those libraries' own numbering."""
 
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -59,6 +60,7 @@ def test_a_wrong_description_is_named_and_its_advice_is_right(shared, name, seed
     options = case.options | ({} if seeded else {"seeds": None})
     right = case.sample.renumber(**options)
     hop, last = case.sample["hop"], hops - 1
+    layers, other = ("cumulative", "per_hop")[:: 1 if case.facts["framework"] == "pyg" else -1]
     for rows, wrong, advice in [
         (case.sample, {"major": "src"}, {"major": "dst"}),
         (case.sample.assign(hop=hop + 1), {}, {"hops": list(range(1, hops + 1))}),
@@ -66,12 +68,18 @@ def test_a_wrong_description_is_named_and_its_advice_is_right(shared, name, seed
         (case.sample.assign(hop=hops - hop), {}, {"hops": list(range(hops, 0, -1))}),
         (case.sample.rename(columns={"hop": "depth"}), {}, {"columns": {"hop": "depth"}}),
     ]:
-        with pytest.warns(cr.RenumberWarning) as said:
-            rows.renumber(**options | wrong)
-        assert [{o.name: o.value for o in w.message.options[:1]} for w in said] == [advice]
+        with pytest.raises(cr.RenumberError) as refusal:
+            result = rows.renumber(**options | wrong)
+            assert not seeded
+            result[0].blocks(layers)
+        assert {option.name: option.value for option in refusal.value.options[:1]} == advice
         advised = rows.renumber(**options | advice)
         assert advised.renumber_map.equals(right.renumber_map)
         pd.testing.assert_frame_equal(advised.restore(), rows)
+    for batch in right:
+        assert len(pickle.loads(pickle.dumps(batch)).blocks(layers)) == hops
+    with pytest.raises(cr.RenumberError, match=f"Pass layers='{layers}'"):
+        right[0].blocks(other)
 
 
 @pytest.mark.parametrize("name", UNTYPED + TYPED)

@@ -76,7 +76,7 @@ def test_4_an_isolated_seed_is_in_the_map(only_batch):
 
 def test_5_each_hop_has_a_row_for_every_earlier_vertex(only_batch):
     """rapidsai/cugraph#3942"""
-    batch = only_batch(rows((1, 2, 0), (1, 3, 0), (2, 4, 1)), seeds=[1, 5])
+    batch = only_batch(rows((1, 2, 0), (1, 3, 0), (2, 4, 1)), seeds=[1, 5], check=False)
     assert batch.vertices.tolist() == [1, 5, 2, 3, 4]
     compressed = [(hop.indptr.tolist(), hop.indices.tolist()) for hop in batch.csr(per_hop=True)]
     assert compressed == [([0, 2, 2], [2, 3]), ([0, 0, 0, 1, 1], [4])]

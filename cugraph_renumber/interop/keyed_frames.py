@@ -19,8 +19,9 @@ from cugraph_renumber.core.arrays import (
 )
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.frames import Coded, Frames, ids_to_arrow, read_host, respell
+from cugraph_renumber.frames.cells import read_cells
 from cugraph_renumber.inputs.columns import normalize_name
-from cugraph_renumber.results.edge_columns import Column, Form, merge_forms, read_cells
+from cugraph_renumber.results.edge_columns import Column, Form, form_of_cells, merge_forms
 
 NO_ROW = -1
 
@@ -127,7 +128,9 @@ class FrameLayout:
 
     def _read(self, frame: Any, whole: list[Form] | None) -> tuple[list[Any], list[Form]]:
         cells = read_cells(self._library, frame, self._names)
-        forms = [each.form({"": 0} if self._library.length(frame) else {}) for each in cells]
+        forms = [
+            form_of_cells(each, {"": 0} if self._library.length(frame) else {}) for each in cells
+        ]
         return cells, merge_forms([whole, forms]) if whole else forms
 
     def _matrix(self, part: Any, whole: Any) -> Array | None:

@@ -120,10 +120,14 @@ def _misfit_at_seeds(evidence: Evidence) -> Message:
     place += int(rows.places(stated.major)[row])
     ids = read_host(tables.map.decode(tables.map.vertices[place : place + 1]), "The map")
     (vertex,) = (ids.decode() if isinstance(ids, Coded) else ids).tolist()
+    others: Message = [" and their batch IDs."]
+    if "disjoint" in roles:
+        others = [", their batch IDs, and that ", Option("disjoint", roles["disjoint"])]
+        others.append(" holds the position of each row's seed.")
     return [
         f"batch {tables.batch_ids.item(batch)!r} starts from {vertex!r} in "
         f"{roles[stated.major]!r}, which is not among its seeds. Check ",
-        *(Option("seeds"), " and their batch IDs."),
+        *(Option("seeds"), *others),
     ]
 
 

@@ -22,7 +22,7 @@ from cugraph_renumber.core.arrays import (
 )
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.schema import EdgeType
-from cugraph_renumber.frames import Frames, is_torch, library_of_arrays, read_numbers
+from cugraph_renumber.frames import Frames, is_torch, keep, library_of_arrays, read_numbers
 from cugraph_renumber.results.checks import check_prefixes
 from cugraph_renumber.results.messages import Targets, split_messages
 from cugraph_renumber.results.rows_by_type import check_layer_sizes, majors_and_minors, split_rows
@@ -159,7 +159,7 @@ class CSR:
             setattr(self, name, value)
         library = library_of_arrays({"indptr": self._arrays["indptr"]})[0]
         self._library = state[1].get("_library", library)
-        self._arrays = {name: read_numbers(array) for name, array in self._arrays.items()}
+        self._arrays = {name: keep(read_numbers(array)) for name, array in self._arrays.items()}
 
     def _matrix(self) -> tuple[Array, Array]:
         """Return the whole matrix's `indices` and `indptr`, as copies that a library may sort."""

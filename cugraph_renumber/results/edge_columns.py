@@ -8,23 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import reduce
-from numbers import Real
 from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from cugraph_renumber.core.arrays import (
     Array,
     HostArray,
     count_values,
     device_module,
-    is_numeric,
     module_of,
     move,
     offsets_of,
@@ -36,18 +31,12 @@ from cugraph_renumber.core.schema import GraphTypes
 from cugraph_renumber.frames import (
     Coded,
     Frames,
-    count_valid,
-    index_names,
     read_host,
-    read_numbers,
-    real_pandas,
 )
+from cugraph_renumber.frames.cells import NULL, Cells, array_cells, read_cells
 from cugraph_renumber.inputs.columns import Roles, role_columns
 
 _NO_NAME = object()
-NULL = -1  # the width of a null cell
-_LISTS = pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list
-_NUMBERS = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean
 
 
 class Form(TypedDict):
@@ -84,125 +73,29 @@ def _merged(first: Form, second: Form) -> Form:
     return Form(dtype=dtypes.pop(), lists=lists, nulls=nulls, large=large, widths=widths)
 
 
-@dataclass(eq=False)
-class Cells:
-    """One column as it was read."""
-
-    raw: Any  # for cells that stay objects: text is costly to convert, so it waits for its batch
-    values: Array | None = None  # the numbers, end to end if the cells are lists
-    nulls: HostArray | None = None  # among `values`, if there are any
-    widths: HostArray | None = None  # of each cell, if they are lists
-    untyped: bool = False  # whether it has only nulls, of no type
-
-    def form(self, types: Mapping[str, int], kinds: Array | None = None) -> Form:
-        """`types` has the IDs of the types with rows, by name, and `kinds` each row's."""
-        values, widths = self.values, self.widths
-        if widths is None and self.nulls is not None:
-            widths = np.where(self.nulls, np.int8(NULL), np.int8(1))
-        spans = {name: [1, 1] for name in types}
-        if widths is not None:
-            kinds = None if kinds is None else to_host(kinds)
-            for name, kind in types.items():
-                own = widths if kinds is None else widths[kinds == kind]
-                spans[name] = [int(own.min()), int(own.max())]
-        dtype = (self.raw if values is None else values).dtype
-        dtype = dtype if isinstance(dtype, np.dtype) else np.dtype(object)
-        large = False
-        if values is not None and values.size and dtype.kind in "iu" and dtype.itemsize == 8:
-            large = max(-int(values.min()), int(values.max())) >= 2**53
-        return Form(
-            dtype=None if self.untyped else str(dtype),
-            lists=self.widths is not None,
-            nulls=self.nulls is not None,
-            large=large,
-            widths=spans,
-        )
-
-
-@real_pandas()
-def read_cells(library: Frames, frame: Any, names: Sequence[Hashable]) -> list[Cells]:
-    """Read columns. Those that no array can hold as they are go through the host."""
-    cells = {}
-    for name in names:
-        array = library.column(frame, name)
-        if isinstance(array, pd.Series):
-            cells[name] = _read_series(array)
-            continue
-        if index_names(array) and library.on_device and count_valid(array) == len(array):
-            array = read_numbers(array)
-        if hasattr(array, "ndim") and not index_names(array) and array.dtype != object:
-            cells[name] = Cells(array, array if is_numeric(array) else None)
-    if rest := [name for name in names if name not in cells]:
-        host = library.to_pandas(library.select(frame, rest) if cells else frame)
-        cells |= {name: _read_series(host[name]) for name in rest}
-    return [cells[name] for name in names]
-
-
-def _read_series(series: pd.Series) -> Cells:
-    dtype, raw = series.dtype, series.array
-    if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        array = series.to_numpy()
-        return Cells(array, array if is_numeric(array) else None)
-    if isinstance(dtype, pd.SparseDtype):
-        return _read_series(pd.Series(np.asarray(series)))
-    if isinstance(dtype, np.dtype):
-        raw = series.to_numpy()
-        first = next((cell for cell in raw if pd.isna(cell) is not True), None)
-        if not isinstance(first, Real | np.bool_ | list | tuple | np.ndarray | None):
-            return Cells(raw)
-    elif isinstance(dtype, pd.CategoricalDtype):
-        if (kind := dtype.categories.dtype.kind) not in "biuf":
-            return Cells(np.asarray(raw) if kind in "mM" else raw)
-    elif isinstance(dtype, pd.ArrowDtype):
-        if not _pandas_converts(raw):
-            cells = np.fromiter(pa.array(series).to_pylist(), object, len(series))
-            return _read_array(cells)
-    elif dtype.kind not in "biuf":
-        return Cells(raw)
-    try:
-        return _read_arrow(pa.chunked_array(pa.array(series)), raw)
-    except (pa.ArrowException, OverflowError):  # cells of several kinds
-        return Cells(raw)
-
-
-def _pandas_converts(raw: Any) -> bool:
-    """pandas holds every Arrow type, but cannot take rows of views, unions and some others."""
-    try:
-        for rows in (np.arange(min(len(raw), 1)), np.flatnonzero(raw.isna())[:1]):
-            np.asarray(raw[rows])
-    except NotImplementedError:
-        return False
-    return True
-
-
-def _read_array(values: HostArray) -> Cells:
-    if values.dtype == object and values.ndim == 1:
-        return _read_series(pd.Series(values, dtype=object))
-    return Cells(values, values if is_numeric(values) else None)
-
-
-def _read_arrow(column: pa.ChunkedArray, raw: Any) -> Cells:
-    kind, widths = column.type, None
-    if pa.types.is_duration(kind) or (pa.types.is_timestamp(kind) and kind.tz is None):
-        return Cells(column.to_numpy())
-    if pa.types.is_null(kind):
-        nulls = np.ones(len(raw), bool) if len(raw) else None
-        return Cells(raw, np.zeros(len(raw), bool), nulls, untyped=True)
-    if any(is_list(kind) for is_list in _LISTS):
-        widths = pc.list_value_length(column).fill_null(NULL).to_numpy()
-        column = pc.list_flatten(column)
-        if pa.types.is_null(column.type) and not len(column):
-            column = column.cast(pa.bool_())  # which any other dtype can hold
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    if not any(is_number(kind) for is_number in _NUMBERS):
-        return Cells(raw)
-    column = column.cast(kind)
-    if not column.null_count:
-        return Cells(raw, column.to_numpy(), None, widths)
-    nulls = column.is_null().to_numpy()
-    values = np.zeros(len(nulls), kind.to_pandas_dtype())
-    values[~nulls] = column.drop_null().to_numpy()
-    return Cells(raw, values, nulls, widths)
+def form_of_cells(cells: Cells, types: Mapping[str, int], kinds: Array | None = None) -> Form:
+    """`types` has the IDs of the types with rows, by name, and `kinds` each row's."""
+    values, widths = cells.values, cells.widths
+    if widths is None and cells.nulls is not None:
+        widths = np.where(cells.nulls, np.int8(NULL), np.int8(1))
+    spans = {name: [1, 1] for name in types}
+    if widths is not None:
+        kinds = None if kinds is None else to_host(kinds)
+        for name, kind in types.items():
+            own = widths if kinds is None else widths[kinds == kind]
+            spans[name] = [int(own.min()), int(own.max())]
+    dtype = (cells.raw if values is None else values).dtype
+    dtype = dtype if isinstance(dtype, np.dtype) else np.dtype(object)
+    large = False
+    if values is not None and values.size and dtype.kind in "iu" and dtype.itemsize == 8:
+        large = max(-int(values.min()), int(values.max())) >= 2**53
+    return Form(
+        dtype=None if cells.untyped else str(dtype),
+        lists=cells.widths is not None,
+        nulls=cells.nulls is not None,
+        large=large,
+        widths=spans,
+    )
 
 
 class Column:
@@ -265,7 +158,7 @@ class Column:
 
 def form_of(values: HostArray) -> Form:
     """Return the form of a column of the seeds."""
-    return _read_array(values).form({"": 0} if len(values) else {})
+    return form_of_cells(array_cells(values), {"": 0} if len(values) else {})
 
 
 def in_form(values: HostArray, whole: Form | None) -> HostArray:
@@ -275,8 +168,8 @@ def in_form(values: HostArray, whole: Form | None) -> HostArray:
     """
     if whole is None and (values.dtype != object or not len(values)):
         return values
-    cells = _read_array(values)
-    return Column(cells, whole or cells.form({"": 0}), np).take(slice(None))
+    cells = array_cells(values)
+    return Column(cells, whole or form_of_cells(cells, {"": 0}), np).take(slice(None))
 
 
 def _as_ids(cells: Cells) -> Cells:
@@ -314,7 +207,7 @@ class EdgeColumns:
     def forms(self) -> list[Form]:
         if len(set(self.names)) < len(self.names):  # which `take` refuses
             return []
-        own = [cells.form(self._filled_types, self._edge_type) for cells in self._cells]
+        own = [form_of_cells(cells, self._filled_types, self._edge_type) for cells in self._cells]
         return merge_forms([self._whole, own]) if self._whole else own
 
     def take(self, rows: slice | Array, kind: int | None = None) -> dict[Hashable, Array]:

@@ -173,8 +173,11 @@ class Evidence:
         every = (Reading(end, way) for way in ways for end in (major, OTHER_END[major]))
         return [reading for reading in every if self.fits(reading)]
 
-    def frontier(self, reading: Reading) -> Frontier | None:
-        """Return which vertices the sampler expanded at each hop, if the rows show it."""
+    def frontier(self, reading: Reading, *, thorough: bool = False) -> Frontier | None:
+        """Return which vertices the sampler expanded at each hop, if the rows show it.
+
+        Unless `thorough`, the large later hops are not read only to tell "found" from "new".
+        """
         hops, major = self._outwards(reading)[:EXAMINED_HOPS], reading.major
         if len(hops) < 2:
             return None
@@ -188,10 +191,12 @@ class Evidence:
                 return "known"
             repeats = repeats or rows.has(major, expanded)
             drops = drops or any(rows.drops(major, self.rows(hop)) for hop in hops[:step])
-            if drops and not repeats:
+            if drops and not repeats and not thorough:
                 return "new"
             known |= found
-        return None if not repeats else "found" if drops else "known"
+        if repeats:
+            return "found" if drops else "known"
+        return "new" if drops else None
 
     def resumes(self, hop: int) -> bool:
         """Say whether the sampler may have gone on at this hop, after one with a fan-out of 0.

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from cugraph_renumber.core.arrays import Array, HostArray, is_numeric, module_of, move
 from cugraph_renumber.core.errors import Option, RenumberError
-from cugraph_renumber.results.edge_columns import Cells
+from cugraph_renumber.frames.cells import Cells
 
 SEED_TIME = "seed_time"
 

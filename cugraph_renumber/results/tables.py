@@ -26,10 +26,11 @@ from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.options import EngineName, Hops, Major, Order
 from cugraph_renumber.core.schema import GraphTypes, Schema, graph_types
 from cugraph_renumber.frames import Frames, narrow_ids, open_frame, take_labels
+from cugraph_renumber.frames.cells import read_cells
 from cugraph_renumber.frames.labels import kind_of_class
 from cugraph_renumber.inputs.columns import BatchKey, Roles
 from cugraph_renumber.results import migration
-from cugraph_renumber.results.edge_columns import EdgeColumns, Form, read_cells
+from cugraph_renumber.results.edge_columns import EdgeColumns, Form
 from cugraph_renumber.results.link_times import SEED_TIME, LinkTimes, read_link_times
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, offsets_of
-from cugraph_renumber.core.errors import NAME, Option, RenumberError, public_call, warn
+from cugraph_renumber.core.errors import NAME, Option, RenumberError, public_call
 from cugraph_renumber.core.options import ColumnNames
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.frames import (
@@ -269,8 +269,8 @@ def _retype(library: Frames, frame: Any, roles: Roles, source: Schema, target: S
         except RenumberError as misfit:
             if role not in END_TYPES or "edge_type" not in roles:
                 raise
-            warn(*misfit.parts, " It is left as it is; pass ", Option("columns", {role: None}), ".")
-            continue
+            advice = " If it holds no vertex types, pass ", Option("columns", {role: None}), "."
+            raise RenumberError(*misfit.parts, *advice) from None
         if table.max() <= np.iinfo(ids.dtype).max:
             table = table.astype(ids.dtype)
         changed[name] = module_of(ids).asarray(table)[ids]

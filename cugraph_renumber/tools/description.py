@@ -183,4 +183,4 @@ def _find_layers(evidence: Evidence, reading: Reading | None) -> tuple[Layers | 
         return None, "fewer than two hops have rows"
     if reading is None:
         return None, "it depends on the major; pass major= or seeds="
-    return _LAYERS[evidence.frontier(reading)]
+    return _LAYERS[evidence.frontier(reading, thorough=True)]

@@ -1,4 +1,4 @@
-"""Each vertex's hop, by the frame library's own groupby-min. No engine takes part."""
+"""Each vertex's hop, by the frame library's own groupby-min. No engine takes part in that."""
 
 from __future__ import annotations
 
@@ -12,20 +12,22 @@ from cugraph_renumber.core.arrays import Array, module_of, move
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.engines.plan import SEEDS_NEED_BATCHES, check_hops
-from cugraph_renumber.frames import groupby_min, open_frame, take_labels
+from cugraph_renumber.frames import Frames, groupby_min, open_frame, take_labels
 from cugraph_renumber.inputs.columns import batch_id_columns
 from cugraph_renumber.inputs.rows import RowPlacement
 from cugraph_renumber.inputs.sample import CheckedInput, read_sample
+from cugraph_renumber.results.checks import check_seeded
+from cugraph_renumber.results.construct import number_frame
 
 
 def least_hops(df: Any, seeds: Any, options: Options) -> Any:
     """Return `vertex_hops` of a frame that is in memory."""
-    if options.disjoint is not None:
-        raise RenumberError("vertex_hops does not take disjoint; see result.renumber_map.")
     library, frame = open_frame(df)
     if library.on_device and isinstance(frame, Mapping):
         raise RenumberError("vertex_hops needs a cuDF frame on the GPU; see result.renumber_map.")
     sample = read_sample(library, frame, seeds, replace(options, order="sorted"))  # ascending codes
+    if options.check and len(sample.seed_ids):
+        _check_seeds(library, frame, sample, options)
     columns = _appearances(sample, options)
     columns = groupby_min(columns, [name for name in columns if name != "hop"])
     if sample.labels is not None:
@@ -35,6 +37,15 @@ def least_hops(df: Any, seeds: Any, options: Options) -> Any:
         columns["vertex_type"] = library.categorical(columns["vertex_type"], types)
     batches = _batch_columns(sample.rows, columns.pop("batch_id"))
     return library.public_frame(library.build({**batches, **columns}))
+
+
+def _check_seeds(library: Frames, frame: Any, sample: CheckedInput, options: Options) -> None:
+    """Refuse what `renumber` would. Where batches may be split, only hop 0 can be judged."""
+    tables, new_majors = number_frame(library, frame, sample.seeds, options)
+    if options.split_batches != "trust":
+        check_seeded(tables, new_majors, hops_stated=options.num_hops is not None)
+    elif "hop" in sample.rows.roles and new_majors.any():
+        check_seeded(tables, new_majors, hops_stated=True)
 
 
 def _batch_columns(rows: RowPlacement, batch: Array) -> dict[Hashable, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cugraph_renumber.core.arrays import Array, count_values, first_true, move, to_host
-from cugraph_renumber.core.errors import Option, RenumberError, held_warnings, public_call
+from cugraph_renumber.core.errors import Option, RenumberError, public_call
 from cugraph_renumber.core.options import (
     ColumnNames,
     Hops,
@@ -107,15 +107,14 @@ def validate(
     seeds = read_seeds(
         _seeds_of(tables) if tables is not None and trusted else seeds, options.schema, sample.roles
     )
-    with held_warnings():  # of the input, which renumbering it has given
-        given = Comparison(
-            sample,
-            Frame(*edges, roles),
-            Frame(*mapping, _map_roles(mapping[0].names(mapping[1]), roles)),
-            seeds,
-            None if tables is None else tables.batch_ids,
-            options,
-        )
+    given = Comparison(
+        sample,
+        Frame(*edges, roles),
+        Frame(*mapping, _map_roles(mapping[0].names(mapping[1]), roles)),
+        seeds,
+        None if tables is None else tables.batch_ids,
+        options,
+    )
     steps = _Check(given, ties)
     steps.batches(seeds, "batch_id" in sample.roles)
     steps.map()

@@ -238,10 +238,12 @@ def test_endpoint_types_get_an_edge_type_column_only_if_they_no_longer_suffice(a
     assert restored.renumber(schema=target)[0].src["a", "x", "b"].tolist() == [0]
 
 
-def test_endpoint_types_that_mean_something_else_are_left_alone():
+def test_endpoint_types_that_mean_something_else_are_refused_until_turned_off():
     df = sample()[0].assign(src_type=77, dst_type="x")
-    with pytest.warns(cr.RenumberWarning, match="'src_type' has 77 at row 0"):
-        pd.testing.assert_frame_equal(cr.align(df, OTHER, source=SCHEMA), by_hand(df, OTHER))
+    with pytest.raises(cr.RenumberError, match=r"'src_type' has 77 at row 0.*'src_type': None"):
+        cr.align(df, OTHER, source=SCHEMA)
+    aligned = cr.align(df, OTHER, source=SCHEMA, columns={"src_type": None})
+    pd.testing.assert_frame_equal(aligned, by_hand(df, OTHER))
 
 
 def test_an_arrow_stream_is_read_once():
