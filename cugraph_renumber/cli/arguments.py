@@ -40,7 +40,8 @@ def integers(text: str) -> list[int]:
 
 def edge_column(text: str) -> tuple[str, str | list[str] | None]:
     role, name = _role_and_name(text, EDGE_ROLES)
-    return role, names(name) if role == "batch_id" and "," in name else name or None
+    is_key = role == "batch_id" and "," in name  # `batch_id=step,` is a key of one column
+    return role, names(name.removesuffix(",")) if is_key else name or None
 
 
 def seed_column(text: str) -> tuple[str, str]:

@@ -12,25 +12,32 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cugraph_renumber.cli.csv_files import null_where
-from cugraph_renumber.core.errors import RenumberError, warn
-from cugraph_renumber.frames.labels import kind_of, respell
+from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.frames import respell
+from cugraph_renumber.frames.labels import kind_of
 
 TEXT = pa.large_string()
 _INTEGERS = (pa.int64(), pa.uint64())
 _SPELT = ("UUIDs", "dates", "timestamps")  # kinds of ID that cells take from Parquet beside them
-_MISSING = r"(?i:na|n/a|#n/a|<na>|nan|null|none)"
+_MISSING = r"(?i:na|n/a|#n/a|<na>|nan|null|none)|\\N"
 # Ways to write a value that has a role. The first that matches counts.
 _SPELLINGS = {
     "integer": r"0|-?[1-9]\d*",
-    # A float of more digits may have been rounded already, and 1.000 may mean a thousand.
-    "float": r"-?(0|[1-9]\d{0,14})\.(0{0,2}|0{4,})",
     "padded": r"0\d+",
-    "signed": r"[-+]\d+",
-    "rounded": r"-?\d([.,]\d+)?[eE]\+\d+|-?\d{16,}\.0+",
-    "missing": rf"{_MISSING}|\\N|#(REF|VALUE|NUM)!",  # with those of Postgres and Excel
+    # Whole numbers as doubles are printed in full, by pandas, Java and NumPy's savetxt. They have
+    # at most 15 digits, which a double holds. 1.000 is not one, since it may mean a thousand.
+    "float": "|".join(
+        [r"-?(0|[1-9]\d{0,14})\.(0{0,2}|0{4,})"]
+        + [rf"-?\d\.\d{{1,{n}}}0*E{n}" for n in range(7, 15)]
+        + [rf"-?\d\.\d{{{n}}}0{{{18 - n}}}e\+{n:02}" for n in range(15)]
+    ),
+    # What is left of an ID after rounding, or after an error in a spreadsheet or database.
+    "lost": r"-?\d([.,]\d+)?[eE]\+\d+|-?\d\.\d+E\d+|-?\d{16,}\.0+|#[A-Z/0]+[!?]|#N/A|\\N",
     "word": r"(?s:.*)",
 }
+_DECIMAL_COMMA = r"[-+]?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?"
+_THOUSANDS_COMMA = r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
+_DECIMAL_POINT = r"[-+]?\d*\.\d+([eE][-+]?\d+)?"
 
 
 class ColumnContent(NamedTuple):
@@ -41,11 +48,6 @@ class ColumnContent(NamedTuple):
     spellings: dict[str, str] | None = None  # of text cells: where each is first seen
     shortest: int = 0  # of text cells: the length of the shortest,
     padded_to: int = 0  # and of the longest that is an integer with leading zeros
-
-    @property
-    def spelt_one_way(self) -> bool:
-        """Whether integers are padded to one width, as 09 and 10 are, so that no two are equal."""
-        return self.padded_to <= self.shortest
 
 
 def survey_typed(kind: pa.DataType, nulls: bool, role: str | None) -> ColumnContent:
@@ -71,10 +73,8 @@ def survey_cells(cells: Any, role: str | None, subject: str) -> ColumnContent:
         if role is None:
             cells = null_where(cells, _matches(cells, _MISSING))
             integers = _integers(cells, exact=True)
-        else:
-            spellings = _spellings(cells, subject)
-            if spellings.keys() <= {"integer", "float", "padded", "signed"}:
-                integers = _integers(cells, exact=False)
+        elif (spellings := _spellings(cells, subject)).keys() <= {"integer", "padded", "float"}:
+            integers = _integers(_digits(cells), exact=False)
     if cells.null_count == len(cells):
         return ColumnContent(None, len(cells) > 0, {})
     if integers is not None:
@@ -112,45 +112,31 @@ def common_type(
     declared = [c.types[0] for c in columns if c.spellings is None and c.types]
     if declared and len(set(map(kind_of, declared))) == 1 and kind_of(declared[0]) in _SPELT:
         return declared[0]
-    return TEXT if _stays_text(role, columns, declared, string_ids) else None
-
-
-def _stays_text(
-    role: str, columns: Sequence[ColumnContent], declared: Sequence[pa.DataType], string_ids: bool
-) -> bool:
-    """Say whether the cells of a role's columns stay text. Refuse or warn if that is in doubt."""
+    if (declared and all(map(is_text, declared))) or (string_ids and role == "vertex"):
+        return TEXT
     found = _first_seen(column.spellings or {} for column in columns)
+    numbers = {"integer", "float"}
+    # 09 and 10 are numbers padded to one width, and Parquet's integers say what batch_id=007 means.
+    # But 007 and 7 may be two vertices.
+    padded_alike = declared or all(column.padded_to <= column.shortest for column in columns)
+    if role in ("hop", "disjoint") or (role != "vertex" and padded_alike and not string_ids):
+        numbers.add("padded")
+    words = [where for spelling, where in found.items() if spelling not in numbers]
     are_text = any(c.types[0] == TEXT for c in columns if c.spellings is not None and c.types)
-    plain = {"integer", "float"}
-    if role != "vertex" and not are_text and all(column.spelt_one_way for column in columns):
-        plain.add("padded")
-    odd = [where for spelling, where in found.items() if spelling not in plain]
-    if role in ("hop", "disjoint") and are_text and odd:
-        raise RenumberError(f"{odd[-1]}, which is not an integer. Correct or remove it.")
-    if declared and all(map(is_text, declared)):
-        return True
-    if role not in ("vertex", "batch_id"):
-        return are_text or (role == "edge_id" and bool(odd))
-    if string_ids:
-        return role == "vertex" or are_text or bool(found.keys() - {"integer"})
-    numbers = "integer" in found or "float" in found
-    lost = found.get("rounded") or (numbers and found.get("missing"))
-    if lost and "word" not in found:
-        raise RenumberError(
-            f"{lost}, which is not a plain integer. Correct or remove it. If the IDs are text, "
-            "pass --string-ids."
-        )
-    # Where Parquet has integer batch IDs, a folder named batch_id=007 can only mean 7.
-    if not are_text and (not odd or (declared and role == "batch_id")):
-        if "integer" in found and "float" in found:
-            warn(f"{found['float']}, which is read as an integer. If it is not, pass --string-ids.")
-        return False
-    if numbers and odd:
-        warn(
-            f"{odd[-1]}, so these IDs are all read as text, and only those that are spelt alike "
-            "are the same. Correct it, or pass --string-ids if they are text."
-        )
-    return True
+    if role in ("hop", "disjoint") and words:
+        raise RenumberError(f"{words[-1]}, which is not an integer. Correct or remove it.")
+    if role in ("vertex", "batch_id") and not string_ids:
+        if are_text and "float" in found:  # as text, 7.0 and 7 would be two IDs
+            words.insert(0, found["float"])
+        mixed = words and found.keys() & {"integer", "float"}
+        if mixed or "lost" in found:
+            raise RenumberError(
+                found.get("lost", words[-1]),
+                ", which is not a plain integer",
+                ", though other IDs are" if mixed else "",
+                ". Correct or remove it. If the IDs are text, pass --string-ids.",
+            )
+    return TEXT if words or are_text else None
 
 
 def convert_cells(cells: Any, kind: pa.DataType, role: str | None) -> Any:
@@ -162,6 +148,42 @@ def convert_cells(cells: Any, kind: pa.DataType, role: str | None) -> Any:
     if kind != TEXT:
         cells = null_where(cells, _matches(cells, _MISSING)) if role is None else _digits(cells)
     return cells.cast(kind)
+
+
+def with_decimal_points(cells: Any, decimal: str | None, sep: str, name: str) -> Any:
+    """Return a column of numbers such as 0,5 or 1,234.5 as 0.5 and 1234.5, and others unchanged."""
+    number = f"{_DECIMAL_COMMA}|{_THOUSANDS_COMMA}|{_DECIMAL_POINT}|{_MISSING}"
+    with_commas = cells.filter(pc.match_substring(cells, ","))
+    if not (len(with_commas) or decimal == ",") or not _all_match(cells, number):
+        return cells
+    could_be_decimal = _all_match(cells, f"{_DECIMAL_COMMA}|{_MISSING}")
+    could_be_thousands = _all_match(with_commas, _THOUSANDS_COMMA)
+    if decimal is None and could_be_thousands and not could_be_decimal:
+        decimal = "."
+    elif decimal is None and could_be_decimal and not could_be_thousands and sep != ",":
+        decimal = ","  # but "3,10" among commas may be a list
+    if decimal is None or (decimal == "," and not could_be_decimal):
+        cell = (with_commas if len(with_commas) else cells.drop_null())[0].as_py()
+        raise RenumberError(
+            f"Column {name!r} has {cell!r}, and it is not clear how to read its numbers. Pass "
+            "--decimal comma if all have a decimal comma, and otherwise --decimal point."
+        )
+    if decimal == ",":
+        return pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
+    return pc.replace_substring(cells, ",", "") if could_be_thousands else cells
+
+
+def null_where(cells: Any, mask: Any) -> Any:
+    """Not by `if_else`, which garbles sliced strings in pyarrow 20."""
+    if not pc.any(mask).as_py():
+        return cells
+    true_or_null = pc.or_kleene(pc.invert(mask), pa.scalar(None, pa.bool_()))
+    return cells.filter(true_or_null, null_selection_behavior="emit_null")
+
+
+def is_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return kind in (pa.string(), TEXT, pa.string_view())
 
 
 def _spellings(cells: Any, subject: str) -> dict[str, str]:
@@ -183,17 +205,24 @@ def _first_seen(spellings: Iterable[dict[str, str]]) -> dict[str, str]:
 def _integers(cells: Any, *, exact: bool) -> Any:
     """Return 64-bit integers or None. `exact` ones are written just as the cells are."""
     for kind in _INTEGERS:
-        if (integers := _cast(cells if exact else _digits(cells), kind)) is not None:
+        if (integers := _cast(cells, kind)) is not None:
             return integers if not exact or integers.cast(cells.type).equals(cells) else None
     return None
 
 
 def _digits(cells: Any) -> Any:
-    return pc.replace_substring_regex(cells, r"^\+|\.0*$", "")
+    """Write the "float" spelling as digits. The other cells never pass through a float."""
+    floats = pc.match_substring(cells, ".")
+    whole = null_where(cells, pc.invert(floats)).cast(pa.float64()).cast(pa.int64())
+    return pc.coalesce(whole.cast(cells.type), cells)
 
 
 def _matches(cells: Any, pattern: str) -> Any:
     return pc.match_substring_regex(cells, f"^(?:{pattern})$")
+
+
+def _all_match(cells: Any, pattern: str) -> bool:
+    return pc.all(_matches(cells, pattern), min_count=0).as_py()
 
 
 def _cast(cells: Any, kind: pa.DataType) -> Any:
@@ -201,8 +230,3 @@ def _cast(cells: Any, kind: pa.DataType) -> Any:
         cells[:100].cast(kind)  # Arrow is slow to fail on many cells
         return cells.cast(kind)
     return None
-
-
-def is_text(kind: pa.DataType) -> bool:
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    return kind in (pa.string(), TEXT, pa.string_view())

@@ -1,25 +1,27 @@
-"""A CSV file as columns of text. DuckDB parses it, and every line is accounted for."""
+"""A CSV file as columns of text. Arrow reads the cells, once the header has shown the separator."""
 
 from __future__ import annotations
 
+import csv
 import io
 import re
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import reduce
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
-from cugraph_renumber.core.errors import RenumberError, warn
+from cugraph_renumber.cli.column_types import null_where
+from cugraph_renumber.cli.roles import RoleFinder
+from cugraph_renumber.core.errors import RenumberError
 
 SEPARATORS = ",;\t|"
-TITLE_ROWS = 100  # how far down the header may be, without --skip-rows
+TITLE_LINES = 100  # how far down the header may be, without --skip-rows
+_COMMENT = re.compile(r"#(#| |$)")  # as SNAP and NumPy write them, whereas #tag may be an ID
 
 
 @dataclass(frozen=True)
@@ -28,246 +30,236 @@ class CsvOptions:
     encoding: str = "utf-8"
     skip_rows: int = 0
     names: Sequence[str] | None = None  # of the columns, if there is no header
+    decimal: str | None = None
 
 
-def read_csv(
-    file: Any, options: CsvOptions, find_ids: Callable[[Sequence[str]], list[int]], advice: str
-) -> pa.Table:
-    """Return the cells without the spaces around them. Empty cells are null, and empty rows go.
+def read_csv(file: Any, options: CsvOptions, roles: RoleFinder) -> tuple[pa.Table, str]:
+    """Return the cells, without spaces around them, and the separator.
 
-    `find_ids` gives the places of the ID columns in a header, and none for any other row.
-    `advice` says how to name the columns.
+    Empty cells are null and empty rows are left out. A file with no text gives no columns.
     """
-    text, names = _decode(file, options), list(options.names or ())
-    grid = _parse(text, options.sep or _separator_of_header(text, names, find_ids))
-    if not pc.all(pc.not_equal(grid[0], "")).as_py():
-        grid = grid.filter(_any_filled(grid.columns))
-    if not len(grid):
-        if not names:
-            raise RenumberError("It is empty; a CSV file needs at least a header.")
-        return pa.schema([(name, pa.string()) for name in names]).empty_table()
-    if not names:
-        above, names = _find_header(_rows(grid[:TITLE_ROWS]), find_ids, advice)
-        grid = grid[above + 1 :]
-    _check_rows(grid, names)
-    columns = {}
-    for place, (name, cells) in enumerate(zip(names, grid.columns, strict=False)):
-        if name in columns:
-            raise RenumberError(f"Its header has {name!r} twice, but must name each column once.")
-        cells = null_where(cells, pc.equal(cells, ""))
-        if name or cells.null_count < len(cells):
-            columns[name or f"Unnamed: {place}"] = cells
-    return pa.table(columns)
-
-
-def null_where(cells: Any, mask: Any) -> Any:
-    """Not by `if_else`, which garbles sliced strings in pyarrow 20."""
-    if not pc.any(mask).as_py():
-        return cells
-    true_or_null = pc.or_kleene(pc.invert(mask), pa.scalar(None, pa.bool_()))
-    return cells.filter(true_or_null, null_selection_behavior="emit_null")
-
-
-@cache
-def _database() -> Any:
-    """DuckDB would otherwise download the extensions that it thinks a query needs."""
-    import duckdb
-
-    return duckdb.connect(
-        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    )
+    text = _decode(file, options)
+    filled = re.finditer(r'(?m)^(?=.*[^\s,;|"]).*\n', text)
+    lines = list(islice(filled, TITLE_LINES))
+    if options.names:
+        names = list(options.names)
+        lines = [line for line in lines if not _COMMENT.match(line[0])]
+        if not lines and next(filled, None):
+            raise RenumberError("It starts with too many comments. Skip them with --skip-rows.")
+        sep = options.sep or _separator_of_row(lines[0][0] if lines else "", len(names))
+        start = lines[0].start() if lines else len(text)
+    elif lines:
+        at, sep, names = _find_header([line[0] for line in lines], options.sep, roles)
+        start, lines = lines[at].end(), lines[at + 1 :]
+    else:
+        return pa.table({}), ","
+    # The header or the rows may end in separators that the other lacks.
+    first = _cells(lines[0][0], sep) if lines else names
+    fits = len(_trimmed(first)) <= len(names) and len(_trimmed(names)) <= len(first)
+    width = len(first if fits else names)
+    text = "\n" * text.count("\n", 0, start) + text[start:]  # so that lines keep their numbers
+    grid = _parse(_with_standard_quotes(text, sep) if '"' in text else text, sep, width, names)
+    table = _named(grid, names)
+    _refuse_headers(table, roles)
+    return table, sep
 
 
 def _decode(file: Any, options: CsvOptions) -> str:
+    """Return the text, with blanks for the skipped lines and a line break at the end."""
     try:
         with io.TextIOWrapper(file, options.encoding) as lines:
-            blanks = "\n" * len(list(islice(lines, options.skip_rows)))  # to keep line numbers
-            return blanks + lines.read().removeprefix("\ufeff")
+            text = "\n" * len(list(islice(lines, options.skip_rows))) + lines.read() + "\n"
     except UnicodeError as error:
         raise RenumberError(f"{error}. Name the file's encoding with --encoding.") from error
-
-
-def _separator_of_header(
-    text: str, names: list[str], find_ids: Callable[[Sequence[str]], list[int]]
-) -> str | None:
-    """The columns' names decide where they can, as IDs like auth0|12 would mislead DuckDB."""
-    top = text[:10_000].lstrip().partition("\n")[0]
-    present = [sep for sep in SEPARATORS if sep in top]
-    if not names:
-        return next((sep for sep in present or "," if find_ids(top.split(sep))), None)
-    top = re.sub('"[^"]*"', "", top)
-    fitting = [sep for sep in dict.fromkeys([",", *present]) if top.count(sep) == len(names) - 1]
-    if len(fitting) > 1 and len(names) > 1:
-        warn(f"Its cells are split at {fitting[0]!r}, but {fitting[1]!r} fits too. Pass --sep.")
-    return fitting[0] if fitting else None
-
-
-def _parse(text: str, sep: str | None) -> pa.Table:
-    """Return every row, titles included. Only the cells past a short row's end are null."""
-    lines = [found[0] for found in islice(re.finditer(".+", text), TITLE_ROWS)]
-    sep = sep or _separator(lines)
-    unquoted = re.sub('"[^"]*"', "", "\n".join(lines)).split("\n")
-    width = 1 + max(line.count(sep) for line in unquoted)
-    text = _with_last_quote_closed(text, sep)
-    # Spark writes a quote as \", where others would end a cell in a backslash, or write \"".
-    from_spark = '\\"' in text and re.search(
-        rf'(?m)(^|{re.escape(sep)}) *"([^"\\]|\\.)*?\\"[^"\n{re.escape(sep)}]', text
-    )
-    escapes = ("\\", '"') if from_spark else ('"', "\\")
-    try:
-        grid = _read_grid(text, sep, escapes[0], width)
-    except RenumberError:
-        if '\\"' not in text:
-            raise
-        grid = _read_grid(text, sep, escapes[1], width)
-    return pa.table([pc.utf8_trim_whitespace(cells) for cells in grid.columns], grid.column_names)
-
-
-def _with_last_quote_closed(text: str, sep: str) -> str:
-    """A quote that is left open in the very last cell loses no row."""
-    last = text[-10_000:].rstrip().rpartition("\n")[2]
-    opened = last.count('"') % 2 and re.search(
-        rf'(^|{re.escape(sep)})"[^"{re.escape(sep)}]*$', last
-    )
-    if not opened or text.replace('\\"', "").count('"') % 2 == 0:
-        return text
-    warn(f"Its last line, {last[:60]!r}, ends inside quotes. The file may be cut short.")
-    return text.rstrip() + '"\n'
-
-
-def _separator(lines: list[str]) -> str:
-    """Ask DuckDB. A file of one column shows no separator."""
-    with tempfile.TemporaryDirectory() as folder, _database().cursor() as cursor:
-        head = Path(folder, "head.csv")
-        head.write_text("\n".join(line for line in lines if line.strip(" ,;|\t")), "utf-8")
-        query = "SELECT Delimiter FROM sniff_csv(?) WHERE len(Columns) > 1"
-        with _naming_the_cause(""):
-            return (cursor.execute(query, [str(head)]).fetchone() or (",",))[0]
-
-
-def _read_grid(text: str, sep: str, escape: str, width: int) -> pa.Table:
-    # As an escape, DuckDB would drop a backslash before any character, so lone ones are hidden.
-    hidden, given = "", text
-    if escape == "\\":
-        hidden = next(mark for mark in map(chr, range(0xE000, 0x110000)) if mark not in text)
-        given = re.sub(r'(\\[\\"])|\\', lambda found: found[1] or hidden, text)
-    # DuckDB is given the text and never a path, which it would read as a pattern or a URL.
-    with _database().cursor() as cursor, _naming_the_cause(text):
-        grid = cursor.read_csv(
-            io.BytesIO(given.encode()),
-            sep=sep,
-            quotechar='"',
-            escapechar=escape,
-            columns={f"c{place}": "VARCHAR" for place in range(width)},
-            auto_detect=False,  # which takes all above a row that is too long for a title
-            header=False,
-            null_padding=True,
-            na_values="\n",  # so that an empty cell is not null
-            allow_quoted_nulls=False,
-            parallel='"' not in text,  # it cannot pad in parallel if cells hold line breaks
-        ).to_arrow_table()
-    if hidden:
-        grid = pa.table(
-            [pc.replace_substring(c, hidden, "\\") for c in grid.columns], grid.column_names
-        )
-    if '"' in text:
-        grid = grid.filter(grid[0].is_valid()) if grid[0].null_count else grid
-        _check_lines(grid, text)
-    return grid
-
-
-@contextmanager
-def _naming_the_cause(text: str) -> Iterator[None]:
-    import duckdb  # which Parquet input need not wait for
-
-    try:
-        yield
-    except duckdb.InvalidInputException as error:
-        _check_quotes(text)
-        cause = " ".join(str(error).partition("Possible")[0].split())
-        raise RenumberError(f"Cannot read it as CSV: {cause[:300]}") from error
-
-
-def _check_lines(grid: pa.Table, text: str) -> None:
-    """DuckDB does not always mind that an open quote swallows the rest of the file."""
-    if len(grid) == text.count("\n") + (text[-1] != "\n") and not grid[-1][-1:].null_count:
-        return
-    breaks = [pc.sum(pc.count_substring_regex(cells, "\n+")).as_py() or 0 for cells in grid.columns]
-    lost = sum(map(bool, text.split("\n"))) - len(grid) - sum(breaks)
-    if lost > 0 or grid[-1][-1:].null_count:
-        _check_quotes(text)
-    if lost > 0:
-        raise RenumberError(f"A quote that is never closed swallows {lost:,} of its lines.")
-    like_a_row = rf"\n([^\n,;|\t]*[,;|\t]){{{min(grid.num_columns - 1, 1000)}}}"
-    for cells, count in zip(grid.columns, breaks, strict=True):
-        if count and len(found := cells.filter(pc.match_substring_regex(cells, like_a_row))):
-            warn(
-                f"The quoted cell {found[0].as_py()[:60]!r} spans lines that look like rows. If "
-                "they are, remove the stray quotes around them."
-            )
-
-
-def _check_quotes(text: str) -> None:
-    if text.replace('\\"', "").count('"') % 2:
-        lines = enumerate(text.replace('\\"', "").split("\n"), 1)
-        number, line = next((number, line) for number, line in lines if line.count('"') % 2)
+    if "\0" in text:
         raise RenumberError(
-            f"A quote is never closed; the first lone one is in line {number}, {line[:60]!r}. "
-            'Close or remove it. Inside quotes, a quote is written "".'
+            f"Line {_line_at(text, text.index(chr(0)))} has a zero byte. The file is damaged, is "
+            "not CSV, or needs --encoding, such as --encoding utf-16."
         )
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # joined files each have one
+
+
+def _cells(line: str, sep: str) -> list[str]:
+    """Split one of the top lines, to see what it is."""
+    rows = csv.reader([line[: csv.field_size_limit()]], delimiter=sep, skipinitialspace=sep != " ")
+    return [cell.strip() for cell in next(rows)]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max((place for place, cell in enumerate(cells, 1) if cell), default=0)]
+
+
+def _separator_of_row(line: str, count: int) -> str:
+    """Return the one separator that gives a row without a header its number of cells."""
+    present = [sep for sep in SEPARATORS if sep == "," or sep in line]
+    split = {sep: _cells(line, sep) for sep in present} if line else {}
+    fitting = [sep for sep, cells in split.items() if len(_trimmed(cells)) <= count <= len(cells)]
+    if len(fitting) > 1:
+        raise RenumberError(
+            f"Its first row, {_shown(line)}, splits at both {fitting[0]!r} and {fitting[1]!r}. "
+            "Name the separator with --sep."
+        )
+    return fitting[0] if fitting else ","
 
 
 def _find_header(
-    rows: list[list[str]], find_ids: Callable[[Sequence[str]], list[int]], advice: str
-) -> tuple[int, list[str]]:
-    """Return the first row that names the ID columns, and the number of titles above it."""
-    at, places = next(((at, p) for at, row in enumerate(rows) if (p := find_ids(row))), (0, []))
-    header = rows[at]
-    numbered = [name for name in header if name] == [str(n) for n in range(sum(map(bool, header)))]
-    if not places or (all(header[place].isdecimal() for place in places) and not numbered):
+    lines: list[str], given: str | None, roles: RoleFinder
+) -> tuple[int, str, list[str]]:
+    """Return the place of the first line that names the ID columns, its separator and its cells."""
+    for at, line in enumerate(lines):
+        split = {sep: _cells(line.removeprefix("# "), sep) for sep in given or SEPARATORS}
+        if naming := [sep for sep, cells in split.items() if roles.id_places(cells)]:
+            sep = max(naming, key=lambda sep: len(split[sep]))
+            _refuse_lost_rows(lines, at, sep, split[sep], roles)
+            return at, sep, split[sep]
+    first = next((line for line in lines if not _COMMENT.match(line)), lines[0])
+    raise RenumberError(
+        f"Its first row, {_shown(first)}, does not name the columns of IDs. {roles.advice} For a "
+        "separator other than , ; | or tab, pass --sep."
+    )
+
+
+def _refuse_lost_rows(
+    lines: list[str], at: int, sep: str, header: list[str], roles: RoleFinder
+) -> None:
+    """Raise if the header, or a line above it, may be a row of data."""
+    places = roles.id_places(header)
+
+    def ids(line: str) -> list[str]:
+        cells = _cells(line, sep)
+        return [cells[place] for place in places] if len(cells) >= len(_trimmed(header)) else [""]
+
+    def numbered(line: str) -> bool:
+        return all(re.fullmatch(r"-?\d[\d.]*(E\d+)?", cell) for cell in ids(line))
+
+    if numbered(lines[at]):
         raise RenumberError(
-            f"Its first row, {rows[0]}, does not name the columns of IDs. {advice} If its cells "
-            "are split wrongly, name the separator with --sep."
+            f"The row {header} may be a header or data. Name the columns in order with "
+            f"{roles.names_flag}. If it is a header, also remove it or pass --skip-rows."
         )
-    if numbered:
-        warn(f"The row {header} is taken for a header, and not for data. {advice}")
-    for row in rows[:at]:
-        if len(row) >= len(header) and all(row[place] for place in places):
+    over_numbers = any(map(numbered, lines[at + 1 : at + 2]))
+    for line in lines[:at]:
+        if all(ids(line)) and not _COMMENT.match(line) and (numbered(line) or not over_numbers):
             raise RenumberError(
-                f"The row {row} is above the header, but may be data. Move the header to the top, "
-                "or skip the lines above it with --skip-rows."
+                f"The row {_shown(line)} is above the header, but may be data. Move the header to "
+                "the top, or skip the lines above it with --skip-rows."
             )
-    return at, header
 
 
-def _check_rows(grid: pa.Table, names: list[str]) -> None:
-    """Refuse a row that does not fit the header, or that repeats it."""
-    width = max(place for place, name in enumerate(names, 1) if name)
-    row = 0
-    if width <= grid.num_columns:
-        misfits = grid[width - 1].is_null()
-        if spare := grid.columns[len(names) :]:
-            misfits = pc.or_(misfits, _any_filled(spare))
-        row = pc.index(misfits, True).as_py()
+def _with_standard_quotes(text: str, sep: str) -> str:
+    """Return text in which every quoted cell is closed, with any quote inside it doubled.
+
+    Arrow would let an open quote swallow the rest of the file. Nor does it allow spaces around the
+    quotes, or know Spark's way to write a quote, which is \\".
+    """
+    s, pad = rf"\x{ord(sep):02x}", "" if sep == " " else " *"
+    standard, sparks = r'[^"]*(?:""[^"]*)*', r'[^"\\]*(?:\\.[^"\\]*)*'
+    rows = rf'^(?:(?:"{standard}"|{pad}(?:[^ "{s}\n][^{s}\n]*)?)[{s}\n])*$'
+    if pc.match_substring_regex(pa.scalar(text, pa.large_string()), rows).as_py():
+        return text
+    unclosed = 0
+    for inside, rewrite in ((standard, lambda cell: f'"{cell[1]}"'), (sparks, _from_spark)):
+        quoted = re.compile(rf'(?s)(?<![^{s}\n]){pad}"(?:({inside})"{pad}(?=[{s}\n]))?')
+        if not (bad := next((cell for cell in quoted.finditer(text) if cell[1] is None), None)):
+            return quoted.sub(rewrite, text)
+        unclosed = max(unclosed, bad.start())
+    line = text[text.rfind("\n", 0, unclosed) + 1 : text.index("\n", unclosed)]
+    raise RenumberError(
+        f"A quote in line {_line_at(text, unclosed)}, {_shown(line)}, is never closed at the end "
+        'of a cell. If the file is not cut short, correct it; inside quotes, a quote is "".'
+    )
+
+
+def _from_spark(cell: re.Match[str]) -> str:
+    return '"{}"'.format(re.sub(r'\\(["\\])', r"\1", cell[1]).replace('"', '""'))
+
+
+def _parse(text: str, sep: str, width: int, names: list[str]) -> pa.Table:
+    misfits: list[str] = []
+
+    def misfit(row: Any) -> str:
+        if not row.text.strip(f' \t"{sep}'):
+            return "skip"
+        misfits.append(row.text)
+        return "error"
+
+    columns, data = list(map(str, range(width))), text.encode()
+    try:
+        grid = pyarrow.csv.read_csv(
+            pa.py_buffer(data),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=2**24, column_names=columns),
+            pyarrow.csv.ParseOptions(
+                delimiter=sep, newlines_in_values=True, invalid_row_handler=misfit
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        if not misfits:
+            raise
+        line = _line_at(text, f"\n{text}".index(f"\n{misfits[0]}\n"))
+        raise RenumberError(
+            f"Line {line}, {_shown(misfits[0])}, does not have one cell for each of {names}. If "
+            "the file is not cut short, correct or remove the line, or check --sep."
+        ) from None
+    if '"' in text:
+        _refuse_swallowed_rows(grid, sep)
+    grid = pa.table(list(map(pc.utf8_trim_whitespace, grid.columns)), columns)
+    if pc.any(pc.equal(grid[0], "")).as_py():
+        grid = grid.filter(reduce(pc.or_, (pc.not_equal(cells, "") for cells in grid.columns)))
+    return grid
+
+
+def _refuse_swallowed_rows(grid: pa.Table, sep: str) -> None:
+    """Raise if each line that a quoted cell spans would be a whole row without the quotes."""
+    last = grid.num_columns - 1
+    for place, cells in enumerate(grid.columns):
+        for cell in cells.filter(pc.match_substring(cells, "\n")).to_pylist():
+            rows = f"_{sep * place}{cell}{sep * (last - place)}_".split("\n")
+            if all(row.count(sep) == last for row in rows if row):
+                raise RenumberError(
+                    f"The quoted cell {_shown(cell)} spans lines that look like rows. If they are, "
+                    "remove the stray quotes around them. If it is one cell, use Parquet."
+                )
+
+
+def _named(grid: pa.Table, names: list[str]) -> pa.Table:
+    columns = {}
+    for place, cells in enumerate(grid.columns):
+        name = names[place] if place < len(names) else None
+        cells = null_where(cells, pc.equal(cells, ""))
+        if not name and cells.null_count == len(cells):
+            continue
+        if name is None:
+            raise RenumberError(
+                f"A row does not have one cell for each of {names}: it also has "
+                f"{cells.drop_null()[0].as_py()!r}. Name every column, or check --sep."
+            )
+        if name in columns:
+            raise RenumberError(f"Its header has {name!r} twice, but must name each column once.")
+        columns[name or f"Unnamed: {place}"] = cells
+    return pa.table(columns)
+
+
+def _refuse_headers(table: pa.Table, roles: RoleFinder) -> None:
+    """Raise if the first row names the ID columns, or if any row repeats the header's names."""
+    names = table.column_names
+    first = [cells[0].as_py() or "" for cells in table.columns if len(cells)]
+    places = roles.id_places(names)
+    if not places:
+        return
+    ids = pc.ascii_lower(pa.array([names[place] for place in places]))
+    repeats = reduce(pc.and_, (pc.is_in(pc.ascii_lower(table[place]), ids) for place in places))
+    row = 0 if roles.id_places(first) == places else pc.index(repeats, True).as_py()
     if row >= 0:
         raise RenumberError(
-            f"Row {row} of its data (counting from 0), {_rows(grid[row : row + 1])[0]}, does not "
-            f"have one cell for each of {names}. Correct or remove it, or check --sep."
+            f"Row {row} of its data (counting from 0), {[c[row].as_py() for c in table.columns]}, "
+            f"looks like a header. Remove it, or leave out {roles.names_flag} if it is the first."
         )
-    same = (pc.equal(cells, name) for cells, name in zip(grid.columns, names[:width], strict=False))
-    if (row := pc.index(reduce(pc.and_, same), True).as_py()) >= 0:
-        raise RenumberError(f"Its header comes again at row {row}. Remove the repeated header.")
-    alike = grid
-    for place, name in enumerate(names[:width]):
-        cells = pc.ascii_lower(pc.utf8_trim(alike[place], '\ufeff"'))
-        alike = alike.filter(pc.equal(cells, name.lower()))
-    if len(alike):
-        warn(f"The row {_rows(alike[:1])[0]} looks like a header, but is read as data. Remove it.")
 
 
-def _any_filled(columns: Sequence[Any]) -> Any:
-    return reduce(pc.or_kleene, (pc.not_equal(cells, "") for cells in columns)).fill_null(False)
+def _line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
 
 
-def _rows(grid: pa.Table) -> list[list[str]]:
-    return [[cell for cell in row.values() if cell is not None] for row in grid.to_pylist()]
+def _shown(text: str) -> str:
+    return repr(text.strip("\n")[:80])

@@ -34,10 +34,13 @@ def as_flag(option: Option) -> str:
         return _FLAGS[option.name]
     if name == "columns":
         pairs = value.items() if isinstance(value, Mapping) else [("ROLE", NAME)]
-        return " ".join(f"--column {role}={_typed(column)}" for role, column in pairs)
+        return " ".join(f"--column {role}={_column(column)}" for role, column in pairs)
     if value is False:
         return f"--no-{name}"
-    return f"--{name}" if value is True or value is ... else f"--{name} {_typed(value)}"
+    if value is True or value is ...:
+        return f"--{name}"
+    typed = _typed(value)
+    return f"--{name}{'=' if typed.startswith('-') else ' '}{typed}"
 
 
 def printable(text: str) -> str:
@@ -66,7 +69,12 @@ def reporting_warnings() -> Iterator[None]:
         yield
 
 
+def _column(name: Any) -> str:
+    """A key of one column ends in a comma."""
+    return _typed(name) + "," * (isinstance(name, list) and len(name) == 1)
+
+
 def _typed(value: Any) -> str:
     if isinstance(value, list | tuple | range):
         return ",".join(map(_typed, value))
-    return "" if value is None else "NAME" if value is NAME else shlex.quote(str(value))
+    return "NAME" if value is NAME else shlex.quote("" if value is None else str(value))

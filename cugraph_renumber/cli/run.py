@@ -6,16 +6,19 @@ import argparse
 import json
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from cugraph_renumber.cli import arguments
 from cugraph_renumber.cli.clusters import open_cluster
 from cugraph_renumber.cli.csv_files import CsvOptions
+from cugraph_renumber.cli.datasets import Dataset, open_datasets
 from cugraph_renumber.cli.info import roles_of, size_of
 from cugraph_renumber.cli.messages import printable
-from cugraph_renumber.cli.readers import Dataset, Reader, open_datasets
-from cugraph_renumber.cli.sources import FORMATS, Source, find_sources, format_of
+from cugraph_renumber.cli.readers import Reader
+from cugraph_renumber.cli.roles import RoleFinder
+from cugraph_renumber.cli.sources import FORMATS, Source, find_sources, format_of, identity_of
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import ENGINES, MAJORS, ORDERS, SPLITS, Options
 from cugraph_renumber.core.schema import Schema
@@ -29,7 +32,8 @@ from cugraph_renumber.store.folder import Folder
 from cugraph_renumber.store.manifest import read_manifest
 from cugraph_renumber.store.writing import PartRecord, commit, open_draft, write_part
 
-_PLAIN_OPTIONS = ("num_hops", "hops", "major", "order", "disjoint", "threads")
+_PLAIN_OPTIONS = ("num_hops", "hops", "major", "order", "disjoint", "threads", "check")
+_DECIMALS = {"point": ".", "comma": ","}
 _BULK_OPTIONS = ("renumber", "compression", "compress_per_hop")
 
 
@@ -58,13 +62,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--link-order", choices=("given", "sorted"), help="of seed pairs; by default given")
     add("--link-edge-type", metavar="NAME", help="the edge type of all seed pairs")
     add("--split-batches", choices=SPLITS, help="for a batch in several files; by default raise")
+    add(
+        "--no-check",
+        dest="check",
+        action="store_const",
+        const=False,
+        help="number rows that contradict their seeds or these flags, and let them be exported",
+    )
 
     add = parser.add_argument_group("columns").add_argument
     add_role = partial(add, action="append", default=[], metavar="ROLE=NAME")
     add_role(
         "--column",
         type=arguments.edge_column,
-        help="the column of a role, as in src=u or batch_id=epoch,step; hop= turns that role off",
+        help="the column of a role, as in src=u or batch_id=epoch,step; hop='' says there is none",
     )
     add_role("--seed-column", type=arguments.seed_column, help="likewise for the seeds")
     add_names = partial(add, type=arguments.names, metavar="A,B,...")
@@ -74,6 +85,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading").add_argument
     add("--format", choices=FORMATS, help="by default what the file names show")
     add("--sep", type=arguments.separator, help="by default one of , ; | and tab")
+    add("--decimal", choices=_DECIMALS, help="in CSV numbers, where the cells leave it open")
     add("--encoding", type=arguments.encoding, default="utf-8", help="by default utf-8")
     add("--skip-rows", type=positive, default=0, metavar="N", help="lines above the CSV header")
     add("--string-ids", action="store_true", help="read the vertex IDs of a CSV file as text")
@@ -136,21 +148,30 @@ def _options(args: argparse.Namespace) -> dict[str, Any]:
 
 def _find_inputs(args: argparse.Namespace, output: Folder) -> list[tuple[list[Source], Reader]]:
     """Return the files of the edges with their reader, and then those of the seeds, if any."""
-    csv = CsvOptions(args.sep, args.encoding, args.skip_rows, args.names)
-    edges = Reader.of_edges(csv, dict(args.column) | _given(args, ("disjoint",)))
-    keys = {"batch_id", "hop", "edge_type", *edges.chosen}
+    csv = CsvOptions(
+        args.sep, args.encoding, args.skip_rows, args.names, _DECIMALS.get(args.decimal)
+    )
+    roles = RoleFinder.of_edges(dict(args.column) | _given(args, ("disjoint",)))
+    keys = {"batch_id", "hop", "edge_type", *roles.chosen}
     find = partial(find_sources, storage_options=args.storage_options, keys=keys)
+    named = [Folder.at(path, args.storage_options) for path in (args.schema, args.seeds) if path]
+    ignored = set(map(identity_of, [output, *named]))
     if args.seeds is None:
         if args.link_order or args.link_edge_type:
             raise RenumberError("--link-order and --link-edge-type need --seeds.")
         if args.seed_column or args.seed_names:
             raise RenumberError("--seed-column and --seed-names need --seeds.")
-        return [(find(args.inputs, args.format, ignored=[output]), edges)]
-    seeds = find([args.seeds], None if format_of(args.seeds) else args.format)
-    ignored = [output, Folder.at(args.seeds, args.storage_options), *(s.place for s in seeds)]
+        return [(find(args.inputs, args.format, ignored=ignored), Reader(csv, roles))]
+    seed_format = None if format_of(args.seeds) else args.format
+    seeds = find([args.seeds], seed_format, ignored=ignored - {identity_of(named[-1])})
+    of_seeds = {source.identity for source in seeds}
+    edges = find(args.inputs, args.format, ignored=ignored | of_seeds)
+    if 0 < len(both := [source for source in edges if source.identity in of_seeds]) < len(edges):
+        raise RenumberError(f"{both[0]} holds the seeds, but is also named as INPUT. Leave it out.")
+    seed_csv = replace(csv, skip_rows=0, names=args.seed_names)
     return [
-        (find(args.inputs, args.format, ignored=ignored), edges),
-        (seeds, edges.for_seeds(args.seed_names, dict(args.seed_column))),
+        (edges, Reader(csv, roles)),
+        (seeds, Reader(seed_csv, roles.for_seeds(dict(args.seed_column)))),
     ]
 
 

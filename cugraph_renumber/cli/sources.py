@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import glob
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
-from cugraph_renumber.core.errors import RenumberError, warn
+from cugraph_renumber.cli.listing import Lister, split_glob
+from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.store.folder import Folder
 from cugraph_renumber.store.manifest import MANIFEST
 
@@ -20,10 +21,15 @@ _SUFFIXES = {
     "parquet": re.compile(r"\.(parquet|parq|pq)$", re.IGNORECASE),
     "csv": re.compile(r"\.[ct]sv(\.(gz|bz2|xz))?$", re.IGNORECASE),
 }
-_UNREADABLE = re.compile(r"\.[ct]sv\.(zstd?|zip|lz4|snappy|deflate|br|7z)$", re.IGNORECASE)
+# What may lie beside the data. Any other file that is not read is an error, as it may hold rows.
+_NO_DATA = re.compile(
+    r"(readme|licen[cs]e|notes?|config|schema|manifest|meta|metadata|params)(\.txt|\.json)?"
+    r"|.*\.(md|rst|pdf|html|png|jpg|svg|log|py|ipynb|sql|sh|ya?ml|toml|ini|cfg|crc|md5|sha\d+)"
+    r"|thumbs\.db|.*_\$folder\$",
+    re.IGNORECASE,
+)
 # What Spark, Hadoop and dask leave beside their data, and a shell's `*` then hands over.
-_MARKER = re.compile(r"_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+)")
-_TABLE_LOG = re.compile(r"/(_delta_log|\.hoodie)/")
+_MARKER = re.compile(r"_(SUCCESS|temporary|(common_)?metadata|(started|committed)_\d+)")
 
 Partitions = dict[str, str | None]
 
@@ -32,17 +38,24 @@ Partitions = dict[str, str | None]
 class Source:
     """One input file."""
 
-    place: Folder  # its `url` is that of the file
+    given: Folder  # the path or glob that led to it
+    path: str  # on the file system of `given`
+    identity: str  # the same for all paths to the file
     format: str
     partitions: Partitions  # the columns that its `key=value` folders add
 
     @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
     def compression(self) -> str | None:
-        suffix = self.place.url.rpartition(".")[2].lower()
+        suffix = self.name.rpartition(".")[2].lower()
         return _COMPRESSIONS.get(suffix) if self.format == "csv" else None
 
     def __str__(self) -> str:
-        return self.place.url
+        remote = "://" in self.given.url
+        return self.given.locate()[0].unstrip_protocol(self.path) if remote else self.path
 
 
 def find_sources(
@@ -50,23 +63,26 @@ def find_sources(
     chosen_format: str | None,
     storage_options: Mapping[str, Any] | None,
     keys: Collection[str],
-    ignored: Sequence[Folder] = (),
+    ignored: Collection[str] = (),
 ) -> list[Source]:
-    """Return each file once. Directories and globs do not yield what is in or under `ignored`.
+    """Return each file once. Directories and globs do not yield the identities in `ignored`.
 
     A `key=value` folder adds a column if it is below a path that was named, if it tells the files
     apart, or if it is one of `keys`.
     """
     wanted = [p for p in patterns if not _MARKER.fullmatch(posixpath.basename(p.rstrip("/")))]
-    found: dict[str, Source] = {}
+    lister_of = cache(Lister)
+    found: dict[tuple[Any, ...], tuple[Source, Partitions]] = {}
     for pattern in wanted or patterns:
-        for source in _expand(Folder.at(pattern, storage_options), chosen_format, ignored):
-            found.setdefault(source.place.url, source)
-    if len({source.format for source in found.values()}) > 1:
-        raise RenumberError(
-            "The input has both Parquet and CSV files. Pick one kind with --format or a glob."
-        )
-    paths = [_partitions(url.split("/")[:-1]) for url in found]
+        place = Folder.at(pattern, storage_options)
+        with place.reaching() as (system, _):
+            sources = _expand(place, lister_of(system), chosen_format, set(ignored))
+        for source in sources:
+            # A tool that stores equal files once links them from folders that give other columns.
+            columns = _partitions(source.path.split("/")[:-1])
+            found.setdefault((source.identity, *columns.items()), (source, columns))
+    sources, paths = map(list, zip(*found.values(), strict=True))
+    _refuse_mixtures(sources)
     shared = [
         key
         for key in paths[0]
@@ -75,12 +91,31 @@ def find_sources(
     ]
     return [
         replace(source, partitions={key: path[key] for key in shared} | source.partitions)
-        for source, path in zip(found.values(), paths, strict=True)
+        for source, path in found.values()
     ]
+
+
+def identity_of(place: Folder) -> str:
+    system, path = place.locate()
+    return Lister(system).identity(path)
 
 
 def format_of(path: str) -> str | None:
     return next((name for name, suffix in _SUFFIXES.items() if suffix.search(path)), None)
+
+
+def _refuse_mixtures(sources: Sequence[Source]) -> None:
+    if len({source.format for source in sources}) > 1:
+        raise RenumberError(
+            "The input has both Parquet and CSV files. Pick one kind with --format or a glob."
+        )
+    paths = {source.path for source in sources}
+    for source in sources:
+        if source.compression and (plain := source.path.rpartition(".")[0]) in paths:
+            raise RenumberError(
+                f"{source} and {posixpath.basename(plain)} may hold the same rows. Remove or "
+                "rename one, or pick the files with a glob."
+            )
 
 
 def _partitions(folders: Sequence[str]) -> Partitions:
@@ -89,68 +124,47 @@ def _partitions(folders: Sequence[str]) -> Partitions:
     return {unquote(key): None if value in nulls else unquote(value) for key, value in pairs}
 
 
-def _expand(place: Folder, chosen_format: str | None, ignored: Sequence[Folder]) -> list[Source]:
-    """A path that exists is taken as it is, even if it would do as a glob."""
-    with place.reaching() as (system, root):
-        if system.isfile(root):
-            if (kind := chosen_format or format_of(root)) is None:
-                raise RenumberError(
-                    f"Cannot tell the format of {place.url}. Name it with --format."
-                )
-            return [Source(place, kind, {})]
-        matches = {root}
-        if not system.exists(root):
-            if not glob.has_magic(root):
-                raise RenumberError(f"{place.url} does not exist.")
-            matches, root = set(system.glob(root)), posixpath.dirname(re.split(r"[*?[]", root)[0])
-        paths = {path for match in matches for path in _files_under(system, match)}
-    if log := next((found for path in paths if (found := _TABLE_LOG.search(path))), None):
-        warn(
-            f"{log.string[: log.start()]} is a Delta or Hudi table. Its log is not read, so rows "
-            "that were deleted or overwritten are read too. Vacuum it, or write plain Parquet."
+def _expand(
+    place: Folder, lister: Lister, chosen_format: str | None, ignored: set[str]
+) -> list[Source]:
+    system, given = place.locate()
+    root, pattern = split_glob(system, given)
+    try:
+        is_file = system.info(root)["type"] == "file" or system.isfile(root)
+    except FileNotFoundError:
+        raise RenumberError(f"{place.url} does not exist.") from None
+    lister.refuse_table_around(root if is_file else posixpath.join(root, "_"))
+    if is_file and not pattern:
+        if (kind := chosen_format or format_of(root)) is None:
+            raise RenumberError(f"Cannot tell the format of {place.url}. Name it with --format.")
+        return [Source(place, root, lister.identity(root), kind, {})]
+    found = sorted(lister.files(root, pattern, ignored), key=lambda file: _natural(file.path))
+    if stored := [path for path, _ in found if posixpath.basename(path) == MANIFEST]:
+        raise RenumberError(f"{posixpath.dirname(stored[0])} holds a stored result, not samples.")
+    sources = []
+    for path, matched in found:
+        *folders, name = path.removeprefix(root).strip("/").split("/")
+        is_note = _NO_DATA.fullmatch(name) and not (
+            matched and chosen_format and pattern[-1] != "*"
         )
-    skipped = tuple(f"{folder.locate()[1]}/" for folder in ignored)
-    sources, unread = [], []
-    for path in sorted(sorted(paths), key=_natural):
-        *folders, name = posixpath.relpath(path, root).split("/")
-        hidden = any(n[0] == "." or (n[0] == "_" and "=" not in n) for n in folders)
-        if hidden or name[0] in "._" or f"{path}/".startswith(skipped):
-            continue
-        if name == MANIFEST:
-            raise RenumberError(f"{posixpath.dirname(path)} holds a stored result, not samples.")
-        wanted = path in matches or "." not in name
-        kind = format_of(name) or (chosen_format if wanted else None)
-        if kind is not None and chosen_format in (None, kind):
-            url = system.unstrip_protocol(path) if "://" in place.url else path
-            sources.append(Source(Folder(url, place.storage_options), kind, _partitions(folders)))
-        elif _UNREADABLE.search(name) and chosen_format != "parquet":
-            unread.append(path)
-    if unread:
-        warn(
-            f"{len(unread):,} CSV file(s), such as {unread[0]}, are left out. Unpack them, since "
-            f"only {', '.join(_COMPRESSIONS)} compression is read."
-        )
+        kind = format_of(name)
+        if kind is None and not is_note and (matched or "." not in name):
+            kind = chosen_format
+        if kind is not None:
+            if chosen_format in (None, kind):
+                identity = lister.identity(path)
+                sources.append(Source(place, path, identity, kind, _partitions(folders)))
+        elif not is_note:
+            raise RenumberError(
+                f"{path} may hold rows, but its name is not that of a Parquet or CSV file, plain "
+                f"or in {', '.join(_COMPRESSIONS)}. Unpack or move it, or pick the files with a "
+                "glob, and if need be name their format with --format."
+            )
     if not sources:
-        raise RenumberError(
-            f"{place.url} matches no {chosen_format or 'Parquet or CSV'} files. If their names "
-            "do not show their format, match them with a glob and name it with --format."
-        )
+        raise RenumberError(f"{place.url} matches no {chosen_format or 'Parquet or CSV'} files.")
     return sources
 
 
-def _files_under(system: Any, path: str) -> Iterator[str]:
-    """Unlike `find`, follow links to directories, whose files would else be left out."""
-    if not system.isdir(path):
-        yield path
-        return
-    for entry in system.ls(path, detail=True):
-        name = entry["name"].rstrip("/")
-        if entry["type"] == "file":
-            yield name
-        elif name != path.rstrip("/"):
-            yield from _files_under(system, name)
-
-
-def _natural(path: str) -> list[Any]:
+def _natural(path: str) -> tuple[list[Any], str]:
     """Put part.2 before part.10, as their writer meant."""
-    return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"([0-9]+)", path))]
+    return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"([0-9]+)", path))], path

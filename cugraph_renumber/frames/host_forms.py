@@ -153,6 +153,11 @@ def masked_columns(library: Frames, given: Any, frame: pd.DataFrame) -> list[int
     ]
 
 
+def unproxied(value: Any) -> Any:
+    """cudf.pandas proxies do not pass on the methods that Arrow converts by."""
+    return value.as_cpu_object() if hasattr(value, "as_cpu_object") else value
+
+
 def _join(columns: list[pd.Series]) -> pd.Series:
     differ = any(column.dtype != columns[0].dtype for column in columns)
     if differ and all(isinstance(column.dtype, pd.CategoricalDtype) for column in columns):

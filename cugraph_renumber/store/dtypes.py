@@ -21,6 +21,7 @@ import pyarrow.parquet as pq
 from cugraph_renumber.core.arrays import HostArray
 from cugraph_renumber.frames import Coded, ids_to_arrow, read_host
 from cugraph_renumber.frames.arrow_frames import ArrowFrames
+from cugraph_renumber.frames.host_forms import unproxied
 
 Spec = dict[str, Any]
 _PLAIN_TYPES = (pa.bool_(), pa.float32(), pa.float64(), pa.string(), pa.large_string())
@@ -81,7 +82,7 @@ def decode_numpy(values: Any, spec: Spec) -> HostArray:
 def encode_pandas(column: pd.Series | pd.Index) -> Encoded:
     dtype = column.dtype
     if isinstance(dtype, np.dtype):
-        return encode_numpy(np.asarray(_unproxied(column)))
+        return encode_numpy(np.asarray(unproxied(column)))
     if isinstance(dtype, pd.CategoricalDtype):
         inner, codes = encode_pandas(dtype.categories), np.asarray(column.array.codes)
         spec = {"kind": "category", "ordered": bool(dtype.ordered), "values": inner.spec}
@@ -92,7 +93,7 @@ def encode_pandas(column: pd.Series | pd.Index) -> Encoded:
         fill = np.array(dtype.fill_value).item()
         spec = {"kind": "sparse", "fill": None if fill != fill else fill, "values": inner.spec}
         return Encoded(inner.values, spec)
-    values = pa.array(_unproxied(column).array)
+    values = pa.array(unproxied(column).array)
     if isinstance(dtype, pd.ArrowDtype):
         return encode_arrow(pa.field("", values.type), values)
     if isinstance(dtype, pd.StringDtype):
@@ -199,13 +200,8 @@ def _categorical(values: Any, spec: Spec, dtype: pd.CategoricalDtype) -> pd.Cate
     return pd.Categorical.from_codes(codes, dtype=dtype)
 
 
-def _unproxied(value: Any) -> Any:
-    """cudf.pandas proxies do not pass on the methods that Arrow converts by."""
-    return value.as_cpu_object() if hasattr(value, "as_cpu_object") else value
-
-
 def _from_arrow(dtype: Any, values: Any) -> Any:
-    return _unproxied(dtype).__from_arrow__(values)
+    return unproxied(dtype).__from_arrow__(values)
 
 
 def _strings(values: Any, spec: Spec) -> Any:

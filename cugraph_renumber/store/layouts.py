@@ -16,7 +16,6 @@ import pandas as pd
 import pyarrow as pa
 
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames.host_forms import concatenate as concatenate
 from cugraph_renumber.store import dtypes
 from cugraph_renumber.store.dtypes import Encoded
 

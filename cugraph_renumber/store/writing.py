@@ -44,9 +44,6 @@ class PartRecord:
     nodes_per_hop: HostArray
 
 
-Record = PartRecord
-
-
 def write_result(
     result: RenumberResult,
     path: Any,

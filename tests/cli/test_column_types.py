@@ -27,8 +27,9 @@ def test_an_id_keeps_its_spelling(command, name, odd):
     rows = pd.DataFrame({"src": "7", "dst": "7", "batch_id": "7"}, index=[0, 1])
     rows.loc[1, name] = odd
     outcome = run(command, rows.to_csv(index=False))
-    assert restored(outcome)[name] == ["7", odd]
-    assert f"{odd!r} at row 1, so these IDs are all read as text" in outcome.err
+    assert outcome.code == 1
+    assert f"Column {name!r} has {odd!r} at row 1" in outcome.err
+    assert "--string-ids" in outcome.err
     outcome = run(command, rows.to_csv(index=False), "--string-ids", "--overwrite")
     assert (restored(outcome)[name], outcome.err) == (["7", odd], "")
 
@@ -39,10 +40,21 @@ def test_digits_that_no_integer_type_gives_back_are_text(command, ids):
     assert (restored(outcome)["src"], outcome.err) == (ids, "")
 
 
-def test_integers_that_were_written_as_floats(command):
-    outcome = run(command, "src,dst,hop\n7.0,8,0.0\n8.0,9,1.0\n")
-    assert restored(outcome) == {"src": [7, 8], "dst": [8, 9], "hop": [0, 1]}
-    assert "'7.0' at row 0, which is read as an integer" in outcome.err
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("7.0", 7),
+        ("1.2345678E7", 12345678),
+        ("1.0E8", 10**8),
+        ("-9.99999999999999E14", 1 - 10**15),
+        ("1.234500000000000000e+04", 12345),
+        ("0.000000000000000000e+00", 0),
+    ],
+)
+def test_integers_that_were_written_as_floats(command, cell, value):
+    outcome = run(command, f"src,dst,hop\n{cell},{BIG},0.0\n{BIG},{cell},1.0\n")
+    assert restored(outcome) == {"src": [value, BIG], "dst": [BIG, value], "hop": [0, 1]}
+    assert outcome.err == ""
 
 
 @pytest.mark.parametrize(
@@ -54,6 +66,12 @@ def test_integers_that_were_written_as_floats(command):
         ("src,dst\n1,2\n\\N,3\n", "at row 1, which is not a plain integer"),
         ("src,dst\n1,2\n#REF!,3\n", "'#REF!' at row 1"),
         ("src,dst\n9007199254740992.0,1\n", "not a plain integer"),
+        ("src,dst\n1.23457E+11,1.23458E+11\n", "'1.23457E+11' at row 0"),
+        ("src,dst\n9.007199254740992E15,1.0E7\n", "E15' at row 0"),
+        ("src,dst\n1.23456789E7,1.0E7\n", "'1.23456789E7' at row 0"),
+        (f"src,dst\n7.0,7\n{2**64},7\n", "'7.0' at row 0"),
+        ("src,dst\nann,bo\nbo,#NAME?\n", "'#NAME?' at row 1"),
+        ("src,dst\n7,8\n7,#DIV/0!\n", "'#DIV/0!' at row 1"),
         ("src,dst,hop\n1,2,0\n2,3,one\n", "'one' at row 1"),
     ],
 )
@@ -65,8 +83,10 @@ def test_an_id_that_is_already_lost_is_refused(command, content, words):
 def test_ids_have_one_type_in_all_files_and_in_the_seeds(command):
     Path("a.csv").write_text("src,dst,batch_id\n1,2,0\n")
     Path("b.csv").write_text("src,dst,batch_id\n3,x,late\n")
-    Path("seeds.csv").write_text("batch_id,vertex\n0,5\n0,1\n")
-    outcome = command("run", "?.csv", "out", "--seeds=seeds.csv", "-q")
+    Path("seeds.csv").write_text("batch_id,vertex\n0,5\n0,1\nlate,3\n")
+    argv = ["run", "?.csv", "out", "--seeds=seeds.csv", "-q"]
+    assert "b.csv: Column 'dst' has 'x' at row 0" in command(*argv).err
+    outcome = command(*argv, "--string-ids")
     assert restored(outcome) == {"src": ["1", "3"], "dst": ["2", "x"], "batch_id": ["0", "late"]}
     assert cr.read_parquet("out").batch("0").vertices.tolist() == ["5", "1", "2"]
 
@@ -148,11 +168,40 @@ def test_other_columns_get_the_type_of_all_their_cells(command):
     assert edges.iloc[0, 3:].tolist() == [True, "NA", str(BIG)]
 
 
+@pytest.mark.parametrize(
+    ("sep", "cells", "flags", "values"),
+    [
+        (";", ["0,5", "1,250"], [], [0.5, 1.25]),
+        ("\t", ["1.234,5", "2"], [], [1234.5, 2]),
+        (",", ["1,234.5", "2"], [], [1234.5, 2]),
+        (";", ["1,250", "2"], ["--decimal=comma"], [1.25, 2]),
+        (";", ["1,250", "2"], ["--decimal=point"], [1250, 2]),
+        (",", ["3,10", "2"], ["--decimal=point"], ["3,10", "2"]),
+        (";", ["Doe, J", "0,5"], [], ["Doe, J", "0,5"]),
+        (";", ["1,250", "2"], [], None),
+        (";", ["0,5", "0.5"], [], None),
+        (",", ["3,10", "2"], [], None),
+    ],
+)
+def test_numbers_with_commas(command, sep, cells, flags, values):
+    rows = pd.DataFrame({"src": 1, "dst": 2, "w": cells})
+    outcome = run(command, rows.to_csv(index=False, sep=sep), *flags)
+    if values is None:
+        assert (outcome.code, "--decimal" in outcome.err) == (1, True)
+    else:
+        assert restored(outcome)["w"] == values
+
+
+def test_a_time_column_is_typed_like_any_other(command):
+    outcome = run(command, "src,dst,time\n1,2,0.5\n1,3,7\n")
+    assert restored(outcome)["time"] == [0.5, 7]
+
+
 def test_string_ids(command):
     assert stored(command, "src,dst\nNA,null\n").vertices.tolist() == ["NA", "null"]
     Path("seeds.csv").write_text("vertex\n7\n")
     flags = ["--string-ids", "--overwrite", "--seeds=seeds.csv", "--column=src=u"]
-    assert stored(command, "u,dst\n007,7\n", *flags).vertices.tolist() == ["7", "007"]
+    assert stored(command, "u,dst\n7,007\n", *flags).vertices.tolist() == ["7", "007"]
 
 
 def test_the_files_may_differ_in_letter_case(command):

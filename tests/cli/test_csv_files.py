@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.cli import csv_files, readers
+from cugraph_renumber.cli import datasets
 
 BIG = 2**53 + 1
 CLEAN = f"src,dst,hop,batch_id,weight\n{BIG},{BIG - 1},0,4,0.5\n{BIG - 1},7,1,4,2\n"
@@ -45,6 +45,14 @@ def stored(command, content, *flags, **options):
         (CLEAN.replace(",", "|"), []),
         ("Samples\nof May, 2024\n\n" + CLEAN, []),
         ("Samples,,,,\n" + CLEAN, []),
+        ("# By us\n# " + CLEAN, []),
+        ('"' + CLEAN.replace(",", '", "').replace("\n", '"\n"')[:-1], []),
+        (CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1), []),
+        (CLEAN.replace("\n", ",\n", 1), []),
+        (CLEAN.replace(",", ";").replace(".", ","), []),
+        (CLEAN.replace("src,dst", "Source,Target"), []),
+        ("a,b,c,d,e\n" + CLEAN, []),
+        ("# Toy\n#\n# a,b,c,d,e\n" + CLEAN.partition("\n")[2], ["--names=src,dst,hop,batch_id,w"]),
         ("sep=;\n" + CLEAN.replace(",", ";"), []),
         (CLEAN.replace(",", " "), ["--sep", " "]),
         (CLEAN.encode("utf-16"), ["--encoding", "utf-16"]),
@@ -77,12 +85,17 @@ def test_compressed_and_tab_separated_by_name(command):
         (CLEAN.encode("utf-16"), "--encoding"),
         ("src,dst\né,b\n".encode("latin-1"), "--encoding"),
         ("", "empty"),
+        (CLEAN + "\0" * 9, "Line 4 has a zero byte"),
+        ('src,dst\n"1","234"\n"1","23', "line 3"),
+        ('src,dst\n"1"2,3\n', "line 2"),
+        ("src,dst\n1,2,\n3,4,5\n", "it also has '5'"),
+        ("a,b\nsrc,dst\nc,d\n", "above the header"),
         (",,\n", "empty"),
-        (CLEAN + "1,2,0,4\n", "Row 2 of its data (counting from 0), ['1', '2', '0', '4']"),
-        (CLEAN + "1,2,0,4,1,9\n", "Row 2 of its data"),
-        (CLEAN + "src,dst,hop,batch_id,weight,more\n" + "1,2,0,4,1,9\n" * 9, "Row 2 of its data"),
+        (CLEAN + "1,2,0,4\n", "Line 4, '1,2,0,4', does not have"),
+        (CLEAN + "1,2,0,4,1,9\n", "Line 4"),
+        (CLEAN + "src,dst,hop,batch_id,weight,more\n" + "1,2,0,4,1,9\n" * 9, "Line 4"),
         (CLEAN + "Total,,,,2.5\n", "'Total' at row 2"),
-        (CLEAN + CLEAN, "header comes again at row 2"),
+        (CLEAN + CLEAN, "Row 2 of its data"),
         (CLEAN + "1,,0,4,1\n", "null at row 2"),
         ("src,dst,src\n1,2,3\n", "'src' twice"),
     ],
@@ -94,17 +107,17 @@ def test_a_message_names_the_cause(command, content, words):
     assert "in.csv" in outcome.err
 
 
-@pytest.mark.parametrize("above", [0, 25_000], ids=["near the top", "below DuckDB's sample"])
+@pytest.mark.parametrize("above", [0, 25_000])
 @pytest.mark.parametrize(("row", "below"), [('1,2,"5 inch', 3), ('"1,2,x', 0), ('"1,2,x', 3)])
 def test_a_quote_that_is_never_closed(command, above, below, row):
     outcome = run(command, "src,dst,note\n" + "3,4,a\n" * above + row + "\n3,4,b" * below + "\n")
     assert outcome.code == 1
-    assert f"never closed; the first lone one is in line {above + 2}" in outcome.err
+    assert f"A quote in line {above + 2}, {row!r}, is never closed" in outcome.err
 
 
 def test_two_stray_quotes_that_swallow_the_rows_between_them(command):
     outcome = run(command, 'src,dst,note\n1,2,"5 inch\n3,4,b\n5,6,7 inch"\n')
-    assert "warning" in outcome.err
+    assert outcome.code == 1
     assert "spans lines that look like rows" in outcome.err
 
 
@@ -144,16 +157,15 @@ def test_seeds_of_one_column_with_a_semicolon_after_each(command):
 def test_far_down_a_file(command):
     rows = "src,dst,note\n" + "1,2,a\n" * 300
     assert stored(command, rows + '1,2,"a \\"b\\""\n').edges["note"].iloc[-1] == 'a "b"'
-    assert "Line: 302" in run(command, rows + "1,2,a,b\n", "--overwrite").err
-    assert "Row 300" in run(command, rows + "1,2\n", "--overwrite").err
+    assert "Line 302" in run(command, rows + "1,2,a,b\n", "--overwrite").err
+    assert "Line 302" in run(command, rows + "1,2\n", "--overwrite").err
 
 
 def test_a_first_edge_is_not_taken_for_the_header(command):
     by_place = ["--sep", " ", "--column", "src=0", "--column", "dst=1"]
-    refused = run(command, "1 0 1.0\n2 0 1.0\n", *by_place)
-    assert (refused.code, "no header" in refused.err) == (1, True)
-    doubted = run(command, "0 1\n2 0\n", *by_place)  # pandas writes such a header for an array
-    assert (doubted.code, "warning" in doubted.err, "--names" in doubted.err) == (0, True, True)
+    for content in ("1 0 1.0\n2 0 1.0\n", "0 1\n2 0\n"):  # pandas writes the second header
+        refused = run(command, content, *by_place)
+        assert (refused.code, "may be a header or data" in refused.err) == (1, True)
     named = stored(command, "0 1\n2 0\n", "--sep", " ", "--names", "src,dst", "--overwrite")
     assert named.restore().to_numpy().tolist() == [[0, 1], [2, 0]]
 
@@ -188,14 +200,22 @@ def test_paths_and_column_names_are_only_text(command):
     assert result.restore().to_dict("list") == {"src": [1], "dst": [2], name: [3]}
 
 
-def test_duckdb_fetches_no_extension():
-    settings = "current_setting('autoinstall_known_extensions')"
-    settings += ", current_setting('autoload_known_extensions')"
-    assert csv_files._database().sql(f"SELECT {settings}").fetchall() == [(False, False)]
+def test_a_hashtag_is_no_comment(command):
+    assert stored(command, "#a,#b\n", "--names=src,dst").vertices.tolist() == ["#a", "#b"]
+
+
+def test_a_file_that_changes_after_its_survey(command, monkeypatch):
+    def cut(*args, settle=datasets._settle_roles):
+        Path("in.csv").write_text("src,dst\n1,2\n")
+        settle(*args)
+
+    monkeypatch.setattr(datasets, "KEPT_BYTES", 0)
+    monkeypatch.setattr(datasets, "_settle_roles", cut)
+    assert "It had 2 rows when the run began" in run(command, "src,dst\n1,2\n1,3\n").err
 
 
 def test_a_file_too_large_to_keep_between_its_survey_and_its_turn(command, monkeypatch):
-    monkeypatch.setattr(readers, "KEPT_BYTES", 1000)
+    monkeypatch.setattr(datasets, "KEPT_BYTES", 1000)
     ids = range(BIG, BIG + 80_000)
     content = "src,dst,n\n" + "".join(f"{i},v{i},{i % 2 or ''}\n,,\n" for i in ids)
     restored = stored(command, content, "--string-ids").restore()
@@ -223,15 +243,17 @@ def test_the_header_shows_the_separator_though_ids_hold_commas(command, sep):
 @pytest.mark.parametrize(
     ("content", "flags", "cause"),
     [
-        ("Doe, J;p1\n", ["--names=src,dst"], "';' fits too"),
+        ("Doe, J;p1\n", ["--names=src,dst"], "--sep"),
+        ("Source,Target\na,b\n", ["--names=src,dst"], "looks like a header"),
+        ("src,dst\na,b\nDST,SRC\nb,c\n", [], "looks like a header"),
         ("SRC,DST\na,b\n", ["--names=src,dst"], "looks like a header"),
         ("\ufeffsrc,dst\nb,c\n\ufeffsrc,dst\nd,e\n", [], "looks like a header"),
-        ('src,dst\na,b\nc,"d\n', [], "may be cut short"),
+        ('src,dst\na,b\nc,"d\n', [], "cut short"),
     ],
 )
-def test_doubtful_files_are_read_with_a_warning(command, content, flags, cause):
+def test_doubtful_files_are_refused(command, content, flags, cause):
     outcome = run(command, content, *flags)
-    assert (outcome.code, cause in outcome.err) == (0, True)
+    assert (outcome.code, cause in outcome.err) == (1, True)
 
 
 @pytest.mark.parametrize(
@@ -247,11 +269,3 @@ def test_spare_columns_of_the_seeds_do_not_decide_the_type_of_ids(command, seeds
     Path("seeds.csv").write_text(seeds)
     result = stored(command, "src,dst,batch_id\n1,2,0\n", "--seeds=seeds.csv", *flags)
     assert (result.vertices.tolist(), result.batch_ids.tolist()) == ([1, 2], [0])
-
-
-def test_files_of_another_compression_are_not_left_out_in_silence(command):
-    Path("in").mkdir()
-    Path("in/a.csv").write_text("src,dst\n1,2\n")
-    Path("in/b.csv.zst").touch()
-    outcome = command("run", "in", "out", "-q")
-    assert (outcome.code, "b.csv.zst, are left out" in outcome.err) == (0, True)

@@ -6,7 +6,6 @@ import shlex
 import socket
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 import cugraph_renumber as cr
@@ -22,11 +21,14 @@ PACKAGE = Path(cr.__file__).parent
         (Option("overwrite", True), "--overwrite"),
         (Option("compress_per_hop", False), "--no-compress-per-hop"),
         (Option("global_ids", False), "--per-type-ids"),
+        (Option("check", False), "--no-check"),
+        (Option("hops", [-1, 0]), "--hops=-1,0"),
+        (Option("columns", {"batch_id": ["label"]}), "--column batch_id=label,"),
         (Option("seeds"), "--seeds"),
         (Option("hops", [2, 1, 0]), "--hops 2,1,0"),
         (
             Option("columns", {"src": "from id", "hop": None}),
-            "--column src='from id' --column hop=",
+            "--column src='from id' --column hop=''",
         ),
         (Option("columns", {"batch_id": ["epoch", NAME]}), "--column batch_id=epoch,NAME"),
     ],
@@ -36,24 +38,41 @@ def test_an_option_as_a_flag(option, flag):
 
 
 def test_every_option_that_a_message_can_name_has_a_flag(command):
-    folders = ("core", "inputs", "engines", "interop/cugraph", "distributed")
-    code = "".join(p.read_text() for folder in folders for p in (PACKAGE / folder).rglob("*.py"))
-    flags = {as_flag(Option(name)).split()[0] for name in re.findall(r'Option\("(\w+)"', code)}
+    parts = ("core/*", "inputs/*", "engines/*", "interop/cugraph/*", "distributed/*", "store/*")
+    files = [path for part in parts for path in PACKAGE.glob(f"{part}.py")]
+    code = "".join(path.read_text() for path in files)
+    names = set(re.findall(r'Option\("(\w+)"', code))
+    flags = {as_flag(Option(name, name != "check")).split()[0] for name in names}
     assert len(flags) > 10
     assert flags - {"batch_ids="} <= set(re.findall(r"--[\w-]+", command("run", "--help").out))
 
 
-def test_a_warning_is_printed_once_even_when_quiet(command):
-    for batch in range(3):
-        Path(f"{batch}.csv").write_text(f"src,dst,hop,batch_id\n2,1,0,{batch}\n3,2,1,{batch}\n")
-    pd.DataFrame({"batch_id": range(3), "vertex": 1}).to_parquet("seeds.parquet")
-    argv = ["run", "*.csv", "out", "--seeds=seeds.parquet", "-q", "--overwrite"]
+@pytest.mark.parametrize(
+    ("edges", "flag"),
+    [
+        ("src,dst,hop\n2,1,0\n3,2,1\n", "--major dst"),
+        ("src,dst,hop\n2,1,0\n3,2,1\n", "--no-check"),
+        ("src,dst,hop\n1,2,1\n2,3,2\n", "--hops 1,2"),
+        ("src,dst,depth\n1,2,0\n2,3,1\n", "--column hop=''"),
+    ],
+)
+def test_the_flag_that_an_error_names_settles_it(command, edges, flag):
+    Path("in.csv").write_text(edges)
+    Path("seeds.csv").write_text("vertex\n1\n")
+    argv = ["run", "in.csv", "out", "--seeds=seeds.csv", "-q"]
     code, _, err = command(*argv)
+    assert (code, flag in err) == (1, True), err
+    assert command(*argv, *shlex.split(flag)) == (0, "", "")
+
+
+def test_a_warning_is_printed_once_even_when_quiet(command):
+    Path("in.csv").write_text("src,dst\n1,2\n")
+    Path("out/edges").mkdir(parents=True)
+    Path(f"out/edges/part-00000-{'0' * 16}.parquet").touch()
+    code, _, err = command("run", "in.csv", "out", "-q", "--overwrite")
     (line,) = err.splitlines()
     assert code == 0
     assert line.startswith("cugraph-renumber: warning: ")
-    assert "--major dst" in line
-    assert command(*argv, "--major=dst") == (0, "", "")
 
 
 def test_users_text_is_neither_reworded_nor_obeyed(command):

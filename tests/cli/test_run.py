@@ -48,14 +48,14 @@ def test_directories_and_globs_keep_the_order_of_numbered_files(command, given):
     for stray in ("README", "_SUCCESS", ".part.0.parquet"):
         Path("in", stray).write_text("not edges")
     SEEDS.to_parquet("in/seeds.parquet")
-    outcome = command("run", given, "out", "--seeds", "in/seeds.parquet")
-    assert_same_result(succeeds(outcome), df.renumber(seeds=SEEDS))
+    outcome = command("run", given, "out", "--seeds", "in/seeds.parquet", "--no-check")
+    assert_same_result(succeeds(outcome), df.renumber(seeds=SEEDS, check=False))
     assert "13 batches, 120 edges" in outcome.out
     assert "12/12" in outcome.err
 
 
 def test_several_inputs_odd_names_and_quiet(command):
-    df = sample().drop(columns="hop")  # random hops would get a warning
+    df = sample()
     df[:60].to_parquet("a [1]*.parquet")
     df[60:][df.columns[::-1]].to_parquet("b::c")
     df[:0].to_parquet("empty")
@@ -95,8 +95,10 @@ def test_typed_with_a_schema_file(command):
     seeds = SEEDS.assign(vertex_type=["item", "user", "user", "user"])
     seeds.to_csv("seeds.csv", index=False)
     Path("schema.json").write_text(samples.SCHEMA.to_json())
-    stored = succeeds(command("run", "in", "out", "--schema=schema.json", "--seeds=seeds.csv"))
-    assert_same_result(stored, df.renumber(seeds=seeds, schema=samples.SCHEMA))
+    stored = succeeds(
+        command("run", "in", "out", "--schema=schema.json", "--seeds=seeds.csv", "--no-check")
+    )
+    assert_same_result(stored, df.renumber(seeds=seeds, schema=samples.SCHEMA, check=False))
     assert "0 user:likes:item, 1 item:liked_by:user" in command("info", "out").out
 
 
@@ -203,7 +205,7 @@ def maps_of(stored):
 def test_a_bulk_sampler_directory(command):
     maps = write_bulk_sampler()
     assert maps_of(succeeds(command("run", "in", "out"))) == maps
-    Path("seeds.csv").write_text("batch_id,vertex\n3,4\n3,5\n")
+    Path("seeds.csv").write_text("batch_id,vertex\n3,4\n3,5\n2,7\n10,7\n11,5\n")
     flags = ["--overwrite", "--renumber-again", "--seeds=seeds.csv"]
     assert maps_of(succeeds(command("run", "in", "out", *flags))) == maps | {3: [4, 5, 9, 2]}
 
@@ -300,14 +302,14 @@ def test_local_workers(command):
     pytest.importorskip("distributed")
     write_files(df := sample(), rows=25)
     SEEDS.to_csv("seeds.csv", index=False)
-    argv = ["run", "in", "out", "--workers=2", "--engine=cpu", "--seeds=seeds.csv"]
+    argv = ["run", "in", "out", "--workers=2", "--engine=cpu", "--seeds=seeds.csv", "--no-check"]
     refused = in_a_process(*argv)
     assert refused.returncode == 1
     assert "--split-batches regroup" in refused.stderr
     assert "Traceback" not in refused.stderr
     done = in_a_process(*argv, "--split-batches=regroup")
     assert done.returncode == 0, done.stderr
-    assert_same_result(cr.read_parquet("out"), df.renumber(seeds=SEEDS))
+    assert_same_result(cr.read_parquet("out"), df.renumber(seeds=SEEDS, check=False))
 
 
 def local_cluster(distributed):
@@ -334,7 +336,7 @@ def test_a_scheduler_address(command):
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning:distributed")
-def test_only_workers_open_the_files_and_their_warnings_are_printed(command, monkeypatch):
+def test_only_workers_open_the_files_and_their_errors_name_flags(command, monkeypatch):
     distributed = pytest.importorskip("distributed")
     Path("a.csv").write_text(f"src,dst,batch_id,note,n\n2,1,0,,{2**60 + 1}\n")
     Path("b.csv").write_text("src,dst,batch_id,note,n\n3,1,0,hi,\n")
@@ -348,10 +350,11 @@ def test_only_workers_open_the_files_and_their_warnings_are_printed(command, mon
     monkeypatch.setattr(readers, "_opened", opened)
     with local_cluster(distributed) as cluster:
         flags = [f"--scheduler={cluster.scheduler_address}", "--split-batches=regroup", "-q"]
-        outcome = command("run", "?.csv", "out", "--seeds=seeds.csv", *flags)
+        refused = command("run", "?.csv", "out", "--seeds=seeds.csv", *flags)
+        outcome = command("run", "?.csv", "out", "--seeds=seeds.csv", "--major=dst", *flags)
     edges = succeeds(outcome).edges
     assert (edges["n"].iloc[0], edges["note"].iloc[1]) == (2**60 + 1, "hi")
-    assert outcome.err.count("--major dst") == 1
+    assert refused.err.count("--major dst") == 1
     assert {name for name, _ in openers} == {"a.csv", "b.csv", "seeds.csv"}
     assert "MainThread" not in {thread for _, thread in openers}
 

@@ -2,6 +2,8 @@
 
 import datetime
 import glob
+import os
+import zipfile
 from pathlib import Path
 
 import duckdb
@@ -54,7 +56,8 @@ def test_the_folders_of_an_experiment_add_no_column(command):
 def test_an_id_in_a_folder_name_keeps_its_spelling(command):
     ids = ["007", "7", "7.0", "a/b=c", "a b", "100%", "é", "2024-01-01 00:00"]
     copy_with_duckdb(pd.DataFrame({"src": 1, "dst": 2, "batch_id": ids}), "batch_id")
-    assert list(nodes_per_hop(command("run", "in", "out"))) == sorted(ids)
+    assert "--string-ids" in command("run", "in", "out").err
+    assert list(nodes_per_hop(command("run", "in", "out", "--string-ids"))) == sorted(ids)
 
 
 def test_a_null_in_a_folder_name(command):
@@ -97,13 +100,96 @@ def test_sparks_timestamps_do_not_wrap_around(command):
     assert cr.read_parquet("out").edges["until"][0] == end
 
 
-def test_a_delta_table_may_hold_files_that_it_has_replaced(command):
-    Path("in/_delta_log").mkdir(parents=True)
-    Path("in/_delta_log/00000000000000000000.json").write_text("{}")
-    ROWS.to_parquet("in/part-0.parquet")
-    outcome = command("run", "in", "out")
-    assert nodes_per_hop(outcome) == COUNTS
-    assert "in is a Delta or Hudi table" in outcome.err
+def write(name, content="src,dst,batch_id\n1,2,0\n"):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(content)
+
+
+def refusal(outcome):
+    assert (outcome.code, Path("out").exists()) == (1, False)
+    return outcome.err
+
+
+@pytest.mark.parametrize("given", ["in", "in/*/*/*.csv", "in/data/d=1", "in/data/d=1/a.csv"])
+@pytest.mark.parametrize(
+    ("log", "kind"),
+    [
+        ("_delta_log/0.json", "Delta"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+        ("_spark_metadata/0", "Spark stream"),
+    ],
+)
+def test_a_table_may_hold_files_that_it_has_replaced(command, log, kind, given):
+    write(f"in/{log}", "{}")
+    write("in/data/d=1/a.csv")
+    assert kind in refusal(command("run", given, "out"))
+
+
+@pytest.mark.parametrize("flags", [[], ["--format=csv"]])
+@pytest.mark.parametrize("name", ["b.csv.zip", "b.orc", "b.json", "b.xlsx", "b.txt", "b.csv.part"])
+def test_a_file_that_may_hold_rows_is_never_left_out(command, name, flags):
+    for other in ("a.csv", "README", "notes.txt", "job.log", "config.json", f"more/{name}"):
+        write(f"in/{other}")
+    assert f"{name} may hold rows" in refusal(command("run", "in", "out", *flags))
+    assert nodes_per_hop(command("run", "in/**/*.csv", "out", *flags)) == {0: [1, 1]}
+    os.remove(f"in/more/{name}")
+    assert nodes_per_hop(command("run", "in", "out", "--overwrite", *flags)) == {0: [1, 1]}
+
+
+@pytest.mark.parametrize("given", ["in", "in/*", "in/*/*.csv", "in/**/*.csv"])
+def test_folders_that_are_links_or_cannot_be_listed(command, monkeypatch, given):
+    def scandir(path, real=os.scandir):  # permissions would not stop root
+        if str(path).endswith("day1"):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    write("in/day0/a.csv")
+    Path("in/day1").symlink_to("../disk")
+    assert "day1 is a link to something" in refusal(command("run", given, "out"))
+    write("disk/a.csv", "src,dst,batch_id\n1,2,1\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", scandir)
+        assert "Permission denied" in refusal(command("run", given, "out"))
+    assert list(nodes_per_hop(command("run", given, "out"))) == [0, 1]
+
+
+def test_a_file_is_read_once_by_whatever_paths(command, tmp_path):
+    write("in/day0/a.csv")
+    Path("in/latest").symlink_to("day0")
+    Path("in/day0/up").symlink_to("..")
+    paths = ["in", "in/day0/a.csv", f"file://{tmp_path}/in/latest"]
+    assert command("run", *paths, "out", "--split-batches=regroup").code == 0
+    assert len(cr.read_parquet("out").edges) == 1
+
+
+def test_copies_that_would_be_read_as_more_edges(command):
+    for name in ("in/a.csv", "in/a.csv.gz", "in/pairs.csv"):
+        write(name)
+    assert "may hold the same rows" in refusal(command("run", "in", "out"))
+    outcome = command("run", "in/a.csv", "in/pairs.csv", "out", "--seeds=in/pairs.csv")
+    assert "holds the seeds" in refusal(outcome)
+
+
+def test_sparks_empty_parts_have_no_header(command):
+    write("in/part-00000-c000.csv", "")
+    assert "empty" in refusal(command("run", "in", "out"))
+    write("in/part-00001-c000.csv")
+    assert nodes_per_hop(command("run", "in", "out")) == {0: [1, 1]}
+
+
+def test_input_through_a_chain_is_never_stale(command, tmp_path):
+    options = f"""--storage-options={{"simplecache": {{"cache_storage": "{tmp_path}/cache"}}}}"""
+    for batch in (0, 1):
+        write("in/a.csv", f"src,dst,batch_id\n1,2,{batch}\n")
+        outcome = command(
+            "run", f"simplecache::file://{tmp_path}/in", "out", options, "--overwrite"
+        )
+        assert list(nodes_per_hop(outcome)) == [batch]
+    with zipfile.ZipFile("in.zip", "w") as archive:
+        archive.write("in/a.csv")
+    outcome = command("run", f"zip://in/*.csv::file://{tmp_path}/in.zip", "out", "--overwrite")
+    assert list(nodes_per_hop(outcome)) == [1]
 
 
 def test_parquet_seeds_under_another_name(command):
