@@ -117,7 +117,8 @@ def run(args: argparse.Namespace) -> int:
         options, inputs = _options(args), _find_inputs(args, draft.folder)
         bulk_paths = _bulk_sampler_paths(args, inputs[0][0])
         with open_cluster(args.scheduler, args.workers, args.engine) as (client, engine):
-            options["engine"] = engine
+            # BulkSampler's files may keep their local IDs, and then take no engine.
+            options["engine"] = args.engine if bulk_paths and not args.renumber else engine
             where: dict[str, Any] = {"client": client, "progress": not args.quiet}
             if bulk_paths:
                 seeds = open_datasets(inputs[1:], args.string_ids, **where)
