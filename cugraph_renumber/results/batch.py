@@ -131,9 +131,12 @@ class Batch:
     ) -> CSR | dict[EdgeType, CSR]:
         """Compress the edges by major. Return a `CSR`, or a dict of them by edge type.
 
+        The dict has the schema's own triples, whichever end is major.
+
         Args:
             per_hop: Make one part for each hop k, whose rows are the vertices up to hop k and whose
-                columns are those up to hop k + 1. Otherwise both are all the vertices.
+                columns are those up to hop k + 1. Otherwise both are all the vertices. With over 64
+                hops and without `doubly`, the parts may have 2**27 rows in all.
             doubly: Leave out the empty rows; `majors` says which remain.
             sort: Order each row by minor, not as in `edges`. With `per_hop`, the entries then
                 ascend by (hop, major, minor).
@@ -175,12 +178,15 @@ class Batch:
         """Return a `Data` like `NeighborLoader`'s or, given a schema, a `HeteroData`.
 
         `edge_index[0]` holds the minors, so where `src` is major the edges and their triples are
-        reversed.
+        reversed. Pairs stay under the triple that they were given with, and types without rows are
+        there, but empty. Integer IDs become int64, and others stay as they are. `e_id` is left out
+        if it is all null. The `Data` owns its memory.
 
         Args:
-            x: The whole graph's features: a frame keyed by vertex ID, a tensor or array in which
-                row i belongs to vertex i, or a dict of them by vertex type.
-            y: Its labels, in any of those forms.
+            x: The whole graph's features: a frame keyed by vertex ID; a tensor, array or sparse
+                matrix in which row i belongs to vertex i; or a dict of them by vertex type.
+            y: Its labels, in any of those forms. They need cover only the seeds: other vertices
+                get NaN or, for integers, -100.
             exclude_targets: As in `blocks`.
         """
         from cugraph_renumber.interop.pyg import to_pyg
@@ -189,7 +195,11 @@ class Batch:
 
     @public_call
     def to_dgl(self, layers: Layers, *, exclude_targets: Targets = True) -> list[DGLBlock]:
-        """Return `blocks` as DGL blocks, with NID, EID and a `clone()` that works."""
+        """Return `blocks` as DGL blocks, with NID, EID and a `clone()` that works.
+
+        Columns that no tensor can hold are refused. DGL numbers types in the order of their names,
+        so refer to them by name. With over 64 hops, the blocks may have 2**27 vertices in all.
+        """
         from cugraph_renumber.interop.dgl_blocks import to_dgl
 
         return to_dgl(self._tables, self._index, layers, exclude_targets)

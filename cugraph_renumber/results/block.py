@@ -50,7 +50,7 @@ class Block:
     dst: Any  # local IDs, below `num_dst`
     src_vertices: Any  # the original ID of each source
     dst_vertices: Any
-    edge_columns: Any  # by name: the edge IDs, and the columns that rode along
+    edge_columns: Any  # by name: the edge IDs and times, and the columns that play no role
 
     def clone(self) -> Block:
         """Return a copy that shares no memory with this block."""

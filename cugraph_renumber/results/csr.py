@@ -38,7 +38,8 @@ class CSR:
     """Sparse matrices with a row for each major and a column for each minor, stored end to end.
 
     There is one part for each batch or, with `per_hop`, for each batch and hop; `csr[k]` is part k
-    alone. Row r has the minors `indices[indptr[r]:indptr[r + 1]]`. Repeated edges are kept.
+    alone, where k is `batch * num_hops + hop` with `per_hop`. Row r has the minors
+    `indices[indptr[r]:indptr[r + 1]]`. Repeated edges are kept.
     """
 
     __module__ = "cugraph_renumber"
@@ -112,7 +113,7 @@ class CSR:
         return f"CSR(shape={self.shape}, edges={entries}, parts={len(self)}{doubly})"
 
     def to_scipy(self, values: Any = None) -> scipy.sparse.csr_array:
-        """Return a `scipy.sparse.csr_array`, on the host.
+        """Return a `scipy.sparse.csr_array`, on the host, with the parts along its diagonal.
 
         `values` is an edge column, in the order of the frame that it is from; by default, ones.
         """

@@ -185,7 +185,7 @@ def _as_ids(cells: Cells) -> Cells:
 
 
 class EdgeColumns:
-    """The edge IDs and the columns with no role. They are read when first asked for."""
+    """The edge IDs and times, and the columns with no role. They are read when first asked for."""
 
     def __init__(
         self,

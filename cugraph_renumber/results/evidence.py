@@ -109,10 +109,13 @@ class HopRows:
 
         An edge type without rows here may have had a fan-out of 0, so it shows nothing.
         """
-        lost = earlier.rows_with(major, ~self.marks(major))
+        return self.has_types_of(earlier, earlier.rows_with(major, ~self.marks(major)))
+
+    def has_types_of(self, other: HopRows, marked: HostArray) -> bool:
+        """Say whether any marked row of another hop has a batch and edge type with rows here."""
         if (kinds := self._types.num_edge_types) == 1:
-            return bool(self._sizes[earlier.batch[lost]].any())
-        cells = (earlier.batch * kinds + earlier._edge_type)[lost]
+            return bool(self._sizes[other.batch[marked]].any())
+        cells = (other.batch * kinds + other._edge_type)[marked]
         return len(cells) > 0 and bool(np.isin(cells, self.batch * kinds + self._edge_type).any())
 
 
@@ -160,8 +163,10 @@ class Evidence:
             return True
         first, second = map(self.rows, hops[:2])
         expanded, found = first.marks(major), first.marks(reading.minor)
-        if second.has(major, ~(expanded | found)):
-            return False
+        if second.has(major, unknown := ~(expanded | found)):
+            # In DGL's style, a seed first shows here if its edge types had a fan-out of 0 before.
+            late_types = not first.has_types_of(second, second.rows_with(major, unknown))
+            return late_types and second.has(major, expanded & ~found)
         # Read backwards, each hop of DGL's expands some of the last one's majors, and no others.
         retreats = not second.has(major, ~expanded) and second.has(major, ~found)
         return not (retreats and second.drops(major, first))

@@ -31,6 +31,9 @@ class RenumberResult:
 
     Frames are in the library that the input came in; after `renumber_arrays` they are dicts of
     arrays. Arrays are on the input's device, but batch IDs, offsets and counts are NumPy arrays.
+
+    Results, batches, blocks and CSRs pickle as plain frames and arrays, which later versions load.
+    A pickled batch holds only its own rows.
     """
 
     __module__ = "cugraph_renumber"
@@ -175,7 +178,12 @@ class RenumberResult:
         compression: Compression = "COO",
         compress_per_hop: bool = False,
     ) -> dict[str, Any]:
-        """Return the dict of arrays that pylibcugraph's samplers give with these options."""
+        """Return the dict of arrays that pylibcugraph's samplers give with these options.
+
+        With a schema, `edge_renumber_map` has the distinct edge IDs of each batch and edge type, by
+        least hop and then by ID. Unless the result is disjoint, `from_cugraph` gives its numbering
+        back when given its `batch_ids`, seeds, `major`, `order` and schema.
+        """
         from cugraph_renumber.interop.cugraph.exporter import to_cugraph
 
         return to_cugraph(self._tables, compression, compress_per_hop)

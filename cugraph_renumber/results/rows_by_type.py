@@ -60,10 +60,3 @@ def check_layer_sizes(tables: Tables, first: int, last: int, call: str) -> None:
                 f"{call} would hold {size:,} vertices for {tables.num_hops:,} hops, over the limit "
                 f"of {limits.MAX_COUNTS:,}. Check the hop column for a stray value."
             )
-
-
-def __getattr__(name: str) -> object:
-    """Former names, until their users have moved to `messages.py`."""
-    from cugraph_renumber.results import messages
-
-    return getattr(messages, "RowPicks" if name == "Rows" else name)

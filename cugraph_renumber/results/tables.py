@@ -43,7 +43,7 @@ class EdgeFrame:
     roles: Roles  # the names of the frame's columns, by role
     dtypes: dict[Hashable, Any]  # what the endpoint columns were, for `library.assign`
     hops: Hops | None = None  # the hop column's values, unless they are 0, 1, ...
-    forms: list[Form] | None = None  # of the whole result's columns, if these are some of its rows
+    forms: list[Form] | None = None  # those of the whole result, if this is only part of it
 
 
 @dataclass(eq=False)
@@ -143,7 +143,7 @@ class SeedTable:
     links: bool = False
     edge_type: HostArray | None = None  # of each seed's pair
     label: HostArray | None = None  # of each seed's pair
-    columns: dict[Hashable, HostArray] = field(default_factory=dict)  # that rode along
+    columns: dict[Hashable, HostArray] = field(default_factory=dict)  # the seeds' other columns
     elsewhere: bool = False  # whether other batches of the whole result have seeds
 
     @property

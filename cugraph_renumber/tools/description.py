@@ -42,17 +42,27 @@ _LAYERS: dict[Frontier | None, tuple[Layers | None, str]] = {
 
 @dataclass(frozen=True, repr=False)
 class Description:
-    """What `df.renumber.describe()` found. None means that the rows cannot tell."""
+    """What `df.renumber.describe()` found.
+
+    Attributes:
+        num_vertices: The distinct vertices of each batch, summed. Other counts are of the frame.
+        duplicate_edge_rate: The share of rows that repeat an earlier row's batch, hop, edge type
+            and endpoints.
+        duplicate_vertex_rate: The share of endpoints that repeat an earlier one of their batch.
+        major: The end that the sampler expanded, or None if the rows cannot tell.
+        layers: "cumulative" if each vertex is expanded at one hop, "per_hop" if at every later hop
+            too, or None. `major_reason` and `layers_reason` say why.
+    """
 
     __module__ = "cugraph_renumber"
 
     num_batches: int
     num_hops: int
     num_edges: int
-    num_vertices: int  # distinct in each batch, summed over the batches
+    num_vertices: int
     edges_per_hop: tuple[int, ...]
-    duplicate_edge_rate: float  # rows that repeat an earlier row's batch, hop, type and endpoints
-    duplicate_vertex_rate: float  # endpoints that repeat an earlier one of their batch
+    duplicate_edge_rate: float
+    duplicate_vertex_rate: float
     major: Major | None
     major_reason: str
     layers: Layers | None

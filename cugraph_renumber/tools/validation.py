@@ -70,10 +70,24 @@ def validate(
     The options are those of `renumber` that describe a sample. A result supplies those that are
     left out, even its seeds, which are then taken on trust. The rule is held against any rows.
 
+    It checks, in this order, that:
+
+    1. the result has the batches of the rows and seeds, and no others;
+    2. each map has every vertex once, under local IDs 0..n-1, with its least hop;
+    3. the vertices are in the order of the rule;
+    4. the map turns each row back into the sample's, with the same hop, edge type and edge ID;
+    5. each batch's `src`, `dst`, `edges_per_hop` and `seed_index` agree with those rows.
+
     Args:
-        df: The sample with its original IDs, in memory.
-        result: A result, in memory or stored; or any numbering as `(edges, renumber_map)`.
-        ties: False accepts any order among tied vertices and among rows, as cuGraph's has.
+        df: The sample with its original IDs, in memory. Its other columns are not compared.
+        result: A result, in memory or stored; or any numbering as `(edges, renumber_map)`. Those
+            edges have the sample's columns, with local IDs as endpoints. The map needs `vertex`,
+            and `batch_id`, `vertex_type` and `subgraph` where they apply. `local_id` defaults to
+            the position in the map, and `hop` is checked if it is there.
+        ties: False accepts any order among rows and among tied vertices, as cuGraph's has. In the
+            "stable" order the seeds tie, and then the vertices of each hop. In "sorted", those do
+            that have the same least (row hop, major before minor). In "sources_first" the seeds
+            tie, then the majors with the same least hop as a major, and then the rest.
 
     Raises:
         RenumberError: Naming the batch and the first fault.

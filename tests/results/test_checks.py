@@ -185,6 +185,13 @@ def test_pygs_style_shows_in_a_bipartite_graph_at_the_third_hop():
         batch.blocks("per_hop")
 
 
+def test_a_seed_may_first_show_at_dgls_second_hop():
+    """Seed 2 has only edges of a type whose first fan-out was 0."""
+    rows = pd.DataFrame({"src": [1, 1, 2], "dst": [7, 3, 1], "hop": [0, 1, 1]})
+    batch = rows.assign(edge_type=[0, 2, 2]).renumber(schema=SCHEMA)[0]
+    assert len(batch.blocks("per_hop")) == 2
+
+
 @pytest.mark.parametrize("export", EXPORTS)
 def test_the_seeds_must_come_first(export):
     rows = pd.DataFrame({"src": [9, 1], "dst": [1, 5]})
