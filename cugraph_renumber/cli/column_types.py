@@ -20,6 +20,8 @@ TEXT = pa.large_string()
 _INTEGERS = (pa.int64(), pa.uint64())
 _SPELT = ("UUIDs", "dates", "timestamps")  # kinds of ID that cells take from Parquet beside them
 _MISSING = r"(?i:na|n/a|#n/a|<na>|nan|null|none)|\\N"
+_FAULT = r"#[A-Z/0]+[!?]"  # of a spreadsheet's formula, such as #DIV/0!
+_NUMBER = r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|infinity)"
 # Ways to write a value that has a role. The first that matches counts.
 _SPELLINGS = {
     "integer": r"0|-?[1-9]\d*",
@@ -32,12 +34,11 @@ _SPELLINGS = {
         + [rf"-?\d\.\d{{{n}}}0{{{18 - n}}}e\+{n:02}" for n in range(15)]
     ),
     # What is left of an ID after rounding, or after an error in a spreadsheet or database.
-    "lost": r"-?\d([.,]\d+)?[eE]\+\d+|-?\d\.\d+E\d+|-?\d{16,}\.0+|#[A-Z/0]+[!?]|#N/A|\\N",
+    "lost": rf"-?\d([.,]\d+)?[eE]\+\d+|-?\d\.\d+E\d+|-?\d{{16,}}\.0+|{_FAULT}|#N/A|\\N",
     "word": r"(?s:.*)",
 }
 _DECIMAL_COMMA = r"[-+]?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?"
 _THOUSANDS_COMMA = r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
-_DECIMAL_POINT = r"[-+]?\d*\.\d+([eE][-+]?\d+)?"
 
 
 class ColumnContent(NamedTuple):
@@ -73,6 +74,8 @@ def survey_cells(cells: Any, role: str | None, subject: str) -> ColumnContent:
         if role is None:
             cells = null_where(cells, _matches(cells, _MISSING))
             integers = _integers(cells, exact=True)
+            if integers is None:
+                _refuse_spoilt_numbers(cells, subject)
         elif (spellings := _spellings(cells, subject)).keys() <= {"integer", "padded", "float"}:
             integers = _integers(_digits(cells), exact=False)
     if cells.null_count == len(cells):
@@ -152,7 +155,7 @@ def convert_cells(cells: Any, kind: pa.DataType, role: str | None) -> Any:
 
 def with_decimal_points(cells: Any, decimal: str | None, sep: str, name: str) -> Any:
     """Return a column of numbers such as 0,5 or 1,234.5 as 0.5 and 1234.5, and others unchanged."""
-    number = f"{_DECIMAL_COMMA}|{_THOUSANDS_COMMA}|{_DECIMAL_POINT}|{_MISSING}"
+    number = f"{_DECIMAL_COMMA}|{_THOUSANDS_COMMA}|{_NUMBER}|{_MISSING}"
     with_commas = cells.filter(pc.match_substring(cells, ","))
     if not (len(with_commas) or decimal == ",") or not _all_match(cells, number):
         return cells
@@ -162,15 +165,15 @@ def with_decimal_points(cells: Any, decimal: str | None, sep: str, name: str) ->
         decimal = "."
     elif decimal is None and could_be_decimal and not could_be_thousands and sep != ",":
         decimal = ","  # but "3,10" among commas may be a list
-    if decimal is None or (decimal == "," and not could_be_decimal):
+    if not (could_be_decimal if decimal == "," else decimal and could_be_thousands):
         cell = (with_commas if len(with_commas) else cells.drop_null())[0].as_py()
         raise RenumberError(
             f"Column {name!r} has {cell!r}, and it is not clear how to read its numbers. Pass "
-            "--decimal comma if all have a decimal comma, and otherwise --decimal point."
+            "--decimal comma or --decimal point, or keep it as text with --text-column NAME."
         )
     if decimal == ",":
         return pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
-    return pc.replace_substring(cells, ",", "") if could_be_thousands else cells
+    return pc.replace_substring(cells, ",", "")
 
 
 def null_where(cells: Any, mask: Any) -> Any:
@@ -184,6 +187,19 @@ def null_where(cells: Any, mask: Any) -> Any:
 def is_text(kind: pa.DataType) -> bool:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     return kind in (pa.string(), TEXT, pa.string_view())
+
+
+def _refuse_spoilt_numbers(cells: Any, subject: str) -> None:
+    """Raise if a few words would turn a column of numbers into text."""
+    is_number = _matches(cells, _NUMBER)
+    numbers, words = pc.sum(is_number, min_count=0).as_py(), pc.invert(is_number)
+    if 2 * numbers <= len(cells) - cells.null_count:
+        words = _matches(cells, _FAULT)
+    if numbers and (row := pc.index(words, True).as_py()) >= 0:
+        raise RenumberError(
+            f"{subject} has {cells[row].as_py()!r} at row {row}, which is not a number as other "
+            "cells are. Correct it, or keep the column as text with --text-column NAME."
+        )
 
 
 def _spellings(cells: Any, subject: str) -> dict[str, str]:

@@ -41,6 +41,7 @@ class Reader:
 
     csv: CsvOptions
     roles: RoleFinder
+    text_columns: Sequence[str] = ()  # those without a role whose cells stay as they are spelt
     # Known once all files are surveyed:
     names: Sequence[Any] | None = None
     columns: dict[str, ColumnContent] = field(default_factory=dict)
@@ -59,7 +60,10 @@ class Reader:
         names = [*table.column_names, *source.partitions]
         for name, cells in (text | _folder_cells(source, table)).items():
             role = self.roles.role_of(name, names)
-            columns[name] = survey_cells(cells, role, f"{source}: Column {name!r}")
+            if not role and matching(self.text_columns, name):
+                columns[name] = ColumnContent((TEXT,), cells.null_count > 0)
+            else:
+                columns[name] = survey_cells(cells, role, f"{source}: Column {name!r}")
         too_large = len(table) and table.nbytes > room
         return Survey(table.schema.empty_table() if too_large else table, rows, columns)
 
@@ -87,7 +91,7 @@ class Reader:
             raise RenumberError("It is empty; a CSV file needs at least a header.")
         columns = [
             cells
-            if self.roles.role_of(name, names)
+            if self.roles.role_of(name, names) or matching(self.text_columns, name)
             else with_decimal_points(cells, self.csv.decimal, sep, name)
             for name, cells in zip(names, table.columns, strict=True)
         ]

@@ -88,6 +88,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--decimal", choices=_DECIMALS, help="in CSV numbers, where the cells leave it open")
     add("--encoding", type=arguments.encoding, default="utf-8", help="by default utf-8")
     add("--skip-rows", type=positive, default=0, metavar="N", help="lines above the CSV header")
+    add(
+        "--text-column",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a CSV column without a role that is to stay text, as it is spelt",
+    )
     add("--string-ids", action="store_true", help="read the vertex IDs of a CSV file as text")
 
     add = parser.add_argument_group("BulkSampler directories").add_argument
@@ -162,7 +169,9 @@ def _find_inputs(args: argparse.Namespace, output: Folder) -> list[tuple[list[So
             raise RenumberError("--link-order and --link-edge-type need --seeds.")
         if args.seed_column or args.seed_names:
             raise RenumberError("--seed-column and --seed-names need --seeds.")
-        return [(find(args.inputs, args.format, ignored=ignored), Reader(csv, roles))]
+        return [
+            (find(args.inputs, args.format, ignored=ignored), Reader(csv, roles, args.text_column))
+        ]
     seed_format = None if format_of(args.seeds) else args.format
     seeds = find([args.seeds], seed_format, ignored=ignored - {identity_of(named[-1])})
     of_seeds = {source.identity for source in seeds}
@@ -171,8 +180,8 @@ def _find_inputs(args: argparse.Namespace, output: Folder) -> list[tuple[list[So
         raise RenumberError(f"{both[0]} holds the seeds, but is also named as INPUT. Leave it out.")
     seed_csv = replace(csv, skip_rows=0, names=args.seed_names)
     return [
-        (edges, Reader(csv, roles)),
-        (seeds, Reader(seed_csv, roles.for_seeds(dict(args.seed_column)))),
+        (edges, Reader(csv, roles, args.text_column)),
+        (seeds, Reader(seed_csv, roles.for_seeds(dict(args.seed_column)), args.text_column)),
     ]
 
 

@@ -176,7 +176,7 @@ def test_other_columns_get_the_type_of_all_their_cells(command):
         (",", ["1,234.5", "2"], [], [1234.5, 2]),
         (";", ["1,250", "2"], ["--decimal=comma"], [1.25, 2]),
         (";", ["1,250", "2"], ["--decimal=point"], [1250, 2]),
-        (",", ["3,10", "2"], ["--decimal=point"], ["3,10", "2"]),
+        (",", ["3,10", "2"], ["--text-column=W"], ["3,10", "2"]),
         (";", ["Doe, J", "0,5"], [], ["Doe, J", "0,5"]),
         (";", ["1,250", "2"], [], None),
         (";", ["0,5", "0.5"], [], None),
@@ -190,6 +190,13 @@ def test_numbers_with_commas(command, sep, cells, flags, values):
         assert (outcome.code, "--decimal" in outcome.err) == (1, True)
     else:
         assert restored(outcome)["w"] == values
+
+
+@pytest.mark.parametrize("cells", [["0.5", "(3.75)", "2"], ["1", "#DIV/0!"], ["1", "\u22122", "3"]])
+def test_one_bad_cell_does_not_turn_numbers_into_text(command, cells):
+    content = pd.DataFrame({"src": 1, "dst": 2, "w": cells}).to_csv(index=False)
+    assert f"Column 'w' has {cells[1]!r} at row 1" in run(command, content).err
+    assert restored(run(command, content, "--text-column=w"))["w"] == cells
 
 
 def test_a_time_column_is_typed_like_any_other(command):
