@@ -1,3 +1,3 @@
 """The base layer: errors, limits, options, the schema and array helpers."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

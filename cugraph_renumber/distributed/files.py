@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from cugraph_renumber.core.errors import RenumberError, RenumberWarning, held_warnings
+from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.executor import Call, Executor
 from cugraph_renumber.distributed.job import FAN_IN, Job
@@ -30,7 +30,7 @@ from cugraph_renumber.distributed.seed_index import (
     SeedIndex,
     SeedsByBatch,
 )
-from cugraph_renumber.distributed.summary import REGROUP, Summary, give_warnings
+from cugraph_renumber.distributed.summary import REGROUP, Summary
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.store.drafts import Draft
 from cugraph_renumber.store.writing import PartRecord, commit, write_part
@@ -40,7 +40,6 @@ __all__ = ["SeedFiles", "map_files", "store_files", "store_job", "store_pieces"]
 SEEDS_A_CHUNK = 2**16
 Item = TypeVar("Item")
 Returned = TypeVar("Returned")
-Warned = tuple[Returned, Sequence[RenumberWarning]]
 
 
 def store_files(
@@ -76,13 +75,11 @@ def map_files(
     client: Any = None,
     progress: bool = False,
 ) -> list[Returned]:
-    """Return `function(item)` for each item, and give each cause of a warning once."""
-    calls = [Call(partial(_holding_warnings, function, item)) for item in items]
+    """Return `function(item)` for each item."""
+    calls = [Call(partial(function, item)) for item in items]
     with tqdm(total=len(calls), unit="file", disable=not progress) as bar:
         executor = Executor(client, uses_dask=client is not None)
-        outcomes = executor.run("read-file", calls, lambda *_: bar.update())
-    give_warnings(warning for _, warnings in outcomes for warning in warnings)
-    return [value for value, _ in outcomes]
+        return executor.run("read-file", calls, lambda *_: bar.update())
 
 
 def store_job(
@@ -93,18 +90,15 @@ def store_job(
     records, whole = _write_pieces(job, job.pieces(reads, seeds), draft, executor, progress)
     load = _stage(draft, [whole])[0] if executor.uses_dask else lambda: whole
     rest = job.rest(Call(load), seeds).then(partial(_write, draft=draft, number=len(reads)))
-    ((record, last),) = executor.run("write-seeds-only", [rest])
+    ((record, _),) = executor.run("write-seeds-only", [rest])
     commit(draft, [*records, record])
-    give_warnings(last.warnings)
 
 
 def store_pieces(
     job: Job, pieces: Sequence[Call], draft: Draft, executor: Executor, progress: bool
-) -> Sequence[RenumberWarning]:
-    """Like `store_job`, for all the pieces of a job that has run. Return its warnings."""
-    records, whole = _write_pieces(job, pieces, draft, executor, progress)
-    commit(draft, records)
-    return whole.warnings
+) -> None:
+    """Like `store_job`, for all the pieces of a job that has run."""
+    commit(draft, _write_pieces(job, pieces, draft, executor, progress)[0])
 
 
 def _write_pieces(
@@ -178,8 +172,3 @@ def _load(draft: Draft, name: str, start: int, end: int, digest: bytes) -> Any:
 def _read_as_one(files: Sequence[InputFile]) -> Any:
     frames = [file.read() for file in files]
     return concat_frames([frame for frame in frames if len(frame)] or frames[:1])
-
-
-def _holding_warnings(function: Callable[[Item], Returned], item: Item) -> Warned[Returned]:
-    with held_warnings() as warnings:
-        return function(item), warnings

@@ -5,28 +5,28 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter, methodcaller
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
 from cugraph_renumber.core.caching import cached_property
-from cugraph_renumber.core.errors import RenumberError, held_warnings, public_call
+from cugraph_renumber.core.errors import RenumberError, public_call
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.dask_frames import FramePartitions, blank_of, meta_of, to_frame
 from cugraph_renumber.distributed.executor import Call, Executor, futures_in, to_delayed, values_of
+from cugraph_renumber.distributed.files import store_job, store_pieces
 from cugraph_renumber.distributed.job import Job, shared
 from cugraph_renumber.distributed.pieces import Piece, conform, join_pieces, naming
 from cugraph_renumber.distributed.regrouping import regroup
 from cugraph_renumber.distributed.seed_index import NO_BATCHES, SeedIndex, batches_in
-from cugraph_renumber.distributed.summary import Summary, fingerprint, give_warnings
+from cugraph_renumber.distributed.summary import Summary, fingerprint
 from cugraph_renumber.frames import Coded, Frames, open_frame, read_values
 from cugraph_renumber.inputs.columns import batch_columns
 from cugraph_renumber.inputs.sample import find_roles, read_sample
 from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
-
-_given: set[Hashable] = set()  # the warnings that this process has given for the lazy frames
+from cugraph_renumber.store.drafts import open_draft
 
 
 def renumber_dask(ddf: Any, seeds: Any, options: Options) -> LazyResult:
@@ -48,9 +48,8 @@ def blank_frames(ddf: Any, job: Job) -> tuple[Any, Any]:
     library, frame = open_frame(meta_of(ddf))
     options = replace(job.options, engine=None)  # a client needs no GPU to use its workers'
     seeds = SeedIndex.of(job.seeds)
-    with held_warnings():
-        blank = renumber_frame(library, frame, seeds.for_partition(library, frame, {}), options)
-        sample = read_sample(library, frame, seeds.left_over(NO_BATCHES), options)
+    blank = renumber_frame(library, frame, seeds.for_partition(library, frame, {}), options)
+    sample = read_sample(library, frame, seeds.left_over(NO_BATCHES), options)
     batch = batch_columns(job.roles)
     sources = {name: [name] for name in batch} if len(batch) > 1 else {"batch_id": list(batch)}
     sources["vertex"] = [job.roles["src"], job.roles["dst"]]
@@ -102,7 +101,6 @@ class LazyResult:
     ) -> None:
         self._ddf, self._job, self._metas = ddf, job, metas
         self._held, self._held_divisions = held, divisions  # the pieces, once persisted
-        self._passed = False  # whether they are known to have passed, and their warnings are given
 
     @cached_property
     def edges(self) -> Any:
@@ -129,15 +127,12 @@ class LazyResult:
         import dask
 
         (held,) = dask.persist(self, scheduler=scheduler)
-        last = Call.of(held._pieces[-1]).then(attrgetter("warnings"))
         try:
-            (warnings,) = Executor(scheduler).run("warnings", [last])
+            Executor(scheduler).run("wait", [Call(bool, (held._pieces[-1],))])
         except BaseException:
             for future in futures_in(held.__dask_graph__().to_dict()).values():
                 future.release()  # which stops the rest of the job
             raise
-        give_warnings(() if self._passed else warnings)
-        held._passed = True
         return held
 
     @public_call
@@ -154,16 +149,12 @@ class LazyResult:
 
         With `progress`, a bar on the standard error counts the partitions.
         """
-        from cugraph_renumber.distributed.files import store_job, store_pieces
-        from cugraph_renumber.store.drafts import open_draft
-
         job, executor = self._job, Executor(scheduler)
         with open_draft(path, overwrite=overwrite, storage_options=storage_options) as draft:
             if self._held is None:
                 store_job(job, self._partitions.reads(), draft, executor, progress)
             else:
-                found = store_pieces(job, list(map(Call.of, self._held)), draft, executor, progress)
-                give_warnings(() if self._passed else found)
+                store_pieces(job, list(map(Call.of, self._held)), draft, executor, progress)
 
     def __repr__(self) -> str:
         options = self._job.options
@@ -196,7 +187,7 @@ class LazyResult:
 
     def __dask_postcompute__(self) -> tuple[Callable[..., RenumberResult], tuple[Any, ...]]:
         check = self._job.split_check(required=True)  # a result cannot hold one batch twice
-        return partial(join_pieces, check=check, warns=not self._passed), ()
+        return partial(join_pieces, check=check), ()
 
     def __dask_postpersist__(self) -> tuple[Callable[..., LazyResult], tuple[Any, ...]]:
         return self._rebuild, ()
@@ -230,9 +221,7 @@ class LazyResult:
     def _checked(self) -> list[Call]:
         """Calls for the pieces, none of which gives one before the whole input has passed."""
         if self._held is not None:
-            calls = list(map(Call.of, self._held))
-            tell = partial(_give_warnings_once, job=self.__dask_tokenize__())
-            return calls if self._passed else [c.then(tell, self._held[-1]) for c in calls]
+            return [Call(_after, (piece, self._held[-1])) for piece in self._held]
         job, partitions, seeds = self._job, self._partitions, self._job.delayed_seeds()
         plain_ids = not job.seeds.named and bool(job.seed_reads or len(job.seeds.batch_ids))
         if job.options.split_batches != "raise" and not plain_ids:
@@ -246,9 +235,7 @@ class LazyResult:
             gate = shared("passed", whole.then(partial(_fingerprints, count=len(first)), seeds))
             second = enumerate(job.pieces(partitions.second_reads(gate), seeds, whole=True))
             pieces = [piece.then(partial(_unchanged, number=n), gate) for n, piece in second]
-        tasks = self._with_rest(pieces, seeds)
-        tell = partial(_give_warnings_once, job=tasks[-1].key)
-        return [Call.of(task).then(tell) for task in tasks]
+        return list(map(Call.of, self._with_rest(pieces, seeds)))
 
     def _with_rest(self, calls: Sequence[Call], seeds: Any) -> list[Any]:
         pieces = to_delayed("renumber", calls)
@@ -279,11 +266,7 @@ def _unchanged(piece: Piece, fingerprints: Sequence[bytes], number: int) -> Piec
     return piece
 
 
-def _give_warnings_once(piece: Piece, *_: Any, job: Hashable) -> Piece:
-    """No task of a lazy frame sees every partition, so each process gives a cause once."""
-    new = [warning for warning in piece.warnings if (job, warning.cause) not in _given]
-    _given.update((job, warning.cause) for warning in new)
-    give_warnings(new)
+def _after(piece: Piece, _last: Piece) -> Piece:
     return piece
 
 

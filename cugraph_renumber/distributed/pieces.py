@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from cugraph_renumber.core.arrays import Array
-from cugraph_renumber.core.errors import RenumberError, RenumberWarning, held_warnings
+from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.seed_index import SeedIndex
-from cugraph_renumber.distributed.summary import SplitCheck, Summary, give_warnings
+from cugraph_renumber.distributed.summary import SplitCheck, Summary
 from cugraph_renumber.frames import open_frame
 from cugraph_renumber.frames.host_forms import concatenate
 from cugraph_renumber.inputs.sample import find_roles
@@ -29,11 +29,10 @@ class Piece:
 
     tables: Tables
     row_keys: Array | None  # if regrouped: they sort the rows of all pieces into input order
-    warnings: Sequence[RenumberWarning]  # the last piece has those of the whole job
     misfit: RenumberError | None = None  # what its check found, for the last piece to raise
 
     def summary(self, number: int) -> Summary:
-        return Summary.of(self.tables.batch_ids, number, self.warnings, self.misfit)
+        return Summary.of(self.tables.batch_ids, number, self.misfit)
 
     def __sizeof__(self) -> int:
         """dask spills and places values by their size."""
@@ -60,12 +59,12 @@ def renumber_piece(
     partition: Any, seeds: SeedIndex, *, options: Options, place: str, row_keys: Array | None = None
 ) -> Piece:
     library, frame = open_frame(partition)
-    with naming(place), held_warnings() as warnings:
+    with naming(place):
         own = seeds.for_partition(library, frame, find_roles(library, frame, options))
         tables = tables_of(
             renumber_frame(library, frame, own, options, seeds.forms, seeded=seeds.seeded)
         )
-    return Piece(tables, row_keys, warnings)
+    return Piece(tables, row_keys)
 
 
 def renumber_deferring(partition: Any, seeds: SeedIndex, *, options: Options, place: str) -> Piece:
@@ -84,18 +83,16 @@ def renumber_rest(whole: Summary, seeds: SeedIndex, *, options: Options, blank: 
     """Return the last piece of a job, given the summary of the others."""
     if whole.misfit:
         raise whole.misfit
-    with held_warnings() as warnings:
-        own = seeds.left_over(whole.batch_ids)
-        tables = tables_of(renumber_frame(*open_frame(blank), own, options, seeds.forms))
+    own = seeds.left_over(whole.batch_ids)
+    tables = tables_of(renumber_frame(*open_frame(blank), own, options, seeds.forms))
     regrouped = options.split_batches == "regroup"
     row_keys = tables.xp.empty(0, dtype=np.int64) if regrouped else None
-    return Piece(tables, row_keys, [*whole.warnings, *warnings])
+    return Piece(tables, row_keys)
 
 
-def join_pieces(pieces: Sequence[Piece], check: SplitCheck, warns: bool) -> RenumberResult:
+def join_pieces(pieces: Sequence[Piece], check: SplitCheck) -> RenumberResult:
     """Return one ordinary result. Empty pieces are left out, as their dtypes are often wrong."""
     check.merge(*(piece.summary(number) for number, piece in enumerate(pieces)))
-    give_warnings(pieces[-1].warnings if warns else ())
     with_rows = [piece.tables for piece in pieces if len(piece.tables.rows.src)]
     if not with_rows:
         return RenumberResult(pieces[-1].tables)

@@ -1,18 +1,16 @@
-"""What partitions tell each other: their batch IDs, for the checks, and their warnings."""
+"""What partitions tell each other: their batch IDs, and whether their rows fit the seeds."""
 
 from __future__ import annotations
 
 import hashlib
-import sys
-from collections.abc import Hashable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from cugraph_renumber.core.arrays import HostArray, first_true
-from cugraph_renumber.core.errors import NAME, Option, RenumberError, RenumberWarning, warn
+from cugraph_renumber.core.errors import NAME, Option, RenumberError
 from cugraph_renumber.frames import read_host
 from cugraph_renumber.inputs.ids import unify
 
@@ -25,18 +23,11 @@ class Summary:
 
     batch_ids: HostArray  # ascending
     partitions: HostArray  # where each one's rows are
-    warnings: Sequence[RenumberWarning] = ()
     misfit: RenumberError | None = None  # the first of their pieces'
 
     @classmethod
-    def of(
-        cls,
-        batch_ids: HostArray,
-        number: int,
-        warnings: Sequence[RenumberWarning] = (),
-        misfit: RenumberError | None = None,
-    ) -> Summary:
-        return cls(batch_ids, np.full(len(batch_ids), number, np.int32), warnings, misfit)
+    def of(cls, batch_ids: HostArray, number: int, misfit: RenumberError | None = None) -> Summary:
+        return cls(batch_ids, np.full(len(batch_ids), number, np.int32), misfit)
 
 
 @dataclass(frozen=True)
@@ -52,10 +43,9 @@ class SplitCheck:
 
     def merge(self, *summaries: Summary) -> Summary:
         """Return one summary of several, or raise for a split batch if the check is required."""
-        warnings = distinct_causes(each for summary in summaries for each in summary.warnings)
         filled = [summary for summary in summaries if len(summary.batch_ids)]
         if not filled:
-            return Summary.of(np.empty(0, np.int64), 0, warnings)
+            return Summary.of(np.empty(0, np.int64), 0)
         names = [f"batch_id of {self.name(summary.partitions[0])}" for summary in filled]
         columns = [read_host(s.batch_ids, name) for s, name in zip(filled, names, strict=True)]
         columns, labels = unify(columns, names, leading=len(columns), sort=True)
@@ -67,7 +57,7 @@ class SplitCheck:
             at = first_true(repeated)
             raise self._error(batch_ids.item(at), *sorted(partitions[at : at + 2]))
         misfit = next((summary.misfit for summary in filled if summary.misfit), None)
-        return Summary(batch_ids, partitions, warnings, misfit)
+        return Summary(batch_ids, partitions, misfit)
 
     def _error(self, batch_id: Any, one: int, other: int) -> RenumberError:
         parts: list[object]
@@ -96,22 +86,3 @@ class SplitCheck:
 def fingerprint(batch_ids: HostArray) -> bytes:
     """Return what a second read needs in order to know that it found the same batches."""
     return hashlib.blake2b(ascii(batch_ids.tolist()).encode(), digest_size=16).digest()
-
-
-def distinct_causes(warnings: Iterable[RenumberWarning]) -> list[RenumberWarning]:
-    first: dict[Hashable, RenumberWarning] = {}
-    for warning in warnings:
-        first.setdefault(warning.cause, warning)
-    return list(first.values())
-
-
-def give_warnings(warnings: Iterable[RenumberWarning]) -> None:
-    """Give one warning for each cause. From a task on a cluster, dask takes it to the client."""
-    distributed, worker = sys.modules.get("distributed"), None
-    with suppress(ValueError):
-        worker = distributed and distributed.get_worker()
-    for warning in distinct_causes(warnings):
-        if distributed and worker:
-            distributed.warn(warning, RenumberWarning)
-        else:
-            warn(*warning.parts)

@@ -77,7 +77,7 @@ def test_a_split_batch_raises(on_gpu):
 
 def test_seeds_may_be_a_dask_cudf_frame(on_gpu, tmp_path):
     df, options = test_options.seeds_frame()
-    lazy = on_gpu([df]).renumber(seeds=on_gpu(jobs.cut(options["seeds"])), order="sorted")
+    lazy = on_gpu([df]).renumber(**{**options, "seeds": on_gpu(jobs.cut(options["seeds"]))})
     lazy.to_parquet(tmp_path)
     for result in (lazy.compute(), cr.read_parquet(tmp_path, device="cuda")):
         assert_same_numbering(result, df.renumber(**options))

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.core.errors import warn
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.files import SeedFiles, map_files, store_files
 from cugraph_renumber.store.drafts import open_draft
@@ -62,10 +61,8 @@ def test_errors_name_the_files(second, message, tmp_path):
         store([jobs.rows((1, 2, 0, 0)), second], tmp_path)
 
 
-def test_map_files_keeps_the_order_and_warns_once():
-    with pytest.warns(cr.RenumberWarning, match="Doubtful") as caught:
-        assert map_files(lambda item: warn("Doubtful.") or -item, [3, 1, 2]) == [-3, -1, -2]
-    assert len(caught) == 1
+def test_map_files_keeps_the_order():
+    assert map_files(lambda item: -item, [3, 1, 2]) == [-3, -1, -2]
 
 
 def test_it_needs_no_dask(tmp_path):
