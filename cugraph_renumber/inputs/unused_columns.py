@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -73,15 +74,13 @@ class _Unused(NamedTuple):
     def read(self, name: Hashable) -> tuple[Values, Any]:
         """Return a column's values and their rows. Nulls, and what are no IDs, tell nothing."""
         column = self.library.column(self.frame, name)
-        try:
+        with suppress(RenumberError):
             return read_values(spell_triples(column), ""), slice(None)
-        except RenumberError:
-            host = self.library.host_array(self.frame, name)
-        try:
-            rows = np.flatnonzero(pd.notna(host))
-            return read_values(spell_triples(host[rows]), ""), rows
-        except (RenumberError, IndexError):
-            return np.empty(0, np.int64), slice(0)
+        with suppress(ValueError, NotImplementedError):  # not every Arrow type fits NumPy
+            if (host := self.library.host_array(self.frame, name)).ndim == 1:
+                rows = np.flatnonzero(pd.notna(host))
+                return read_values(spell_triples(host[rows]), ""), rows
+        return np.empty(0, np.int64), slice(0)
 
     def distinct(self, name: Hashable) -> list[Any]:
         values = self.read(name)[0]
@@ -134,7 +133,7 @@ def refuse_hops_by_any_name(
         return
     edges, xp, seeded = _unused_edge_columns(library, frame, roles, ()), module_of(majors), None
     for name in edges.names:
-        if "int" not in dtype_name(library.column(frame, name)):
+        if not re.match(r"u?int\d", dtype_name(library.column(frame, name))):
             continue
         values, rows = edges.read(name)
         if isinstance(rows, slice) and _could_be_hops(values) and int(values.min()) <= 1:

@@ -136,6 +136,15 @@ def test_ordinary_columns_ride_along(rows):
         assert result.vertices.tolist() == [1, 2, 3, 4, 5, 6]
 
 
+@pytest.mark.parametrize("name", ["layer", "epoch", "src_type", "type", "other"])
+def test_columns_that_hold_no_ids_ride_along_under_any_name(name):
+    union = pa.UnionArray.from_sparse(pa.array([0] * 5, pa.int8()), [pa.array(HOPS)])
+    interval = pa.array([(1, 2, 3)] * 5, pa.month_day_nano_interval())
+    frames = [pa.table({**FLAT, name: c}) for c in (union, interval, [[0, 1]] * 5, [None] * 5)]
+    for rows in (*frames, {**FLAT, name: np.eye(5, dtype=int)}):
+        assert len(cr.renumber(rows, seeds=[1]).vertices) == 6
+
+
 def test_turning_the_checks_off_settles_nothing():
     with refused("looks like hops"):
         FLAT.assign(depth=HOPS).renumber(check=False)
