@@ -2,21 +2,40 @@
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cugraph_renumber.core.arrays import HostArray, first_true, to_host
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames import as_array
+from cugraph_renumber.frames import as_array, is_torch
+from cugraph_renumber.frames.timestamps import timestamps_of
 
-_FINEST = "datetime64[ns]"
+Clock = Literal["integers", "floats", "timestamps without a zone", "timestamps with a zone"]
+_ENDS_IN_ZONE = r"[T ]\d.*(Z|[+-]\d\d(:?\d\d)?)\s*$"
+
+
+@dataclass(frozen=True)
+class Times:
+    """Checked times, as int64 or float64. Timestamps are nanoseconds since 1970."""
+
+    values: HostArray
+    clock: Clock
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> Times:
+        return Times(self.values[rows], self.clock)
 
 
 def read_weights(column: Any, count: int, subject: str) -> HostArray:
-    if hasattr(column, "is_floating_point") and column.element_size() < 4:
-        column = column.float()  # NumPy has no bfloat16
     weights = _read_column(column, count, subject)
     if weights.dtype == object:
         weights = pd.to_numeric(weights, errors="coerce")
@@ -30,49 +49,133 @@ def read_weights(column: Any, count: int, subject: str) -> HostArray:
     return weights
 
 
-def read_times(column: Any, count: int | None, subject: str) -> HostArray:
-    """Return int64, float64 or nanoseconds since 1970 in UTC."""
-    times = _read_column(column, count, subject)
+def read_times(column: Any, count: int | None, subject: str) -> Times:
+    """Read numbers, timestamps or ISO 8601 text. `count` is the length needed, if any is."""
+    if isinstance(column, Times):
+        _read_column(column.values, count, subject)
+        return column
+    stamps, zoned = timestamps_of(column) or (None, False)
+    times = _read_column(column if stamps is None else stamps, count, subject)
     if (missing := pd.isna(times)).any():
         raise RenumberError(f"{subject} has no time at row {first_true(missing)}. Drop or fill it.")
+    if times.dtype == object and pd.api.types.infer_dtype(times) not in ("datetime", "string"):
+        times = _as_numbers(times)
+    if times.dtype.kind == "f":
+        _check_resolution(times, column, subject)
+        return Times(times.astype(np.float64, copy=False), "floats")
     try:
-        if times.dtype == object:
-            times = pd.Series(times).infer_objects().to_numpy()
-        if times.dtype.kind in "OMU":
-            stamps = pd.to_datetime(times, utc=True, format="ISO8601")
-            return stamps.tz_localize(None).as_unit("ns").to_numpy()
-        if times.dtype.kind == "u" and times.max(initial=0) < 2**63:
-            return times.astype(np.int64)
-        dtype = np.float64 if times.dtype.kind == "f" else np.int64
-        return times.astype(dtype, casting="safe", copy=False)
+        if times.dtype.kind in "OU":
+            zoned = _has_zone(times)
+            times = pd.to_datetime(times, utc=True, format="ISO8601").tz_localize(None).to_numpy()
+        if times.dtype.kind == "M":
+            clock: Clock = "timestamps with a zone" if zoned else "timestamps without a zone"
+            return Times(nanoseconds(times), clock)
+        fits = times.dtype.kind == "u" and times.max(initial=0) < 2**63
+        return Times(
+            times.astype(np.int64, casting="unsafe" if fits else "safe", copy=False), "integers"
+        )
     except (TypeError, ValueError) as error:
         raise RenumberError(f"{subject} must hold numbers or timestamps: {error}") from error
 
 
-def common_dtype(columns: list[HostArray]) -> np.dtype:
-    """Return the dtype in which the times of several types are compared."""
-    kinds = {column.dtype.kind for column in columns if len(column)}
-    return np.dtype(_FINEST if "M" in kinds else np.float64 if "f" in kinds else np.int64)
+def nanoseconds(stamps: HostArray) -> HostArray:
+    """Return datetime64 values as int64. One that does not fit raises a ValueError."""
+    return pd.DatetimeIndex(stamps, copy=False).as_unit("ns").to_numpy().view(np.int64)
 
 
-def ticks(times: HostArray, dtype: np.dtype, subject: str) -> HostArray:
-    """Return int64 numbers that compare with each other as these times would in `dtype`."""
-    if len(times) and (times.dtype.kind == "M") != (dtype.kind == "M"):
+def common_clock(columns: Iterable[Times]) -> Clock:
+    """Return the clock on which the times of several types are compared."""
+    filled = [column for column in columns if len(column)]
+    clocks = sorted({column.clock for column in filled})
+    if clocks == ["floats", "integers"]:
+        if any(c.clock == "integers" and np.abs(c.values).max() >= 2**53 for c in filled):
+            raise RenumberError(
+                "Some types' times are floats, which cannot tell apart the integer times of "
+                "others. Give them all as integers."
+            )
+    elif len(clocks) > 1:
         raise RenumberError(
-            f"{subject} and the graph's times must both be timestamps, or both be numbers."
+            f"Some types' times are {clocks[0]} and others' are {clocks[-1]}, which cannot be "
+            "compared. Convert them to one kind."
         )
-    if dtype.kind == "f":
-        bits = (times.astype(np.float64) + 0.0).view(np.int64)  # the sum turns -0.0 into 0.0
-        return np.where(bits < 0, bits ^ (2**63 - 1), bits)
-    if times.dtype.kind == "f":
-        times = np.clip(np.floor(times), -(2.0**63), np.nextafter(2.0**63, 0))
-    return times.astype(np.int64, copy=False)
+    return clocks[0] if clocks else "integers"
+
+
+def to_ticks(times: Times, clock: Clock) -> HostArray:
+    """Return int64 numbers that compare with each other as these times would on `clock`."""
+    values, both = times.values, {times.clock, clock}
+    if len(values) and len(both) > 1 and both != {"integers", "floats"}:
+        numbers = not both.isdisjoint(("integers", "floats"))
+        raise RenumberError(
+            f"The seeds' times are {times.clock} and the graph's are {clock}, which cannot be "
+            "compared. ",
+            "They must both be timestamps, or both be numbers."
+            if numbers
+            else "Give both a zone, or neither, as with tz_localize().",
+        )
+    if clock == "floats":
+        bits = (values.astype(np.float64) + 0.0).view(np.int64)  # the sum turns -0.0 into 0.0
+        return _flip_negatives(bits)
+    if times.clock == "floats":
+        values = np.clip(np.floor(values), -(2.0**63), np.nextafter(2.0**63, 0))
+    return values.astype(np.int64, copy=False)
+
+
+def from_ticks(ticks: HostArray, clock: Clock) -> Times:
+    """Undo `to_ticks`."""
+    ticks = ticks.astype(np.int64, copy=False)
+    return Times(_flip_negatives(ticks).view(np.float64) if clock == "floats" else ticks, clock)
+
+
+def _flip_negatives(bits: HostArray) -> HostArray:
+    """The bits of negative floats descend as the floats ascend."""
+    return np.where(bits < 0, bits ^ (2**63 - 1), bits)
+
+
+def _as_numbers(objects: HostArray) -> HostArray:
+    """Return objects as numbers if they all are, and else as they are."""
+    inferred = pd.Series(objects).infer_objects()
+    return inferred.to_numpy() if inferred.dtype.kind in "biuf" else objects
+
+
+def _has_zone(times: HostArray) -> bool:
+    if pd.api.types.infer_dtype(times) == "string":
+        zoned = np.asarray(pc.match_substring_regex(pa.array(times), _ENDS_IN_ZONE))
+    else:
+        stamps = (pd.Timestamp(time) if isinstance(time, str) else time for time in times)
+        zoned = np.array([getattr(stamp, "tzinfo", None) is not None for stamp in stamps], bool)
+    if zoned.any() != zoned.all() and len(times):
+        raise ValueError(
+            f"row {first_true(zoned)} has a time zone and row {first_true(~zoned)} has none, so "
+            "they cannot be compared"
+        )
+    return bool(zoned.any())
+
+
+def _check_resolution(times: HostArray, column: Any, subject: str) -> None:
+    """Refuse floats so large that `time - 1` is `time`: later edges would pass for earlier ones."""
+    dtype, step = times.dtype, float(np.finfo(times.dtype).eps)
+    if is_torch(column):  # a bfloat16 has been widened by now
+        import torch
+
+        dtype, step = column.dtype, torch.finfo(column.dtype).eps
+    if (coarse := (np.abs(times) >= 2 / max(step, 2.0**-52)) & np.isfinite(times)).any():
+        row = first_true(coarse)
+        gap = step * 2.0 ** math.floor(math.log2(abs(float(times[row]))))
+        raise RenumberError(
+            f"{subject} has {float(times[row]):.0f} at row {row}, where {dtype} values are "
+            f"{gap:,.0f} apart, so later times may pass for earlier ones. Load the times as "
+            "integers or timestamps."
+        )
 
 
 def _read_column(column: Any, count: int | None, subject: str) -> HostArray:
-    values = to_host(
-        as_array(np.array(column, object) if isinstance(column, list) else column, subject)
-    )
+    if is_torch(column) and column.is_floating_point() and column.element_size() < 4:
+        column = column.float()  # NumPy has no bfloat16
+    if isinstance(column, list | tuple):
+        narrow = len(column) and all(isinstance(each, np.floating) for each in column)
+        column = np.array(column, None if narrow else object)
+    values = to_host(as_array(column, subject))
     if values.shape[1:] == (1,):
         values = values[:, 0]
     if values.ndim != 1 or count not in (None, len(values)):

@@ -31,6 +31,8 @@ def read_fanouts(given: Fanouts, types: GraphTypes, option: str, least_hops: int
         return [min(int(value), 2**31) for value in values]
 
     if not isinstance(given, Mapping):
+        if not types.num_edge_types:
+            return np.zeros((len(by_hop(given)), 0), np.int64)
         rows = [by_hop(given)] * types.num_edge_types
     elif types.schema is None:
         raise RenumberError(
@@ -50,4 +52,4 @@ def read_fanouts(given: Fanouts, types: GraphTypes, option: str, least_hops: int
             "The number of hops must be the same across all edge types, but their fan-outs have "
             "unequal lengths; pad them with 0."
         )
-    return np.array(rows, np.int64).T.copy()
+    return np.array(rows, np.int64).T.copy() if rows else np.zeros((0, 0), np.int64)

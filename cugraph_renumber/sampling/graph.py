@@ -5,34 +5,55 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from cugraph_renumber.core import runtime
 from cugraph_renumber.core.errors import Option, RenumberError, public_call
 from cugraph_renumber.core.options import ColumnNames, Major, Options
 from cugraph_renumber.core.schema import Schema
-from cugraph_renumber.sampling.edge_lists import read_frame
+from cugraph_renumber.frames import is_torch
+from cugraph_renumber.sampling.edge_lists import VertexOptions, read_frames, with_reverses
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph
 from cugraph_renumber.sampling.pyg_graphs import is_pyg_graph, read_pyg
 
 
 class Graph:
-    """A graph, indexed once for `sample_neighbors`. It stays on the host or the GPU that it is on.
+    """A graph, indexed once for the loaders and `sample_neighbors`, on the host or the GPU.
+
+    It refers to the edges' columns and to arrays of features, so do not write to the former while
+    it is in use. Keyed frames of features are copied.
 
     Args:
         edges: A frame or a dict of arrays with one row an edge (`src`, `dst`, and `edge_type` if
-            typed), a 2 x n `edge_index`, a pair of arrays, or PyG's `Data` or `HeteroData`.
+            typed), a 2 x n `edge_index` or a pair of arrays; a mapping of each
+            `(src type, relation, dst type)` to one of those; or PyG's `Data` or `HeteroData`.
+            In such a mapping, an end of the type "user" may be called `user` or `user_id`.
         major: The endpoint to expand: "src" follows out-edges, and "dst" in-edges. By default
             "dst" for PyG's graphs, as in PyG, and "src" for the rest, as in `renumber`.
-        schema: The types of a typed graph. A `HeteroData` has its own.
-        columns: Role to column name, as in `renumber`.
-        num_vertices: For IDs that count from 0: how many there are, by type name if typed.
-        weight: A column, or its name. Edges are then drawn in proportion to it.
-        time: A column of the edges' times, or its name. In a PyG graph, the name of an attribute
-            of the edges or of the nodes. No edge later than its seed is then drawn.
-        vertex_time: In place of `time`, the vertices' times, by type name if typed: an array with
-            positions as IDs, or a Series or a mapping keyed by ID.
+        schema: The types of one typed frame. The other typed forms have their own.
+        columns: Role to column name, as in `renumber`; or a mapping of edge type to that.
+        x: Features, by type name if typed: a keyed frame, or an array or a tensor in which row i
+            belongs to the key i. Beside listed keys, one with a row for each follows their order.
+        y: Labels, likewise. They need cover only the seeds; the rest get NaN, or -100 if integers.
+        vertices: The keys, by type name if typed. By default those of `x`, and else those that the
+            edges name, ascending; in an `edge_index`, all integers from 0 to its largest.
+        num_vertices: In place of `vertices`, for keys that count from 0: how many there are.
+        add_reverse: Add each edge's reverse, with the same time, weight, columns and edge ID. In
+            a typed graph its relation is `rev_<relation>`.
+        weight: A column, or its name; or a mapping of edge type to that. Edges are then drawn in
+            proportion to it, and those of a type without it uniformly.
+        time: The edges' times, given as `weight` is. In a PyG graph, the name of an attribute of
+            the edges or of the nodes. No edge later than its seed is then drawn, and a type
+            without times is always there.
+        vertex_time: In place of `time`, the vertices' times, by type name if typed: an array, as
+            for `x`, or a Series or a mapping keyed by vertex.
 
     Examples:
-        >>> Graph(([7, 7, 3], [3, 9, 5]))
-        <Graph of 10 vertices and 3 edges, major='src'>
+        >>> import pandas as pd
+        >>> clicks = pd.DataFrame({"user_id": ["bo", "ann"], "item_id": [7, 7]})
+        >>> graph = Graph({("user", "clicks", "item"): clicks}, major="dst", add_reverse=True)
+        >>> graph
+        <Graph of 3 vertices and 4 edges, major='dst'>
+        >>> graph.vertices["user"].tolist()
+        ['ann', 'bo']
     """
 
     __module__ = "cugraph_renumber"
@@ -44,30 +65,30 @@ class Graph:
         *,
         major: Major | None = None,
         schema: Schema | None = None,
-        columns: ColumnNames | None = None,
+        columns: ColumnNames | Mapping[Any, ColumnNames] | None = None,
+        x: Any = None,
+        y: Any = None,
+        vertices: Any = None,
         num_vertices: int | Mapping[str, int] | None = None,
+        add_reverse: bool = False,
         weight: Any = None,
         time: Any = None,
         vertex_time: Any = None,
     ) -> None:
         major = major if major is not None else "dst" if is_pyg_graph(edges) else "src"
-        options = Options(major=major, schema=schema, columns=columns)
+        options = Options(major=major, schema=schema, columns=columns)  # type: ignore[arg-type]
+        of_vertices = VertexOptions(vertices, num_vertices, x, y, vertex_time)
         if time is not None and vertex_time is not None:
             raise RenumberError(
                 "Give ", Option("time"), " or ", Option("vertex_time"), ", not both."
             )
-        if is_pyg_graph(edges):
-            refuse_given(
-                "A PyG graph",
-                schema=schema,
-                columns=columns,
-                num_vertices=num_vertices,
-                vertex_time=vertex_time,
-            )
-            read = read_pyg(edges, weight, time)
-        else:
-            read = read_frame(edges, options, num_vertices, weight, time, vertex_time)
-        self._indexed, self._columns = IndexedGraph(read, major), dict(columns or {})
+        with runtime.torch_stream(is_pyg_graph(edges) or has_cuda_tensors(edges)):
+            if is_pyg_graph(edges):
+                refuse_given("A PyG graph", schema=schema, columns=columns, **of_vertices._asdict())
+                read = read_pyg(edges, weight, time, attributes=True)
+            else:
+                read = read_frames(edges, options, of_vertices, weight, time)
+            self._indexed = IndexedGraph(with_reverses(read) if add_reverse else read, major)
 
     @property
     def major(self) -> Major:
@@ -78,23 +99,37 @@ class Graph:
         return self._indexed.schema
 
     @property
+    def vertices(self) -> Any:
+        """The keys in a NumPy array, by type name if typed. A loader's `n_id` indexes it."""
+        return self._indexed.types.by_vertex_type([keys.array for keys in self._indexed.ids.keys])
+
+    @property
     def num_vertices(self) -> int | dict[str, int]:
-        """By type name if typed. Unless IDs count from 0, only vertices with edges are counted."""
+        """The number of `vertices`, by type name if typed."""
         return self._indexed.types.by_vertex_type(self._indexed.ids.sizes.tolist())
 
     @property
     def num_edges(self) -> int:
+        """Reverses count too."""
         return len(self._indexed.index.minors)
 
     @property
     def nbytes(self) -> int:
-        """The size of the index. The edges' own columns are referred to, and not copied."""
+        """The size of the index and the keys, without the edges' columns and the features."""
         return self._indexed.nbytes
 
     def __repr__(self) -> str:
         size = f"{int(self._indexed.ids.sizes.sum()):,} vertices and {self.num_edges:,} edges"
         where = ", on the GPU" if self._indexed.on_device else ""
         return f"<Graph of {size}, major={self.major!r}{where}>"
+
+
+def has_cuda_tensors(edges: Any) -> bool:
+    if isinstance(edges, Mapping):
+        return any(map(has_cuda_tensors, edges.values()))
+    if isinstance(edges, tuple | list):
+        return any(is_torch(end) and end.is_cuda for end in edges[:2])
+    return is_torch(edges) and edges.is_cuda
 
 
 def refuse_given(owner: str, **options: Any) -> None:

@@ -2,33 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal
 
 import numpy as np
 
-from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, offsets_of
+from cugraph_renumber.core import runtime
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice, public_call
-from cugraph_renumber.core.options import (
-    ColumnNames,
-    EngineName,
-    Major,
-    Options,
-    Order,
-    SplitBatches,
-)
+from cugraph_renumber.core.options import ColumnNames, EngineName, Major, Options, Order
 from cugraph_renumber.core.schema import Schema, is_integer
 from cugraph_renumber.engines.draws import batch_keys
-from cugraph_renumber.engines.minibatches import Minibatches, Request
+from cugraph_renumber.engines.minibatches import Request
 from cugraph_renumber.frames import open_frame
 from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
+from cugraph_renumber.sampling.edge_lists import is_by_type
 from cugraph_renumber.sampling.fanouts import Fanouts, read_fanouts
-from cugraph_renumber.sampling.graph import Graph, refuse_given
-from cugraph_renumber.sampling.indexed_graph import IndexedGraph
+from cugraph_renumber.sampling.graph import Graph, has_cuda_tensors, refuse_given
 from cugraph_renumber.sampling.pyg_graphs import is_pyg_graph
-from cugraph_renumber.sampling.seed_batches import SeedBatches, batch_column
+from cugraph_renumber.sampling.sampled_edges import SampledEdges
+from cugraph_renumber.sampling.seed_batches import SeedBatches
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,27 +38,22 @@ class NeighborSample:
     def __iter__(self) -> Iterator[Any]:
         return iter((self.edges, self.seeds))
 
+    @public_call
     def renumber(
         self,
         *,
         order: Order = "stable",
-        disjoint: Hashable | None = None,
         engine: EngineName | None = None,
         threads: int | None = None,
-        split_batches: SplitBatches = "raise",
-        **fixed: NoReturn,
+        check: bool = True,
     ) -> RenumberResult:
-        """Renumber with the sampling's seeds, hops, direction, schema, columns and subgraphs."""
-        for name in [*fixed, *(["disjoint"] if disjoint is not None else [])]:
-            if name in ("seeds", *self._options):
-                raise RenumberError(f"The sampling already fixed {name}; leave it out.")
-            if name in fixed:
-                raise RenumberError(f"Unknown option {name!r}; options are order, engine, threads.")
-        known = {"disjoint": disjoint, **self._options}
-        options = Options(
-            order=order, engine=engine, threads=threads, split_batches=split_batches, **known
-        )
-        return renumber_frame(*open_frame(self.edges), self.seeds, options)
+        """Renumber with the sampling's seeds, hops, direction, schema, columns and subgraphs.
+
+        The options are those of `renumber`.
+        """
+        options = Options(order=order, engine=engine, threads=threads, check=check, **self._options)
+        with runtime.torch_stream(has_cuda_tensors(self.edges)):
+            return renumber_frame(*open_frame(self.edges), self.seeds, options)
 
 
 @public_call
@@ -78,7 +67,7 @@ def sample_neighbors(
     major: Major | None = None,
     schema: Schema | None = None,
     columns: ColumnNames | None = None,
-    random_state: int | np.random.Generator | None = 0,
+    random_state: int | np.random.Generator | None = None,
     replace: bool = False,
     disjoint: bool = False,
     seed_time: Any = None,
@@ -98,7 +87,7 @@ def sample_neighbors(
         major: As in `Graph`, which has already fixed this and the next two if one is given.
         schema: The types of a typed graph.
         columns: Role to column name, as in `renumber`.
-        random_state: An integer or a NumPy generator. None samples differently each time.
+        random_state: An integer or a NumPy generator, to repeat a sample. None is afresh.
         replace: Draw with replacement, so that a vertex with edges gives exactly the fan-out.
         disjoint: Give each seed a subgraph of its own. A graph with times always does.
         seed_time: For a graph with times: one time, one for each seed or pair, or the name of a
@@ -109,7 +98,10 @@ def sample_neighbors(
 
     Returns:
         `edges` (the graph's columns, `hop`, `batch_id`, `subgraph` if disjoint, and unless the
-        graph has its own, `edge_id`: the row's position in the graph), `seeds`, and `renumber()`.
+        graph has its own, `edge_id`: the row's position in its frame), `seeds`, and `renumber()`.
+        With frames by edge type or `add_reverse`, the ends and the type are in `src`, `dst` and
+        `edge_type`. With times, the seeds get a column `seed_time`, and the edges of seed pairs
+        `edge_time`. Both hold numbers; timestamps are nanoseconds since 1970.
 
     Examples:
         >>> import pandas as pd
@@ -127,25 +119,31 @@ def sample_neighbors(
         complete = True
     else:
         complete = is_pyg_graph(graph)  # a frame does not list the vertices that have no edges
-        if not complete:  # refuse bad fan-outs before the wait for an index
+        if not complete and not is_by_type(
+            graph
+        ):  # refuse bad fan-outs before the wait for an index
             read_fanouts(fanouts, Options(schema=schema).types, "fanouts", 1)
         graph = Graph(graph, major=major, schema=schema, columns=columns)
     indexed = graph._indexed
     by_hop = read_fanouts(fanouts, indexed.types, "fanouts", 1)
     disjoint, latest = indexed.read_mode(disjoint, temporal_strategy)
-    if indexed.index.times is None and (latest or seed_time is not None):
+    if not indexed.is_temporal and (latest or seed_time is not None):
         option = Option("temporal_strategy", "last") if latest else Option("seed_time")
         raise RenumberError(option, " needs a graph with times, as in cr.Graph(edges, time=name).")
 
-    given = SeedBatches(indexed, seeds, batch_size, seed_time, complete=complete, repeats=disjoint)
-    mode = replace, style == "dgl", disjoint, given.times, latest
-    keys = batch_keys(key, 0, len(given.counts))
-    sample = indexed.sample(Request(given.dense, given.counts, by_hop, keys, *mode), threads)
-    edges, added = _edge_frame(indexed, sample, given)
-    named = {role: name for role, name in graph._columns.items() if role not in added}
-    options = {"num_hops": len(by_hop), "major": graph.major, "schema": graph.schema}
-    options |= {"columns": named} | ({"disjoint": "subgraph"} if disjoint else {})
-    return NeighborSample(edges, given.as_frame(), options)
+    with runtime.torch_stream(indexed.on_device and indexed.source.library.name == "torch"):
+        given = SeedBatches(
+            indexed, seeds, batch_size, seed_time, complete=complete, repeats=disjoint
+        )
+        mode = replace, style == "dgl", disjoint, given.times, latest
+        keys = batch_keys(key, 0, len(given.counts))
+        sample = indexed.sample(Request(given.dense, given.counts, by_hop, keys, *mode), threads)
+        edges = SampledEdges(indexed, sample, given)
+        # Naming every role tells `renumber` that the graph's other columns only ride along.
+        roles = {**edges.columns, "hop": "hop", "batch_id": "batch_id"}
+        options = {"num_hops": len(by_hop), "major": graph.major, "schema": graph.schema}
+        options |= {"columns": roles} | ({"disjoint": "subgraph"} if disjoint else {})
+        return NeighborSample(edges.frame, given.as_frame(), options)
 
 
 def _read_key(random_state: Any) -> int:
@@ -158,50 +156,3 @@ def _read_key(random_state: Any) -> int:
         raise RenumberError(
             Option("random_state", random_state), f" is not valid: {error}"
         ) from error
-
-
-def _edge_frame(
-    graph: IndexedGraph, sample: Minibatches, seeds: SeedBatches
-) -> tuple[Any, list[str]]:
-    """Return the sampled rows in the graph's library, and the names of the added columns."""
-    library, frame, roles, first_rows = graph.source
-    xp, layout = module_of(sample.edges), graph.index.layout
-    runs = np.flatnonzero(sample.edge_counts)
-    offsets = offsets_of(sample.edge_counts.ravel()[runs])
-    batch, hop, edge_type = np.unravel_index(runs, sample.edge_counts.shape)
-    sizes = sample.vertex_counts.sum(axis=2)
-    starts = offsets_of(sizes.ravel())[:-1].reshape(sizes.shape)
-
-    def by_row(of_runs: HostArray) -> Array:
-        return expand(of_runs, offsets, xp)
-
-    def places(ids: Array, kinds: HostArray) -> Array:
-        return ids + by_row(starts[batch, kinds[edge_type]])
-
-    added = {
-        "hop": by_row(hop.astype(np.int32)),
-        "batch_id": batch_column(seeds.batch_ids, by_row(batch)),
-    }
-    if first_rows is None:
-        edges = library.take(frame, sample.edges)
-        edges = edges.reset_index(drop=True) if library.index_names(edges) else edges
-        if "edge_id" not in roles:
-            added["edge_id"] = sample.edges
-    else:
-        ends = {
-            graph.major: sample.vertices[places(sample.majors, layout.major_types)],
-            "dst" if graph.major == "src" else "src": sample.vertices[
-                places(sample.minors, layout.minor_types)
-            ],
-        }
-        edges = {"src": ends["src"], "dst": ends["dst"]}
-        edges |= {"edge_type": by_row(edge_type.astype(np.int32))} if graph.schema else {}
-        added["edge_id"] = sample.edges - by_row(first_rows[edge_type])
-    if sample.subgraphs is not None:
-        if "subgraph" in library.names(edges):
-            raise RenumberError("The sampler adds subgraph; drop or rename that column.")
-        seed = by_row(offsets_of(seeds.counts.sum(axis=1))[batch])
-        added["subgraph"] = seeds.positions[
-            seed + sample.subgraphs[places(sample.majors, layout.major_types)]
-        ]
-    return library.public_frame(library.assign(edges, added)), list(added)

@@ -9,13 +9,19 @@ import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, module_of, move
 from cugraph_renumber.core.errors import Option, RenumberError
-from cugraph_renumber.core.options import LinkOrder
+from cugraph_renumber.core.options import LinkOrder, Options
 from cugraph_renumber.core.schema import is_integer
 from cugraph_renumber.frames import take_labels
+from cugraph_renumber.inputs.columns import Roles, normalize_name
+from cugraph_renumber.inputs.seed_frames import SEED_ROLES, keyed_by_column
 from cugraph_renumber.inputs.seeds import LinkSeeds, Seeds, read_seeds
-from cugraph_renumber.sampling.edge_values import read_times
+from cugraph_renumber.inputs.unused_columns import refuse_unused_seed_columns
+from cugraph_renumber.sampling.edge_frames import module_for
+from cugraph_renumber.sampling.edge_values import Times, read_times
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph
 from cugraph_renumber.sampling.vertex_ids import OUTSIDE
+
+SEED_TIME = "seed_time"
 
 
 class SeedBatches:
@@ -36,8 +42,13 @@ class SeedBatches:
         repeats: bool,
     ) -> None:
         self._graph = graph
-        self._seeds = seeds = read_seeds(given, graph.schema, graph.source.roles)
+        given = _without_masks(given, graph, 0 if graph.types.num_vertex_types == 1 else None)
+        self._seeds = seeds = read_seeds(
+            given, graph.schema, _roles_for(given, graph), graph.ids.counts
+        )
+        self.are_pairs = seeds.link_order is not None
         self.batch_ids, self._batch = _read_batches(seeds, batch_size, seed_time)
+        _check_columns(seeds, graph)
         (self._codes,), self._labels = graph.ids.conform(seeds.vertex, "seeds")
         ids = self._codes if self._labels is None else self._labels[self._codes]
         types = graph.types.num_vertex_types
@@ -46,17 +57,29 @@ class SeedBatches:
         dense, times = np.empty((2, len(ids)), np.int64)
         for kind in np.unique(kinds).tolist():
             own = np.flatnonzero(kinds == kind)
-            found = (graph.ids.find_seeds if complete else graph.ids.find)(ids[own], kind)
-            dense[own] = np.where(found == OUTSIDE, graph.ids.sizes[kind], found)
-            if graph.index.times is not None:
+            keys = graph.ids.keys[kind]
+            if complete:
+                dense[own] = graph.ids.find_seeds(ids[own], kind, spare=True)
+            else:
+                dense[own] = np.where((found := keys.find(ids[own])) == OUTSIDE, keys.size, found)
+            if graph.is_temporal:
                 times[own] = graph.seed_times(
                     None if stated is None else stated[own], dense[own], kind
                 )
+        # The two ends of a pair share a time only if it was stated.
+        timed = graph.is_temporal and (stated is not None or not self.are_pairs)
+        self._times = {SEED_TIME: graph.time_values(times)} if timed else {}
+        if timed and SEED_TIME in seeds.columns and not _is_named(seed_time, SEED_TIME):
+            raise RenumberError(
+                f"The seeds have a column {SEED_TIME!r}. Use it with ",
+                Option("seed_time", SEED_TIME),
+                ", or drop it.",
+            )
 
         groups = self._batch * types + kinds.astype(np.int64)
         kept = np.arange(len(ids)) if repeats else _first_of_each(groups, self._codes)
         kept = kept[np.argsort(groups[kept], kind="stable")]
-        self.dense, self.times = dense[kept], None if graph.index.times is None else times[kept]
+        self.dense, self.times = dense[kept], times[kept] if graph.is_temporal else None
         self.counts = np.bincount(groups[kept], minlength=len(self.batch_ids) * types).reshape(
             -1, types
         )
@@ -65,7 +88,7 @@ class SeedBatches:
     def as_frame(self) -> Any:
         """Return the seeds with their batches: a frame of the graph's library, or `LinkSeeds`."""
         graph, seeds, count = self._graph, self._seeds, len(self._batch)
-        library, xp = graph.source.library, module_of(graph.index.minors)
+        library, xp = graph.source.library, module_for(graph.source.library)
         first = slice(count // 2 if seeds.link_order else count)
 
         def vertices(part: slice) -> Any:
@@ -88,7 +111,7 @@ class SeedBatches:
                 triples = [":".join(triple) for triple in graph.types.edge_names]
                 columns["edge_type"] = named(seeds.edge_type, triples)
         carried = ({} if seeds.label is None else {"label": seeds.label}) | dict(seeds.columns)
-        for name, values in carried.items():
+        for name, values in (carried | self._times).items():
             columns[name] = batch_column(values, xp.arange(first.stop, dtype=np.int64))
         frame = library.public_frame(library.build(columns))
         return (
@@ -98,11 +121,46 @@ class SeedBatches:
         )
 
 
-def batch_column(values: HostArray, positions: Array) -> Any:
+def batch_column(values: Array, positions: Array) -> Any:
     """Return `values[positions]`, as a column for a frame on the side where `positions` is."""
     if values.dtype == object:
         return take_labels(values, positions)
     return module_of(positions).asarray(values)[positions]
+
+
+def _without_masks(given: Any, graph: IndexedGraph, kind: int | None) -> Any:
+    """Turn each mask over a type's vertices into keys. `kind` is the seeds' type, if known."""
+    if not isinstance(given, Mapping):
+        return given if kind is None else graph.ids.unmask(given, kind)
+    names = graph.types.vertex_names if graph.schema else ()
+    if keyed_by_column(given) and not any(name in given for name in names):
+        return given
+    return {
+        key: _without_masks(own, graph, names.index(key) if key in names else kind)
+        for key, own in given.items()
+    }
+
+
+def _roles_for(given: Any, graph: IndexedGraph) -> Roles:
+    """Return the column names of the edges that a frame of seed pairs may have been cut from."""
+    frames, kind = graph.source.frames, 0
+    if isinstance(given, LinkSeeds) and given.edge_type is not None and graph.schema:
+        named = given.edge_type
+        kind = named if is_integer(named) else graph.schema.edge_type_id(named)
+    elif len(frames) != 1:
+        return {}
+    if not 0 <= kind < graph.types.num_edge_types:
+        return {}
+    roles = frames[graph.source.frame_number(kind)].roles
+    if (reverse := graph.reverse_of(kind)) is not None and reverse < kind:
+        ends = roles["src"], roles["dst"]  # `user_id` is a user wherever it is, but `src` is not
+        named_by_role = any(normalize_name(end) in SEED_ROLES["src"] for end in ends)
+        return {} if named_by_role else {"src": ends[1], "dst": ends[0]}
+    return roles
+
+
+def _is_named(seed_time: Any, name: str) -> bool:
+    return isinstance(seed_time, str) and seed_time == name
 
 
 def _read_batches(seeds: Seeds, batch_size: Any, seed_time: Any) -> tuple[HostArray, HostArray]:
@@ -126,6 +184,18 @@ def _read_batches(seeds: Seeds, batch_size: Any, seed_time: Any) -> tuple[HostAr
     return ids if names is None else names[ids], position.astype(np.int64)
 
 
+def _check_columns(seeds: Seeds, graph: IndexedGraph) -> None:
+    """Refuse a column that tells epochs or types apart, if the seeds name their batches."""
+    try:
+        if seeds.batch is not None:
+            refuse_unused_seed_columns(seeds, {}, Options(schema=graph.schema))
+    except RenumberError as error:  # whose advice is for `renumber`
+        raise RenumberError(
+            str(error.parts[0]).removesuffix("Pass "),
+            "Drop that column, or say the same in batch_id or in the graph's types.",
+        ) from None
+
+
 def _check_one_batch(seeds: Seeds, seed_time: Any) -> None:
     """Refuse to guess whether a column of IDs or names holds the seeds' batches."""
     time_column = seed_time if isinstance(seed_time, str) else None
@@ -139,24 +209,29 @@ def _check_one_batch(seeds: Seeds, seed_time: Any) -> None:
         )
 
 
-def _read_seed_times(seeds: Seeds, seed_time: Any, given: Any) -> HostArray | None:
+def _read_seed_times(seeds: Seeds, seed_time: Any, given: Any) -> Times | None:
     count, ends = len(seeds.vertex), 2 if seeds.link_order else 1
     if seed_time is None:
         return None
     if isinstance(seed_time, str):
-        if seed_time not in seeds.columns:
-            raise RenumberError(Option("seed_time", seed_time), " names no column of the seeds.")
-        return read_times(seeds.columns[seed_time], count, f"Column {seed_time!r} of the seeds")
-    if not hasattr(seed_time, "__len__") or getattr(seed_time, "ndim", 1) == 0:
+        if seed_time in seeds.columns:
+            return read_times(seeds.columns[seed_time], count, f"Column {seed_time!r} of the seeds")
+        if not seed_time.strip()[:1].isdigit():
+            raise RenumberError(
+                Option("seed_time", seed_time), " names no column of the seeds, and is no ISO time."
+            )
+    if np.isscalar(seed_time) or getattr(seed_time, "ndim", hasattr(seed_time, "__len__")) == 0:
         one = seed_time.reshape(1) if hasattr(seed_time, "reshape") else [seed_time]
-        return read_times(one, 1, "seed_time").repeat(count)
+        return read_times(one, 1, "seed_time")[np.zeros(count, np.int64)]
     if isinstance(given, Mapping) and seeds.vertex_type is not None and np.ptp(seeds.vertex_type):
         raise RenumberError(
             "Seeds of several types have no one order for an array of times. Pass a frame of "
             "seeds with a column of times, and name it in ",
             Option("seed_time"),
         )
-    return np.tile(read_times(seed_time, count // ends, "seed_time"), ends)
+    return read_times(seed_time, count // ends, "seed_time")[
+        np.tile(np.arange(count // ends), ends)
+    ]
 
 
 def _first_of_each(groups: HostArray, ids: HostArray) -> HostArray:
