@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cugraph_renumber.core.arrays import Array, HostArray, device_module, move
+from cugraph_renumber.core.arrays import Array, HostArray, device_module, is_numeric, move
 from cugraph_renumber.core.errors import NAME, Option, RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import EdgeType, GraphTypes
@@ -17,7 +17,7 @@ from cugraph_renumber.frames.tensors import held, is_tensor
 from cugraph_renumber.frames.timestamps import timestamps_of
 from cugraph_renumber.inputs.columns import EDGE_ROLES, END_TYPES, Roles, normalize_name
 from cugraph_renumber.inputs.sample import find_roles
-from cugraph_renumber.results.edge_columns import Column, read_cells
+from cugraph_renumber.results.edge_columns import Column, Form, read_cells
 from cugraph_renumber.sampling.edge_values import nanoseconds, read_times
 
 PLACING_ROLES = ("src", "dst", "edge_type", *END_TYPES)  # they say where an edge is in the graph
@@ -44,9 +44,10 @@ class EdgeFrame:
         placing = [self.roles[role] for role in PLACING_ROLES if role in self.roles]
         return [name for name in self.names if name not in placing]
 
-    def take(self, rows: Array) -> Any:
-        """Return these rows, with all columns and without an index."""
-        taken = self.library.take(self.frame, move(rows, module_for(self.library)))
+    def take(self, rows: Array, names: Sequence[Hashable] | None = None) -> Any:
+        """Return these rows, without an index. By default they have all columns."""
+        frame = self.frame if names is None else self.library.select(self.frame, names)
+        taken = self.library.take(frame, move(rows, module_for(self.library)))
         return taken.reset_index(drop=True) if self.library.index_names(taken) else taken
 
     def read_tables(self) -> dict[Hashable, Any]:
@@ -57,7 +58,7 @@ class EdgeFrame:
             self.tables = {name: self._read_table(name) for name in self.carried}
         return self.tables
 
-    def _read_table(self, name: Hashable) -> Array:
+    def _read_table(self, name: Hashable) -> Any:
         library, frame = self.library, self.frame
         if is_tensor(column := held(frame)[name] if isinstance(frame, Mapping) else None):
             return column
@@ -69,10 +70,30 @@ class EdgeFrame:
                 raise RenumberError(f"Column {name!r} of the edges: {error}. Drop it.") from error
         (cells,) = read_cells(library, library.select(frame, [name]), [name])
         form = cells.form({"": 0} if library.length(frame) else {})
-        table = Column(cells, form, module_for(library)).take(slice(None))
-        if name == self.time and table.dtype.kind in "OU":
+        if cells.values is None and name == self.time:
             return read_times(column, None, f"Column {name!r}").values
-        return table
+        if cells.values is not None:
+            table = Column(cells, form, module_for(library)).take(slice(None))
+            if is_numeric(table):
+                return table
+        return ObjectColumn(self, name, form, library.length(frame))
+
+
+@dataclass(eq=False)
+class ObjectColumn:
+    """A column that no array of numbers holds. Only the rows that a batch takes are converted."""
+
+    edges: EdgeFrame
+    name: Hashable
+    form: Form
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def take(self, rows: HostArray) -> HostArray:
+        (cells,) = read_cells(self.edges.library, self.edges.take(rows, [self.name]), [self.name])
+        return Column(cells, self.form, np).take(slice(None))
 
 
 @dataclass(eq=False)

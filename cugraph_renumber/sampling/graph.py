@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +13,9 @@ from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.frames import is_torch
 from cugraph_renumber.sampling.edge_lists import VertexOptions, read_frames, with_reverses
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph
+from cugraph_renumber.sampling.migration import upgrade
 from cugraph_renumber.sampling.pyg_graphs import is_pyg_graph, read_pyg
+from cugraph_renumber.sampling.saved_graphs import moved, open_graph, save_graph
 
 
 class Graph:
@@ -89,6 +92,54 @@ class Graph:
             else:
                 read = read_frames(edges, options, of_vertices, weight, time)
             self._indexed = IndexedGraph(with_reverses(read) if add_reverse else read, major)
+
+    @classmethod
+    @public_call
+    def open(cls, path: str | os.PathLike[str], *, check: bool = False) -> Graph:
+        """Map a saved graph, read-only. It pickles as its path, so processes share one copy.
+
+        Opening checks the manifest, each file's size, header and origin, and that the index's
+        arrays fit each other. It does not read their contents, where a damaged value can give wrong
+        batches or crash the process.
+
+        Args:
+            path: The folder that `save` wrote.
+            check: Also read every file, compare its checksum, and check that the index is ordered
+                and in range. Do so once after copying a graph, or if its disk is in doubt.
+        """
+        return cls._of(open_graph(path, check))
+
+    @public_call
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the index, keys, edge columns and features to a local folder, for `open`.
+
+        Features are copied in chunks, so mapped ones are never loaded whole.
+
+        Args:
+            path: A folder that is empty or does not exist.
+            overwrite: Replace the graph that is there, which stays whole until this one is.
+        """
+        save_graph(self._indexed, path, overwrite)
+
+    @public_call
+    def to(self, device: Any, *, features: bool = False) -> Graph:
+        """Return this graph with its index on "cuda" or "cpu", where it is then sampled.
+
+        Args:
+            device: Also such as "cuda:1", or a `torch.device`. Sample with that GPU current.
+            features: Move `x`, `y` and the edges' columns too. Otherwise a batch's rows of them
+                are gathered where they are.
+        """
+        return self._of(moved(self._indexed, str(device), bool(features)))
+
+    @classmethod
+    def _of(cls, indexed: IndexedGraph) -> Graph:
+        graph = cls.__new__(cls)
+        graph._indexed = indexed
+        return graph
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._indexed = upgrade(state["_indexed"]) if "_columns" in state else state["_indexed"]
 
     @property
     def major(self) -> Major:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -105,10 +104,11 @@ class IndexedGraph:
         if self.on_device:
             runtime.settle()
 
-    def replace(self, **changes: Any) -> IndexedGraph:
-        changed = copy(self)
-        changed.__setstate__(changes)
-        return changed
+    @staticmethod
+    def from_state(state: dict[str, Any]) -> IndexedGraph:
+        graph = IndexedGraph.__new__(IndexedGraph)
+        graph.__setstate__(state)
+        return graph
 
     def read_mode(self, disjoint: bool, temporal_strategy: str) -> tuple[bool, bool]:
         """Return a request's `disjoint` and `latest`, if this graph can be sampled so."""

@@ -105,7 +105,7 @@ class SampledEdges:
         source = self._graph.source
         if len(source.frames) == 1:
             (only,) = source.frames
-            return only.library.select(only.take(edge_ids), only.carried)
+            return only.take(edge_ids, only.carried)
         numbers = expand(source.frame_number(self._edge_type), self._offsets, np)
         order = np.argsort(numbers, kind="stable")
         cuts = np.searchsorted(numbers[order], np.arange(1, len(source.frames)))
@@ -116,7 +116,7 @@ class SampledEdges:
             if "src" in each.carried:
                 raise RenumberError("The sampler adds src; drop or rename that column.")
             own = each.library
-            taken = own.select(each.take(ids), each.carried) if each.carried else own.build(spacer)
+            taken = each.take(ids, each.carried) if each.carried else own.build(spacer)
             parts.append((own, own.assign(taken, spacer)))
         whole = stack(source.library, parts, invert(order))
         return source.library.select(whole, [n for n in source.library.names(whole) if n != "src"])
