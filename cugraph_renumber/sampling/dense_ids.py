@@ -141,7 +141,7 @@ def _find(part: Ends, keys: Keys, origin: str, types: GraphTypes) -> Array:
         dense = codes
     elif on_device(codes) or isinstance(part.ids, Coded) or _is_small(codes):
         used, named = _distinct(part)
-        found = xp.asarray(keys.find(keys.spell(named, part.subject)).astype(dtype))
+        found = xp.asarray(keys.find(keys.spell(named, part.subject, origin)).astype(dtype))
         if isinstance(part.ids, Coded) or _is_small(codes):
             table = xp.empty(end_of(used), dtype=dtype)
             table[used] = found
@@ -151,7 +151,8 @@ def _find(part: Ends, keys: Keys, origin: str, types: GraphTypes) -> Array:
     else:
         dense = np.empty(len(codes), dtype)
         for at in range(0, len(codes), CHUNK):
-            dense[at : at + CHUNK] = keys.find(keys.spell(codes[at : at + CHUNK], part.subject))
+            spelt = keys.spell(codes[at : at + CHUNK], part.subject, origin)
+            dense[at : at + CHUNK] = keys.find(spelt)
     if (row := first_outside(dense, keys.size)) is None:
         return dense
     key = to_host(codes[row : row + 1])

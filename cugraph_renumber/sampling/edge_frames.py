@@ -15,7 +15,7 @@ from cugraph_renumber.core.schema import EdgeType, GraphTypes
 from cugraph_renumber.frames import Frames, find_frame, is_dask, open_frame
 from cugraph_renumber.frames.tensors import held, is_tensor
 from cugraph_renumber.frames.timestamps import timestamps_of
-from cugraph_renumber.inputs.columns import EDGE_ROLES, END_TYPES, Roles, normalize_name
+from cugraph_renumber.inputs.columns import EDGE_ROLES, END_TYPES, Roles, matching, normalize_name
 from cugraph_renumber.inputs.sample import find_roles
 from cugraph_renumber.results.edge_columns import Column, Form, read_cells
 from cugraph_renumber.sampling.edge_values import nanoseconds, read_times
@@ -114,7 +114,7 @@ class EdgeSource:
         """Return the positions of edges in frames that start at `first_row`."""
         if self.has_reverses and len(rows):
             rows = rows % int(self.first_rows[-1])
-        return rows - first_row
+        return rows if isinstance(first_row, int) and not first_row else rows - first_row
 
 
 def module_for(library: Frames) -> Any:
@@ -138,6 +138,18 @@ def open_edges(given: Any, options: Options, edge_type: EdgeType | None = None) 
     _check_columns(library, frame, roles)
     # A view of all rows stays as it is when the user's frame is sorted or changed in place.
     return EdgeFrame(library, library.take(frame, slice(None)), roles)
+
+
+def find_ends(given: Any, edge_type: EdgeType | None, usual: Roles) -> tuple[Any, Any]:
+    """Return the two columns of a frame of pairs. It may name them as in `usual`, or as edges."""
+    library, frame = _open(given)
+    names = library.names(frame)
+    if usual and all(matching(names, name) for name in usual.values()):
+        chosen = usual
+    else:
+        chosen = {} if edge_type is None else _ends_by_type(names, edge_type, {})
+    roles = find_roles(library, frame, Options(columns=chosen))
+    return library.column(frame, roles["src"]), library.column(frame, roles["dst"])
 
 
 def columns_by_type(columns: Any, types: GraphTypes) -> list[Any]:

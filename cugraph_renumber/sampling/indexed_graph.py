@@ -12,7 +12,7 @@ from cugraph_renumber.core.arrays import Array, HostArray, module_of, move, on_d
 from cugraph_renumber.core.caching import cached_property
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice
 from cugraph_renumber.core.options import Major
-from cugraph_renumber.core.schema import GraphTypes, Schema
+from cugraph_renumber.core.schema import EdgeType, GraphTypes, Schema
 from cugraph_renumber.engines.index_arrays import arrays_of
 from cugraph_renumber.engines.indexing import (
     build_index,
@@ -24,9 +24,10 @@ from cugraph_renumber.engines.indexing import (
 from cugraph_renumber.engines.minibatches import Index, Minibatches, Request
 from cugraph_renumber.engines.samplers import sampler_for
 from cugraph_renumber.frames import as_vector, keep, read_host
+from cugraph_renumber.inputs.columns import EDGE_ROLES, Roles, normalize_name
 from cugraph_renumber.inputs.seed_lists import read_one_batch
 from cugraph_renumber.interop.features import OrderedTable
-from cugraph_renumber.sampling.edge_frames import EdgeSource
+from cugraph_renumber.sampling.edge_frames import EdgeSource, find_ends
 from cugraph_renumber.sampling.edge_lists import EdgeList, join
 from cugraph_renumber.sampling.edge_values import (
     Clock,
@@ -131,6 +132,24 @@ class IndexedGraph:
         else:
             ids = read_host(as_vector(keys), subject)
         return self.ids.find_seeds(own.spell(ids, subject), kind)
+
+    def end_names(self, edge_type: int) -> Roles:
+        """Return what a frame of pairs that is cut from a type's edges calls their two ends."""
+        if not self.source.frames:
+            return {}
+        roles = self.source.frames[self.source.frame_number(edge_type)].roles
+        src, dst = roles["src"], roles["dst"]
+        if (reverse := self.reverse_of(edge_type)) is None or edge_type <= reverse:
+            return {"src": src, "dst": dst}
+        # `user_id` holds users whichever way the pairs go, but `src` holds their sources.
+        return {} if normalize_name(src) in EDGE_ROLES["src"] else {"src": dst, "dst": src}
+
+    def pair_ends(self, frame: Any, edge_type: EdgeType | None) -> tuple[Any, Any]:
+        """Return the columns of sources and destinations of a frame of pairs, of any library."""
+        names = self.types.edge_names
+        known = edge_type in names or self.schema is None
+        kind = names.index(edge_type) if edge_type in names else 0
+        return find_ends(frame, edge_type, self.end_names(kind) if known else {})
 
     def seed_times(self, given: Any, dense: HostArray, kind: int) -> HostArray:
         """Return the ticks of seeds of one type, from a time for each; by default their own."""

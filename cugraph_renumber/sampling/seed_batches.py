@@ -12,8 +12,8 @@ from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.options import LinkOrder, Options
 from cugraph_renumber.core.schema import is_integer
 from cugraph_renumber.frames import take_labels
-from cugraph_renumber.inputs.columns import Roles, normalize_name
-from cugraph_renumber.inputs.seed_frames import SEED_ROLES, keyed_by_column
+from cugraph_renumber.inputs.columns import Roles
+from cugraph_renumber.inputs.seed_frames import keyed_by_column
 from cugraph_renumber.inputs.seeds import LinkSeeds, Seeds, read_seeds
 from cugraph_renumber.inputs.unused_columns import refuse_unused_seed_columns
 from cugraph_renumber.sampling.edge_frames import module_for
@@ -143,20 +143,10 @@ def _without_masks(given: Any, graph: IndexedGraph, kind: int | None) -> Any:
 
 def _roles_for(given: Any, graph: IndexedGraph) -> Roles:
     """Return the column names of the edges that a frame of seed pairs may have been cut from."""
-    frames, kind = graph.source.frames, 0
-    if isinstance(given, LinkSeeds) and given.edge_type is not None and graph.schema:
-        named = given.edge_type
-        kind = named if is_integer(named) else graph.schema.edge_type_id(named)
-    elif len(frames) != 1:
-        return {}
-    if not 0 <= kind < graph.types.num_edge_types:
-        return {}
-    roles = frames[graph.source.frame_number(kind)].roles
-    if (reverse := graph.reverse_of(kind)) is not None and reverse < kind:
-        ends = roles["src"], roles["dst"]  # `user_id` is a user wherever it is, but `src` is not
-        named_by_role = any(normalize_name(end) in SEED_ROLES["src"] for end in ends)
-        return {} if named_by_role else {"src": ends[1], "dst": ends[0]}
-    return roles
+    frames = graph.source.frames
+    if isinstance(given, LinkSeeds) and isinstance(given.edge_type, str | tuple) and graph.schema:
+        return graph.end_names(graph.schema.edge_type_id(given.edge_type))
+    return frames[0].roles if len(frames) == 1 else {}
 
 
 def _is_named(seed_time: Any, name: str) -> bool:

@@ -73,9 +73,9 @@ class Keys:
             return np.asarray(self.listed[dense])
         return Coded(np.arange(len(dense)), self.listed.take(dense)).decode()
 
-    def spell(self, ids: Values, subject: str) -> HostArray:
+    def spell(self, ids: Values, subject: str, origin: str = "the graph") -> HostArray:
         """Return host IDs as these keys are written, or raise if they are of another kind."""
-        (_, codes), labels = unify([self.example, ids], ["The graph", subject], leading=1)
+        (_, codes), labels = unify([self.example, ids], [origin, subject], leading=1)
         return codes if labels is None else labels[codes]
 
     def find(self, ids: HostArray) -> HostArray:
@@ -159,10 +159,16 @@ class VertexIds:
         keys, subject = self.keys[kind], f"the mask of seeds{of_type(self.types, kind)}"
         if keys.listed is None or has_own_index(given):
             return given
-        picked = read_mask(mask := as_vector(given))
-        if picked is None or not keys.goes_by_position(len(mask), subject):
+        if (picked := read_mask(mask := as_vector(given))) is None:
             return given
-        return keys.take(read_host(picked, subject))
+        if keys.goes_by_position(len(mask), subject):
+            return keys.take(read_host(picked, subject))
+        if keys.implied and keys.are_integers:  # a mask over all IDs from 0, with edges or not
+            return given
+        raise RenumberError(
+            f"There are {len(mask):,} entries in {subject}, but the graph has {keys.size:,} such "
+            "vertices. Give one for each of graph.vertices, or pass the seeds' keys."
+        )
 
 
 def has_own_index(column: Any) -> bool:

@@ -2,11 +2,13 @@
 
 import pickle
 from collections import Counter
+from datetime import date
 from itertools import permutations
 from uuid import UUID
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
@@ -25,6 +27,7 @@ def random_edges(seed=0, typed=False):
 
 
 def drawn(graph, seeds, fanouts, **options):
+    options = {"random_state": 0, **options}
     return list(cr.sample_neighbors(graph, seeds, fanouts, **options).edges["edge_id"])
 
 
@@ -38,7 +41,9 @@ def chi_square_passes(counts, law):
 
 def picks(graph, fanout, **options):
     """Return what each of many copies of the seed 9 draws."""
-    sample = cr.sample_neighbors(graph, [9] * 20_000, [fanout], disjoint=True, **options)
+    sample = cr.sample_neighbors(
+        graph, [9] * 20_000, [fanout], disjoint=True, random_state=0, **options
+    )
     return sample.edges["edge_id"].reshape(20_000, -1)
 
 
@@ -73,7 +78,9 @@ def test_the_fused_numbering_is_that_of_renumber(monkeypatch, typed, options):
     sizes = dict.fromkeys(SCHEMA.node_types, 20) if typed else 20
     graph = cr.Graph(random_edges(1, typed), schema=SCHEMA if typed else None, num_vertices=sizes)
     seeds = {"user": [3, 1, 3, 8, 9, 2]} if typed else [3, 1, 3, 8, 9, 2]
-    result = cr.sample_neighbors(graph, seeds, [3, 2, 2], batch_size=4, **options).renumber()
+    result = cr.sample_neighbors(
+        graph, seeds, [3, 2, 2], batch_size=4, random_state=0, **options
+    ).renumber()
     assert len(result.src) > 30
     assert np.array_equal(result.src, fused[0].majors)
     assert np.array_equal(result.dst, fused[0].minors)
@@ -142,7 +149,13 @@ def test_no_sample_sees_the_future(on, typed, strategy):
         times = {"vertex_time": dict.fromkeys(SCHEMA.node_types, born) if typed else born}
     graph = cr.Graph(edges, schema=SCHEMA if typed else None, **times)
     sample = cr.sample_neighbors(
-        graph, seeds, [3, 2], batch_size=4, seed_time="at", temporal_strategy=strategy
+        graph,
+        seeds,
+        [3, 2],
+        batch_size=4,
+        random_state=0,
+        seed_time="at",
+        temporal_strategy=strategy,
     )
     keys = ["src", "edge_type"] if typed else ["src"]
     assert len(sample.edges) > 20
@@ -167,7 +180,9 @@ def test_no_sample_sees_the_future(on, typed, strategy):
         (np.array([2**60 + 2, 5, 2**60 + 1], np.uint64), [2**60 + 1]),
         (["2024-03-01", "2024-01-01", "2024-02-01"], ["2024-02-01T12:00"]),
         (np.array(["2024-03", "2024-01", "2024-02"], "M8[M]"), pd.Timestamp("2024-02-01")),
-        (pd.Series(pd.to_datetime([3, 1, 2], unit="h", utc=True)), np.datetime64(2, "h")),
+        (pd.Series(pd.to_datetime([3, 1, 2], unit="h", utc=True)), "1970-01-01T03:00+01:00"),
+        (pa.array([date(2024, 3, 1), date(2024, 1, 1), date(2024, 2, 1)]), "2024-02-01"),
+        (np.array([2**24 - 1, 1, 2**24 - 2], np.float32), 2**24 - 2),
     ],
 )
 def test_times_of_any_kind(times, now):
@@ -179,6 +194,24 @@ def test_a_seeds_own_time_is_the_default():
     graph = cr.Graph(edges, vertex_time={"c": 9, "unused": 0, "a": 5, "b": 5})
     assert drawn(graph, ["a"], [-1, -1]) == [0]
     assert drawn(graph, ["a"], [-1, -1], seed_time=9) == [0, 1, 2]
+
+
+def test_a_seeds_time_reaches_its_batch():
+    graph = cr.Graph(PATH.assign(t=pd.to_datetime([5, 6, 7], unit="s")), time="t")
+    sample = cr.sample_neighbors(graph, [2, 1], [1], seed_time=np.array([9, 4], "M8[s]"))
+    assert sample.seeds["seed_time"].tolist() == [9 * 10**9, 4 * 10**9]
+    own = cr.sample_neighbors(cr.Graph(PATH, vertex_time=[0, -1.5, 2, 3, 4]), [2, 1], [1])
+    assert own.seeds["seed_time"].tolist() == [2, -1.5]
+
+
+@pytest.mark.parametrize("add_reverse", [False, True])
+@pytest.mark.parametrize("times", [[1, 2, 3], [0.5, 1.5, 2.5], ["2021", "2022", "2023"]], ids=str)
+def test_an_earlier_edge_between_a_targets_ends_is_history(times, add_reverse):
+    graph = cr.Graph(([1, 1, 1], [2, 2, 2]), time=times, major="dst", add_reverse=add_reverse)
+    sample = cr.sample_neighbors(graph, cr.LinkSeeds([[1], [2]]), [-1], seed_time=times[1])
+    assert set(sample.edges["edge_id"]) == {0, 1}
+    (block,) = sample.renumber()[0].blocks("cumulative")
+    assert block.edge_data["edge_id"].tolist() == [0] * (1 + add_reverse)
 
 
 def test_each_end_of_a_pair_has_a_subgraph_at_the_pairs_time():
@@ -198,8 +231,10 @@ def test_the_sample_does_not_depend_on_how_ids_are_spelt(spell, typed):
     graph = pickle.loads(pickle.dumps(cr.Graph(spelt, schema=schema)))
     own, plain = ({"user": ids} if typed else ids for ids in ([spell(5), spell(2)], [5, 2]))
     assert drawn(graph, own, [3, 2]) == drawn(edges, plain, [3, 2], schema=schema)
-    expected = cr.sample_neighbors(edges, plain, [3, 2], schema=schema).renumber().vertices
-    vertices = cr.sample_neighbors(graph, own, [3, 2]).renumber().vertices
+    expected = (
+        cr.sample_neighbors(edges, plain, [3, 2], schema=schema, random_state=0).renumber().vertices
+    )
+    vertices = cr.sample_neighbors(graph, own, [3, 2], random_state=0).renumber().vertices
     assert list(vertices) == [spell(int(vertex)) for vertex in expected]
 
 
@@ -235,10 +270,17 @@ def test_the_graph_outlasts_changes_to_its_frame():
     assert cr.sample_neighbors(graph, [1], [1]).edges["dst"].tolist() == [2]
 
 
+def test_columns_that_were_settled_stay_settled():
+    edges = PATH.assign(depth=[0, 1, 2], epoch=[0, 1, 1], src_type="user", dst_type="item")
+    graph = cr.Graph(edges, columns=dict.fromkeys(["hop", "batch_id", "edge_type"]))
+    assert cr.sample_neighbors(graph, [1], [1, 1]).renumber().vertices.tolist() == [1, 2, 3]
+    assert drawn(cr.Graph(PATH.assign(step=[0, 1, 2]), time="step"), [1], [1], seed_time=0) == [0]
+
+
 def test_the_index_is_small():
     edges = random_edges()
-    assert cr.Graph(edges).nbytes == 8 * 300 + 4 * 22
-    assert cr.Graph(edges.sort_values("src")).nbytes == 4 * 300 + 4 * 22
+    assert cr.Graph(edges).nbytes == 8 * 300 + 4 * 22 + 40
+    assert cr.Graph(edges.sort_values("src")).nbytes == 4 * 300 + 4 * 22 + 40
     assert cr.Graph(edges, time="t").nbytes < 13 * 300
 
 
@@ -273,9 +315,28 @@ def test_columns_of_the_seeds_are_kept():
         ({"num_vertices": 4}, "vertex 4 at row 2"),
         ({"num_vertices": -1}, "num_vertices=-1"),
         ({"edges": ([0, -1], [1, 1]), "num_vertices": 4}, "vertex -1 at row 1"),
-        ({"edges": (["a"], ["b"]), "num_vertices": 4}, "needs integer IDs"),
+        (
+            {"edges": (["a"], ["b"]), "num_vertices": 4},
+            "holds strings, but num_vertices holds integers",
+        ),
         ({"edges": np.zeros((3, 2), int)}, "Transpose"),
         ({"edges": PATH.assign(etype=0), "schema": SCHEMA, "num_vertices": 9}, "must be a mapping"),
+        ({"num_vertices": 10**13}, "list them in vertices="),
+        ({"vertices": [1, 2, 3, 4], "num_vertices": 5}, "not both"),
+        ({"vertices": [4, 1, 2]}, "'src' has vertex 3 at row 2, but vertices does not list it"),
+        ({"vertices": [1, 2, 3, 4, 2]}, "vertex 2 more than once"),
+        ({"x": np.zeros((4, 1))}, "vertex 4 at row 2, but x has the IDs from 0 to 3"),
+        ({"vertices": range(6), "x": np.zeros((5, 1))}, "x has 5 rows"),
+        ({"vertices": [4, 3, 2, 1, 0], "x": np.zeros((5, 1))}, "in another order"),
+        ({"time": np.array([1, 2, 1.7e9], np.float32)}, "float32 values are 128 apart"),
+        ({"time": np.array([1, 2, -2048], np.float16)}, "float16 values are 2 apart"),
+        ({"time": [1.0, 2.0, 1.7e18]}, "float64 values are 256 apart"),
+        ({"vertex_time": pd.Series([1.7e9] * 5, dtype="Float32")}, "float32 values"),
+        ({"time": ["2024-01-01", "2024-01-02T10:00Z", "2024-01-03"]}, "row 1 has a time zone"),
+        ({"time": [pd.Timestamp(0, tz="UTC"), *[pd.Timestamp(0)] * 2]}, "row 0 has a time zone"),
+        ({"edges": PATH.assign(depth=[0, 1, 2])}, "looks like hops"),
+        ({"edges": PATH.assign(epoch=[0, 1, 1])}, "tells batches apart"),
+        ({"edges": PATH.assign(src_type="user", dst_type="item")}, "without a schema"),
         ({"weights": "w"}, "Unknown option"),
     ],
 )
@@ -300,6 +361,27 @@ def test_bad_graphs(options, message):
         ({"time": "t"}, {"seed_time": [1, 2]}, "needs 1 values"),
         ({"time": "t"}, {"seed_time": "when"}, "names no column"),
         ({"time": "t"}, {"seed_time": pd.Timestamp(0)}, "both be timestamps"),
+        ({"time": "t"}, {"seed_time": np.float32(1.7e9)}, "float32 values"),
+        ({"time": ["2024-01-01"] * 3}, {"seed_time": "2024-01-01T00:00Z"}, "both a zone"),
+        ({"time": ["2024-01-01 09:00+02:00"] * 3}, {"seed_time": "2024-01-01"}, "both a zone"),
+        (
+            {"time": pa.array([1, 2, 3], pa.timestamp("s", "UTC"))},
+            {"seed_time": date.today()},
+            "a zone",
+        ),
+        (
+            {"time": "t"},
+            {"seeds": {"vertex": [1], "seed_time": [2.0]}, "seed_time": 3},
+            "Use it with",
+        ),
+        ({"num_vertices": 5}, {"seeds": np.array([0, 1, 0, 0, 1])}, "may be a mask"),
+        ({"vertices": [4, 3, 2, 1]}, {"seeds": [True, False]}, "2 entries in the mask"),
+        ({"vertices": [1, 2, 3, 4]}, {"seeds": [0]}, "seed 0 is outside"),
+        (
+            {},
+            {"seeds": {"vertex": [1, 2], "batch_id": [0, 0], "epoch": [0, 1]}},
+            "Drop that column",
+        ),
         ({"time": "t", "weight": "w"}, {"temporal_strategy": "last"}, "weights no choice"),
     ],
 )
@@ -309,13 +391,23 @@ def test_bad_requests(built, options, message):
         cr.sample_neighbors(graph, **{"seeds": [1], "fanouts": [1], **options})
 
 
-def test_a_graph_on_the_device_refuses_what_it_cannot_do(cp):
-    ends = cp.asarray(np.array([0, 1])), cp.asarray(np.array([1, 0]))
-    for option in ("weight", "time", "vertex_time"):
-        with pytest.raises(cr.RenumberError, match="sampled uniformly only"):
-            cr.Graph(ends, **{option: ends[0]})
-    with pytest.raises(cr.RenumberError, match="cannot have disjoint"):
-        cr.sample_neighbors(cr.Graph(ends), [0], [1], disjoint=True)
+@pytest.mark.parametrize("option", ["weight", "time", "vertex_time"])
+@pytest.mark.parametrize("spread", [1, 3, 10**12])
+def test_a_graph_on_the_device_has_every_option(cp, option, spread):
+    edges = random_edges(6, typed=True)
+    edges[["src", "dst"]] *= spread
+    born = pd.Series(np.arange(20), np.arange(20) * spread)
+    value = {"weight": "w", "time": "t", "vertex_time": {"user": born, "item": born}}[option]
+    seeds = {"user": [spread, 2 * spread]}
+    options = {"disjoint": True, "random_state": 1} | ({} if value == "w" else {"seed_time": 12})
+    host, device = (
+        cr.sample_neighbors(
+            cr.Graph(frame, schema=SCHEMA, **{option: value}), seeds, [3, 2], **options
+        ).edges
+        for frame in (edges, {name: cp.asarray(edges[name].to_numpy(copy=True)) for name in edges})
+    )
+    assert len(host) > 10
+    assert {name: column.get().tolist() for name, column in device.items()} == host.to_dict("list")
 
 
 @pytest.mark.parametrize("spell", [int, str])
@@ -326,6 +418,7 @@ def test_a_cudf_graph_gives_the_hosts_sample(cudf, spell):
         "seeds": {"user": [spell(5), spell(2), spell(7)]},
         "fanouts": [2, 2],
         "batch_size": 2,
+        "random_state": 0,
     }
     host, device = (
         cr.sample_neighbors(cr.Graph(frame, schema=SCHEMA), replace=True, **options)

@@ -75,7 +75,7 @@ def test_defaults_go_straight_into_renumber():
 
 def test_every_subset_is_equally_likely():
     star = pd.DataFrame({"src": 9, "dst": range(6)})
-    edges = cr.sample_neighbors(star, [9] * 20_000, [3], batch_size=1).edges
+    edges = cr.sample_neighbors(star, [9] * 20_000, [3], batch_size=1, random_state=0).edges
     counts = Counter(map(tuple, np.sort(edges["dst"].to_numpy().reshape(-1, 3)).tolist()))
     assert set(counts) == set(combinations(range(6), 3))
     assert sum((n - 1000) ** 2 / 1000 for n in counts.values()) < 43.8  # chi-square, 19 df, 0.001
@@ -86,6 +86,17 @@ def test_random_state_decides_the_sample():
     a, b, c = (cr.sample_neighbors(graph, [0, 7], [2, 2], random_state=s).edges for s in (1, 1, 2))
     assert a.equals(b)
     assert not a.equals(c)
+
+
+def test_each_call_draws_afresh_by_default():
+    graph = cr.Graph(pd.DataFrame({"src": 0, "dst": range(1000)}))
+    assert len({tuple(cr.sample_neighbors(graph, [0], [10]).edges["dst"]) for _ in range(3)}) == 3
+
+
+@pytest.mark.parametrize("option", ["disjoint", "split_batches", "seeds"])
+def test_renumber_takes_only_the_options_that_it_uses(option):
+    with pytest.raises(cr.RenumberError, match="options are order, engine, threads, check"):
+        cr.sample_neighbors(PATH, [1], [1]).renumber(**{option: None})
 
 
 def test_fanouts_by_edge_type():
@@ -120,7 +131,9 @@ def test_other_libraries_give_the_same_sample(library):
             else pytest.importorskip(library).DataFrame(other)
         )
     ours, theirs = (
-        cr.sample_neighbors(g, {"user": [0, 7]}, [2, 2], batch_size=1, schema=SCHEMA)
+        cr.sample_neighbors(
+            g, {"user": [0, 7]}, [2, 2], batch_size=1, schema=SCHEMA, random_state=0
+        )
         for g in (graph, other)
     )
     assert type(theirs.edges) is type(theirs.seeds) is type(other)
@@ -175,7 +188,7 @@ def test_bad_input(changes, message):
 
 
 def test_the_direction_cannot_be_changed_afterwards():
-    with pytest.raises(cr.RenumberError, match="already fixed major"):
+    with pytest.raises(cr.RenumberError, match="Unknown option 'major'"):
         cr.sample_neighbors(PATH, [2], [1], major="dst").renumber(major="src")
 
 
@@ -223,6 +236,7 @@ def test_the_cupy_stand_in_gives_the_same_sample(schema):
     graph = random_graph(np.random.default_rng(6), bool(schema))
     seeds = {"user": [0, 7, 14]} if schema else [0, 7, 14]
     options = {"seeds": seeds, "fanouts": [2, 1, -1], "batch_size": 2, "schema": schema}
+    options["random_state"] = 0
     expected = cr.sample_neighbors(graph, **options)
     with stand_in() as cp:
         arrays = {name: cp.asarray(graph[name].to_numpy(copy=True)) for name in graph}
