@@ -6,7 +6,8 @@ import importlib
 import os
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 from unittest import mock
@@ -14,6 +15,7 @@ from unittest import mock
 import gpu_peers
 import harness
 import numpy as np
+import workloads
 
 import cugraph_renumber as cr
 from cugraph_renumber.core import runtime
@@ -22,6 +24,7 @@ from cugraph_renumber.engines.cuda import launching, waves
 
 OURS, FLOOR = "cugraph_renumber", "copy floor"
 SCRATCH_MB = ("16", "64", "256", "1024", "4096")
+TINY = workloads.Spec(vertices=200, seeds=2, fanout=(2, 2), batches=2, min_degree=2, exponent=0.9)
 Call = Callable[[], gpu_peers.Answer]
 
 
@@ -32,10 +35,24 @@ def optional(name: str) -> Any:
         return None
 
 
-def measure(workloads: dict[str, dict[str, np.ndarray]], rounds: int) -> dict[str, Any]:
-    """Return best times in seconds, and whether each method's answer is the CPU engine's."""
-    frames = _frame_library()
-    return {name: _measure(workload, frames, rounds) for name, workload in workloads.items()}
+def measure(scale: float, tiny: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield best times in seconds, and whether each method's answer is the CPU engine's."""
+    frames = optional("pandas") if runtime.SIMULATED else None if tiny else optional("cudf")
+    if tiny:
+        yield "tiny", _measure(workloads.generate(TINY), frames, 1)
+        return
+    if frames:
+        give_rmm_a_pool()
+    cases = {name: (name, 1) for name, spec in workloads.SPECS.items() if not spec.wide}
+    cases[f"products x {scale:g}"] = "products", scale
+    with ThreadPoolExecutor() as pool:  # all are made first, so that the timings are undisturbed
+        made = list(pool.map(lambda case: workloads.make(*case), cases.values()))
+    for name, workload in zip(cases, made, strict=True):
+        yield name, _measure(workload, frames, 7)
+
+
+def said(method: dict[str, Any]) -> str:
+    return {True: "right", False: "WRONG", None: ""}[method["right"]]
 
 
 def wrong_answers(measured: dict[str, Any]) -> list[str]:
@@ -44,7 +61,6 @@ def wrong_answers(measured: dict[str, Any]) -> list[str]:
 
 
 def report(measured: dict[str, Any]) -> None:
-    answers = {True: "right", False: "WRONG", None: ""}
     for name, each in measured.items():
         edges, ours = each["edges"], each["methods"][0]["seconds"]
         harness.print_table(
@@ -55,7 +71,7 @@ def report(measured: dict[str, Any]) -> None:
                     f"{method['seconds'] * 1e3:.2f}",
                     f"{edges / method['seconds'] / 1e9:.3g}",
                     f"{method['seconds'] / ours:.3g}",
-                    answers[method["right"]],
+                    said(method),
                 ]
                 for method in each["methods"]
             ],
@@ -74,8 +90,8 @@ def _measure(workload: dict[str, np.ndarray], frames: Any, rounds: int) -> dict[
     calls = _methods(w, frames)
     right = _check(calls, workload)  # this also compiles everything and fills the memory pools
     calls[FLOOR] = partial(gpu_peers.copy_floor, w)
-    finished = {name: partial(_finished, call) for name, call in calls.items()}
-    seconds = harness.best_times(finished, rounds, budget=1)
+    waited = {name: partial(finished, call) for name, call in calls.items()}
+    seconds = harness.best_times(waited, rounds, budget=1)
     return {
         "edges": len(w.src),
         "methods": [
@@ -86,15 +102,11 @@ def _measure(workload: dict[str, np.ndarray], frames: Any, rounds: int) -> dict[
     }
 
 
-def _frame_library() -> Any:
-    """Return cuDF, or None. Importing it moves CuPy to RMM, so RMM is given a pool for all."""
-    if runtime.SIMULATED:
-        return optional("pandas")
-    if cudf := optional("cudf"):
-        memory = importlib.import_module("rmm.mr")
-        pool = memory.PoolMemoryResource(memory.CudaMemoryResource(), initial_pool_size=2**30)
-        memory.set_current_device_resource(pool)
-    return cudf
+def give_rmm_a_pool() -> None:
+    """Importing cuDF moves CuPy to RMM, which by default asks the driver for every array."""
+    memory = importlib.import_module("rmm.mr")
+    pool = memory.PoolMemoryResource(memory.CudaMemoryResource(), initial_pool_size=2**30)
+    memory.set_current_device_resource(pool)
 
 
 def _methods(w: gpu_peers.OnDevice, frames: Any) -> dict[str, Call]:
@@ -106,7 +118,8 @@ def _methods(w: gpu_peers.OnDevice, frames: Any) -> dict[str, Call]:
         calls[f"{OURS}, {frames.__name__} frames"] = partial(_ours, *held)
     calls["sort, unique and search"] = partial(gpu_peers.sort_unique_search, w)
     few = len(w.seed_offsets) < 2000  # with more, its launches take seconds
-    if few and (torch := optional("torch")) and (runtime.SIMULATED or torch.cuda.is_available()):
+    on_host = w.xp.__name__ != "cupy"  # a rehearsal
+    if few and (torch := optional("torch")) and (on_host or torch.cuda.is_available()):
         calls["torch.unique per batch"] = partial(gpu_peers.torch_unique, w, torch)
     if frames:
         calls["groupby-min and merge"] = partial(gpu_peers.groupby_and_merge, w, frames)
@@ -138,7 +151,7 @@ def _wait() -> None:
         runtime.array_module().cuda.Device().synchronize()
 
 
-def _finished(call: Call) -> gpu_peers.Answer:
+def finished(call: Callable[[], Any]) -> Any:
     answer = call()
     _wait()
     return answer
@@ -166,6 +179,6 @@ def _sweep(call: Call, rounds: int) -> dict[str, float]:
 
     def within(budget: str) -> gpu_peers.Answer:
         with mock.patch.dict(os.environ, {waves.SCRATCH_VARIABLE: budget}):
-            return _finished(call)
+            return finished(call)
 
     return harness.best_times({budget: partial(within, budget) for budget in SCRATCH_MB}, rounds)

@@ -1,5 +1,6 @@
 """A pretend device in any process, with the strict stand-in for CuPy. It is no GPU."""
 
+import sys
 from contextlib import ExitStack, contextmanager
 from unittest import mock
 
@@ -26,6 +27,21 @@ def stand_in():
                 mock.patch.object(launching, "launch", lambda *_: pytest.skip(cause))
             )
         yield strict_cupy
+
+
+@contextmanager
+def tensors_on_device():
+    """Within `stand_in`, make the package take every torch tensor for a CUDA tensor."""
+    import cugraph_renumber.pyg  # noqa: F401, so that its modules are among those below
+
+    def view(tensor, subject):
+        return strict_cupy.from_dlpack(tensor.detach())
+
+    with ExitStack() as stack:
+        for name, module in list(sys.modules.items()):
+            if name.startswith("cugraph_renumber.") and "view_tensor" in vars(module):
+                stack.enter_context(mock.patch.object(module, "view_tensor", view))
+        yield
 
 
 def _find_runs(engine, batch, hop, rows):

@@ -79,6 +79,12 @@ class Stream:
     def __init__(self, non_blocking=False):
         self.ptr = next(self._pointers) * 16
 
+    @classmethod
+    def from_external(cls, obj):
+        stream = cls()
+        _, stream.ptr = obj.__cuda_stream__()
+        return stream
+
     def record(self):
         return self.ptr
 
@@ -94,6 +100,11 @@ class Stream:
 
     def __exit__(self, *_):
         _streams.pop()
+
+
+class Device(nullcontext):
+    def synchronize(self):
+        log.add("synchronize", 0, 1)
 
 
 class MemoryPool:
@@ -112,7 +123,7 @@ _pool = MemoryPool()
 Stream.null = Stream()
 _streams = [Stream.null]
 cuda = SimpleNamespace(
-    Device=lambda device=None: nullcontext(),
+    Device=Device,
     Stream=Stream,
     MemoryPool=MemoryPool,
     get_allocator=lambda: _pool.malloc,
@@ -209,6 +220,10 @@ class ndarray:
 
     def reshape(self, *shape, order="C"):
         return ndarray(self._memory.reshape(*shape, order=order))
+
+    def sort(self):
+        self._memory.sort()
+        log.add("sort", 12, 1)
 
     def ravel(self):
         return self.reshape(-1)
