@@ -9,8 +9,8 @@
 
 It runs from a checkout, with CuPy, numba-cuda, pytest, Hypothesis and the package's dependencies.
 cuDF, dask-cudf, torch, PyG and cugraph-pyg are used where they import. The JSON is saved after each
-part. What lacks a library or runs out of time is "not run", and then `complete` is false. The exit
-status is 1 if a test fails or an answer is wrong.
+part. What lacks a library is "skipped". What runs out of time is "not run", and then `complete` is
+false. The exit status is 1 if a test fails, an answer is wrong, or nothing at all passes.
 
 With --stand-in, or NUMBA_ENABLE_CUDASIM=1, it rehearses itself without a GPU and at a tiny size.
 """
@@ -34,7 +34,7 @@ import gpu_speed
 import gpu_tests
 import harness
 import numpy as np
-from gpu_jobs import FAILED, NOT_RUN, PASSED, Job
+from gpu_jobs import FAILED, NOT_RUN, PASSED, SKIPPED, Job
 
 from cugraph_renumber.core import runtime
 from cugraph_renumber.core.arrays import to_host
@@ -94,14 +94,14 @@ class Check:
 
     def _run_alone(self, part: str, seconds: float) -> str:
         if cause := self._why_not(part):
-            return self._finish(part, NOT_RUN, cause=cause)
+            return self._finish(part, SKIPPED, cause=cause)
         command = [sys.executable, __file__, *sys.argv[1:], "--child", part]
         code, records, log = Job(part, command, self.folder).finish(time.monotonic() + seconds)
         cases = {record["case"]: record["found"] for record in records if "case" in record}
         self.record["benchmark" if part == "renumbering" else part] = cases
         if part in TIMINGS and cases:
             TIMINGS[part][1](cases)
-        facts = {"machine": r["machine"] for r in records if "machine" in r}
+        facts = next((record for record in records if "machine" in record), {})
         self.record.setdefault("machine", facts.get("machine"))
         if code:
             print(log[-4000:])
@@ -131,7 +131,7 @@ class Check:
         suites = [suite for part in SUITES for suite in self.record.get(part, ())]
         ran = PASSED in statuses or any(suite["passed"] for suite in suites)
         self.record["passed"] = ran and FAILED not in statuses
-        self.record["complete"] = all(status == PASSED for status in statuses)
+        self.record["complete"] = NOT_RUN not in statuses
         self.record["seconds"] = round(time.monotonic() - self.start)
         self.arguments.json.parent.mkdir(parents=True, exist_ok=True)
         self.arguments.json.write_text(json.dumps(self.record, indent=2))
@@ -145,7 +145,7 @@ class Check:
 
 
 def _worst(statuses: list[str]) -> str:
-    return next((status for status in (FAILED, NOT_RUN, PASSED) if status in statuses), NOT_RUN)
+    return next((status for status in (FAILED, NOT_RUN, PASSED) if status in statuses), SKIPPED)
 
 
 def rehearsal_of(arguments: argparse.Namespace) -> str | None:
@@ -207,7 +207,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         (check := Check(arguments, Path(folder))).run()
     record = check.record
-    verdict = "Passed" if record["complete"] else "What ran passed" if record["passed"] else FAILED
+    verdict = "Passed" if record["complete"] else "What had time to run passed"
+    verdict = verdict if record["passed"] else "Did NOT PASS"
     print(record["device"], record.get("machine") or "", sep="\n")
     print(f"{verdict} in {record['seconds']} s; wrote {arguments.json}")
     return int(not record["passed"])

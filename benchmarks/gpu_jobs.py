@@ -1,4 +1,4 @@
-"""A process of gpu_check.py's. After a CUDA error a process can do no more, so each part has one."""
+"""The processes of gpu_check.py: one for each part, since a CUDA error spoils a whole process."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from typing import Any
 
 import harness
 
-PASSED, FAILED, NOT_RUN = "passed", "FAILED", "not run"
+PASSED, FAILED, NOT_RUN, SKIPPED = "passed", "FAILED", "not run", "skipped"
 _RECORDS = "GPU_CHECK_RECORDS"  # names the file in the child's environment
 
 

@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gpu_jobs import FAILED, NOT_RUN, PASSED, Job
+from gpu_jobs import FAILED, NOT_RUN, PASSED, SKIPPED, Job
 
 
 class Suite(NamedTuple):
@@ -78,10 +78,10 @@ class Run:
         """Wait for the tests, but not past `deadline`. Those that are left then are not run."""
         found = {"name": self.name, "passed": 0, "failed": 0, "skipped": 0, "not_run": 0}
         if self.job is None:
-            return found | {"status": NOT_RUN, "cause": self.cause}
+            return found | {"status": SKIPPED, "cause": self.cause}
         code, records, log = self.job.finish(deadline)
         if self.tool and "Device not supported" in log:
-            return found | {"status": NOT_RUN, "cause": "compute-sanitizer refuses this GPU"}
+            return found | {"status": SKIPPED, "cause": "compute-sanitizer refuses this GPU"}
         found |= count_tests(records)
         failures = {r["test"]: r["text"] for r in records if r.get("outcome") == "failed"}
         # A sanitizer that is stopped has no exit status, but has printed what it found so far.

@@ -2,6 +2,8 @@
 
 import sys
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from importlib.util import find_spec
 from unittest import mock
 
 import pytest
@@ -32,7 +34,9 @@ def stand_in():
 @contextmanager
 def tensors_on_device():
     """Within `stand_in`, make the package take every torch tensor for a CUDA tensor."""
-    import cugraph_renumber.pyg  # noqa: F401, so that its modules are among those below
+
+    if find_spec("torch_geometric"):
+        import_module("cugraph_renumber.pyg")  # or it would import the patched function for good
 
     def view(tensor, subject):
         return strict_cupy.from_dlpack(tensor.detach())

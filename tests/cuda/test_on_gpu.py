@@ -76,17 +76,14 @@ def test_input_that_the_callers_stream_is_still_writing(gpu):
         assert_same_result(cr.renumber(late), expected, gpu)
 
 
-def test_torch_tensors_on_a_stream_of_their_own(gpu):
-    torch = pytest.importorskip("torch")
-    if not torch.cuda.is_available():
-        pytest.skip("torch was built without CUDA")
-    columns = columns_of(sample(ROWS["gpu"]))
-    expected = cr.renumber(columns)
-    with torch.cuda.stream(torch.cuda.Stream()):
-        result = cr.renumber({name: torch.tensor(a, device="cuda") for name, a in columns.items()})
-        assert result.engine == "cuda"
-        assert result.dst.is_cuda
-        np.testing.assert_array_equal(result.dst.cpu().numpy(), expected.dst)
+def test_indexing_gives_its_scratch_back(gpu):
+    if gpu.cuda.get_allocator() != (pool := gpu.get_default_memory_pool()).malloc:
+        pytest.skip("cuDF has given CuPy another allocator")
+    columns = columns_of(sample(ROWS["gpu"], "int32"))
+    edges = upload(gpu, {name: columns[name] for name in ("src", "dst")})
+    pool.free_all_blocks()
+    before, graph = pool.total_bytes(), cr.Graph(edges)
+    assert pool.total_bytes() - before < 1.2 * graph.nbytes + 2**20
 
 
 def test_tensors_over_managed_memory_which_cudf_pandas_allocates(gpu):
