@@ -1,16 +1,16 @@
 """A pretend device in any process, with the strict stand-in for CuPy. It is no GPU."""
 
-import sys
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
-from importlib.util import find_spec
+from types import SimpleNamespace
 from unittest import mock
 
+import numpy as np
 import pytest
 
 from cugraph_renumber.engines.cpu.cpu_engine import CpuEngine
 from cugraph_renumber.engines.cuda import launching
 from cugraph_renumber.engines.cuda.driver import CudaEngine
+from cugraph_renumber.frames import tensors
 from tests.cuda import compiled, strict_cupy
 
 
@@ -35,17 +35,13 @@ def stand_in():
 def tensors_on_device():
     """Within `stand_in`, make the package take every torch tensor for a CUDA tensor."""
 
-    if find_spec("torch_geometric"):
-        import_module("cugraph_renumber.pyg")  # or it would import the patched function for good
-
-    def view(tensor, subject):
-        return strict_cupy.from_dlpack(tensor.detach())
-
-    with ExitStack() as stack:
-        for name, module in list(sys.modules.items()):
-            if name.startswith("cugraph_renumber.") and "view_tensor" in vars(module):
-                stack.enter_context(mock.patch.object(module, "view_tensor", view))
+    device_numpy = SimpleNamespace(ndarray=np.ndarray, from_dlpack=_from_dlpack)
+    with mock.patch.object(tensors, "np", device_numpy):
         yield
+
+
+def _from_dlpack(tensor):
+    return strict_cupy.from_dlpack(tensor)  # looked up now, since streams.py replaces it
 
 
 def _find_runs(engine, batch, hop, rows):

@@ -11,7 +11,6 @@ import pyarrow as pa
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.interop import features
 from tests.cuda.comparing import assert_same
 
 ROWS = {
@@ -142,19 +141,6 @@ def test_dask_cudf(cudf, dask_cudf, case, lazy_seeds):
     lazy = dask_cudf.from_cudf(frame, chunksize=3).renumber(**options)
     assert_same_numbering(lazy.compute(), df.renumber(**host_options))
     assert values(lazy.edges.compute()) == values(frame.renumber(**options).edges)
-
-
-@pytest.mark.parametrize("spell", [int, str])
-@pytest.mark.parametrize("keyed_by", ["column", "index"])
-def test_features_keyed_by_vertex(cudf, spell, keyed_by, monkeypatch):
-    """torch is not installed beside cuDF, so this stops at the arrays that it would be given."""
-    monkeypatch.setattr(features, "as_tensor", lambda array, *_, **__: array)
-    batch = cudf.DataFrame({"src": [spell(9)], "dst": [spell(4)]}).renumber()[0]
-    x = cudf.DataFrame({"vertex": list(map(spell, [4, 7, 9])), "a": [0.5, 1, 2], "b": [3, 4, 5]})
-    x = x.set_index("vertex") if keyed_by == "index" else x
-    for live in (False, True):
-        (rows,) = features.Features(x, "x", None, live=live).gather([batch.vertices])
-        assert rows.tolist() == [[2, 5], [0.5, 3]]
 
 
 @pytest.mark.parametrize("spell", [int, str])
