@@ -133,6 +133,10 @@ cuda = SimpleNamespace(
 )
 
 
+class DLPackMemory:
+    """The memory of an array over another library's."""
+
+
 class ndarray:
     __module__ = "cupy"
     __array_ufunc__ = None  # so that NumPy's operators defer to ours, which refuse its arrays
@@ -150,7 +154,13 @@ class ndarray:
 
     @property
     def data(self):
-        return SimpleNamespace(ptr=self._memory.ctypes.data)
+        owner = self._memory
+        while isinstance(owner.base, np.ndarray):
+            owner = owner.base
+        borrowed = type(owner.base).__name__ == "PyCapsule"
+        return SimpleNamespace(
+            ptr=self._memory.ctypes.data, mem=DLPackMemory() if borrowed else None
+        )
 
     @property
     def __cuda_array_interface__(self):

@@ -1,33 +1,57 @@
-"""benchmarks/gpu_check.py, rehearsed in the simulator."""
+"""benchmarks/gpu_check.py, rehearsed in the simulator and on the stand-in."""
 
+import argparse
+import importlib
 import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from cugraph_renumber.core import runtime
+from tests.cuda import compiled
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+SLOW_TESTS = """
+import time, pytest
+def test_passes(): pass
+def test_skips(): pytest.skip()
+def test_second(): assert {second}
+def test_hangs(): open({started!r}, "w").close(); time.sleep(600)
+def test_never_starts(): pass
+"""
 
 
-def run(folder, simulated):
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    return importlib.import_module
+
+
+def run(folder, *arguments, simulated=False):
     environment = {**os.environ, "NUMBA_ENABLE_CUDASIM": str(int(simulated))}
-    command = [sys.executable, BENCHMARKS / "gpu_check.py", "--test-seconds", "600"]
+    command = [sys.executable, BENCHMARKS / "gpu_check.py", "--test-seconds", "900", *arguments]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
-def test_the_rehearsal_passes_and_says_that_it_is_no_gpu(tmp_path):
-    child = run(tmp_path, simulated=True)
+def rehearse(folder, *arguments, simulated=False):
+    child = run(folder, *arguments, simulated=simulated)
     assert child.returncode == 0, child.stdout + child.stderr
     assert "NOT A GPU" in child.stdout.splitlines()[0]
-    record = json.loads((tmp_path / "gpu_check.json").read_text())
-    assert (record["gpu"], record["passed"]) == (False, True)
-    statuses = {suite["name"]: suite["status"] for suite in record["tests"]}
-    assert statuses.pop("engine contract") == "passed"
-    assert set(statuses.values()) == {"skipped"}
+    record = json.loads((folder / "gpu_check.json").read_text())
+    assert (record["gpu"], record["passed"], record["complete"]) == (False, True, True)
+    return record
+
+
+def test_the_rehearsal_in_the_simulator(tmp_path):
+    record = rehearse(tmp_path, simulated=True)
+    ran = [name for name, part in record["parts"].items() if part["status"] == "passed"]
+    assert ran == ["kernel", "tests", "renumbering"]
+    assert [suite["name"] for suite in record["tests"] if suite["passed"]] == ["engine contract"]
     *methods, floor = record["benchmark"]["tiny"]["methods"]
     assert len(methods) >= 4
     assert all(method["right"] for method in methods)
@@ -35,23 +59,77 @@ def test_the_rehearsal_passes_and_says_that_it_is_no_gpu(tmp_path):
     assert len(record["benchmark"]["tiny"]["sweep"]) == 5
 
 
+@pytest.mark.device
+@pytest.mark.skipif(bool(compiled.why_not()), reason=str(compiled.why_not()))
+@pytest.mark.parametrize(("part", "cases"), [("sampler", 7), ("loaders", 4)])
+def test_one_part_alone_on_the_stand_in(tmp_path, part, cases):
+    if part == "loaders" and not importlib.util.find_spec("torch_geometric"):
+        pytest.skip("needs PyG")
+    record = rehearse(tmp_path, "--stand-in", "--part", part)
+    assert (list(record["parts"]), len(record[part])) == ([part], cases)
+    for name, case in record[part].items():
+        assert [method["right"] for method in case["methods"]] == [
+            None if name.startswith("index") else True,
+            None,
+        ]
+
+
+@pytest.mark.parametrize("second", [True, False])
+def test_tests_that_run_out_of_time_are_not_run(script, tmp_path, second):
+    gpu_tests, started = script("gpu_tests"), tmp_path / "started"
+    file = tmp_path / "test_slow.py"
+    file.write_text(SLOW_TESTS.format(second=second, started=str(started)))
+    suite = gpu_tests.Run("slow", gpu_tests.Suite(str(file), "not cudf"), tmp_path, None)
+    for _ in range(1200):
+        if started.exists():
+            break
+        time.sleep(0.1)
+    found = suite.outcome(deadline=0)
+    assert found["status"] == ("not run" if second else "FAILED")
+    counts = [found[key] for key in ("passed", "failed", "skipped", "not_run")]
+    assert counts == [1 + second, 1 - second, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("says", "code", "status"),
+    [
+        ("ERROR SUMMARY: 0 errors", 0, "passed"),
+        ("Invalid __global__ write of size 4 bytes", 9, "FAILED"),
+        ("Error: Device not supported", 255, "skipped"),
+    ],
+)
+def test_what_the_sanitizer_says_decides(script, tmp_path, monkeypatch, says, code, status):
+    gpu_tests, tool = script("gpu_tests"), tmp_path / "compute-sanitizer"
+    passed = json.dumps({"test": "one", "outcome": "passed"})
+    lines = f"echo '{passed}' >$GPU_CHECK_RECORDS", f"echo '========= {says}'", f"exit {code}"
+    tool.write_text("\n".join(["#!/bin/sh", *lines]))
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    suite = gpu_tests.Run("memcheck", gpu_tests.SANITIZER["memcheck"], tmp_path, None)
+    assert suite.outcome(time.monotonic() + 60)["status"] == status
+
+
+def test_nothing_follows_a_first_kernel_that_fails(script, tmp_path, monkeypatch):
+    gpu_check, path = script("gpu_check"), tmp_path / "new folder" / "record.json"
+    monkeypatch.setattr(sys, "executable", "false")
+    arguments = argparse.Namespace(stand_in=True, part=None, json=path)
+    gpu_check.Check(arguments, tmp_path).run()
+    record = json.loads(path.read_text())
+    assert (record["passed"], record["complete"]) == (False, False)
+    assert [part["status"] for part in record["parts"].values()] == ["FAILED"] + ["not run"] * 5
+
+
 @pytest.mark.skipif(runtime.SIMULATED or not runtime.why_no_gpu(), reason="kernels can run here")
 def test_without_a_gpu_it_says_so_and_writes_nothing(tmp_path):
-    child = run(tmp_path, simulated=False)
+    child = run(tmp_path)
     assert child.returncode == 2
     assert "needs an NVIDIA GPU" in child.stderr
     assert not list(tmp_path.iterdir())
 
 
-def test_a_wrong_answer_is_caught(monkeypatch):
-    monkeypatch.syspath_prepend(BENCHMARKS)
-    import gpu_check
-    import gpu_peers
-    import gpu_speed
-    import numpy as np
-    import workloads
-
-    workload = workloads.generate(gpu_check.TINY)
+def test_a_wrong_answer_is_caught(script):
+    gpu_peers, gpu_speed = script("gpu_peers"), script("gpu_speed")
+    workload = script("workloads").generate(gpu_speed.TINY)
     src, dst, vertices = gpu_peers.sort_unique_search(gpu_peers.OnDevice.upload(workload, np))
     calls = {"sort": lambda: (src, dst, vertices), "sort, swapped": lambda: (dst, src, vertices)}
     assert gpu_speed._check(calls, workload) == {"sort": True, "sort, swapped": False}

@@ -8,17 +8,29 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+PACKAGE = ROOT / "cugraph_renumber"
 
 
-def test_only_the_adapter_imports_cudf_and_only_the_runtime_cupy():
-    importers = {"cudf": set(), "cupy": set()}
-    for path in (ROOT / "cugraph_renumber").rglob("*.py"):
+def importers_of(library):
+    """Return the package's files that import a library, or a part of it."""
+    found = set()
+    for path in PACKAGE.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
-                for alias in node.names:
-                    library = (getattr(node, "module", None) or alias.name).partition(".")[0]
-                    importers.get(library, set()).add(path.stem)
-    assert importers == {"cudf": {"cudf_frames"}, "cupy": {"runtime"}}
+                within = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                if any(f"{within}{alias.name}.".startswith(f"{library}.") for alias in node.names):
+                    found.add(path.relative_to(PACKAGE).as_posix())
+    return found
+
+
+def test_one_module_imports_each_gpu_library():
+    assert importers_of("cudf") == {"frames/cudf_frames.py"}
+    assert importers_of("cupy") == {"core/runtime.py"}
+    assert importers_of("numba.cuda") == {"engines/cuda/backend.py"}
+
+
+def test_only_the_engines_import_numba():
+    assert {file.partition("/")[0] for file in importers_of("numba")} == {"engines"}
 
 
 @pytest.mark.cudf

@@ -1,29 +1,24 @@
 """What ptxas makes of the kernels, in the build that a real launch uses. No GPU is needed."""
 
 import re
+from importlib import import_module
+from pkgutil import iter_modules
 
 import numpy as np
 import pytest
 
 import cugraph_renumber as cr
-from cugraph_renumber.engines.cuda import (
-    cuda_sampler,
-    large_batches,
-    primitives,
-    run_kernels,
-    small_batches,
-)
+from cugraph_renumber.engines import cuda
 from cugraph_renumber.engines.cuda.launching import Kernel
 from tests.cuda import compiled
 from tests.cuda.compiled import builds
-from tests.engines.sampling.reference import random_case
-from tests.engines.sampling.test_cuda_sampler import sample_on_device
+from tests.engines.sampling.test_cuda_sampler import exercise_every_kernel
 
 if cause := compiled.why_not():
     pytest.skip(cause, allow_module_level=True)
 
 pytestmark = pytest.mark.device
-MODULES = primitives, run_kernels, small_batches, large_batches, cuda_sampler
+MODULES = [import_module(m.name) for m in iter_modules(cuda.__path__, f"{cuda.__name__}.")]
 KERNELS = {
     name: value.function
     for module in MODULES
@@ -39,7 +34,7 @@ def signatures():
         for dtype in (np.int32, np.int64):
             ids = np.arange(2000, dtype=dtype)
             cr.renumber_arrays(ids, ids, batch_id=batch.astype(dtype), engine="cuda")
-            sample_on_device(compiled.strict_cupy, *random_case(0, typed=True, dtype=dtype))
+        exercise_every_kernel(compiled.strict_cupy)
     return executor.signatures
 
 
