@@ -130,9 +130,10 @@ def as_array(column: Any, subject: str) -> Array:
     elif isinstance(column, np.ndarray):
         column = np.array(column.tolist()) if np.ma.is_masked(column) else np.asarray(column)
     elif package != "cudf" and hasattr(column, "__cuda_array_interface__"):
-        wait_for_cupy()
-        xp = device_module()  # `asarray` would copy from another GPU
-        column = column if isinstance(column, xp.ndarray) else xp.asarray(column)
+        if not isinstance(column, device_module().ndarray):  # it would be copied from another GPU
+            column = tensors.view_device_array(column)
+        elif not tensors.is_borrowed(column):
+            wait_for_cupy()
     else:
         column = _decoded(column, subject)
     if column.ndim == 0:

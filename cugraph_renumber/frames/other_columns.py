@@ -11,11 +11,9 @@ import pyarrow.compute as pc
 
 from cugraph_renumber.core.arrays import (
     Array,
-    device_module,
     module_of,
 )
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.core.runtime import wait_for_cupy
 from cugraph_renumber.frames import cudf_frames, tensors
 from cugraph_renumber.frames.base import package_of
 from cugraph_renumber.frames.labels import (
@@ -34,8 +32,7 @@ def read_numbers(value: Any) -> Array | None:
     elif package == "cudf":
         array = cudf_frames.read_numbers(value)
     elif hasattr(value, "__cuda_array_interface__"):
-        wait_for_cupy()
-        array = device_module().asarray(value)
+        array = tensors.view_device_array(value)
     else:
         array = np.asarray(value)
     return array if array is not None and array.dtype.kind in "biufc" else None

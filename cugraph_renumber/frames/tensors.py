@@ -15,6 +15,7 @@ import numpy as np
 
 from cugraph_renumber.core.arrays import Array, device_module
 from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.core.runtime import wait_for_cupy
 from cugraph_renumber.frames.base import Columns, package_of
 
 
@@ -28,6 +29,13 @@ def view_tensor(tensor: Any, subject: str) -> Array:
         raise RenumberError(
             f"{subject} must be a dense tensor of a NumPy dtype: {error}"
         ) from error
+
+
+def view_device_array(array: Any) -> Array:
+    """Return any library's device array in CuPy, readable from torch's stream too."""
+    if not is_borrowed(array):
+        wait_for_cupy()
+    return device_module().asarray(array)
 
 
 def keep(array: Array) -> Array:

@@ -18,7 +18,6 @@ from cugraph_renumber.core.arrays import (
     to_host,
 )
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.core.runtime import wait_for_cupy
 from cugraph_renumber.frames import cudf_frames, tensors
 from cugraph_renumber.frames.base import Coded, Values, null_error, package_of
 from cugraph_renumber.frames.conversions import read_array, read_arrow, read_objects
@@ -59,8 +58,7 @@ def read_values(column: Any, subject: str) -> Values:
             raise null_error(subject, first_true(np.ma.getmaskarray(column)))
         return read_array(values, subject)
     if hasattr(column, "__cuda_array_interface__"):
-        wait_for_cupy()
-        return read_array(device_module().asarray(column), subject)
+        return read_array(tensors.view_device_array(column), subject)
     if isinstance(column, range):
         _check_range(column, subject)
         if max(abs(column.start), abs(column.stop), abs(column.step)) < 2**62:

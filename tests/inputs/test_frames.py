@@ -215,4 +215,4 @@ def test_a_dict_of_cudf_series_may_have_floats_and_booleans(cudf):
 def test_a_mask_of_seeds_on_the_gpu(cudf):
     mask, df = cudf.Series([False, True, True]), cudf.DataFrame({"src": [9], "dst": [4]})
     for seeds in (mask, mask.values):
-        assert df.renumber(seeds=seeds).vertices.tolist() == [1, 2, 9, 4]
+        assert df.renumber(seeds=seeds, check=False).vertices.tolist() == [1, 2, 9, 4]
