@@ -8,11 +8,12 @@ number of releases and environments can share a folder, and a file that is unusa
 
 from __future__ import annotations
 
+import gc
 import mmap
 import pickle
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,20 @@ def keep_builds(dispatcher: Any, compiler: str = "") -> Any:
         options = compiler, dispatcher.targetoptions
         dispatcher._cache._cache_file = _BuildFiles(folder, dispatcher.py_func, options)
     dispatcher._cache = _Cache(dispatcher._cache)
+    dispatcher.compile = _without_collecting()(dispatcher.compile)
     return dispatcher
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A compile makes so many objects that Python would walk all of torch's, over and over."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 class _Cache:

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -48,10 +49,9 @@ def rehearse(folder, *arguments, simulated=False):
 
 
 def test_the_rehearsal_in_the_simulator(tmp_path):
-    record = rehearse(tmp_path, simulated=True)
+    record = rehearse(tmp_path, "--suite", "exports", simulated=True)  # which needs a device
     ran = [name for name, part in record["parts"].items() if part["status"] == "passed"]
-    assert ran == ["kernel", "tests", "renumbering"]
-    assert [suite["name"] for suite in record["tests"] if suite["passed"]] == ["engine contract"]
+    assert ran == ["kernel", "renumbering"]
     *methods, floor = record["benchmark"]["tiny"]["methods"]
     assert len(methods) >= 4
     assert all(method["right"] for method in methods)
@@ -72,6 +72,13 @@ def test_one_part_alone_on_the_stand_in(tmp_path, part, cases):
             None if name.startswith("index") else True,
             None,
         ]
+
+
+def test_every_suite_names_tests_that_exist(script):
+    gpu_tests = script("gpu_tests")
+    for suite in (gpu_tests.TESTS | gpu_tests.SANITIZER).values():
+        paths = re.findall(r"tests/\S+", suite.arguments)
+        assert paths and all((BENCHMARKS.parent / path).exists() for path in paths)
 
 
 @pytest.mark.parametrize("second", [True, False])

@@ -1,6 +1,7 @@
 """A build on disk is used only for the code that it was made from, and never fails a call."""
 
 import errno
+import gc
 import importlib
 import io
 import mmap
@@ -175,6 +176,12 @@ def test_settings_of_the_compiler_have_builds_of_their_own(toy):
 
     assert not run("0")
     assert "IndexError" in run("1")
+
+
+def test_a_compile_that_fails_leaves_the_garbage_collector_on(toy):
+    with pytest.raises(numba.TypingError):
+        toy.load().first(1)
+    assert gc.isenabled()
 
 
 DAMAGE = {
