@@ -17,12 +17,17 @@ from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.limits import SPARE_HOPS
 from cugraph_renumber.frames import Coded, read_host
 from cugraph_renumber.inputs.columns import normalize_name
-from cugraph_renumber.results.evidence import Evidence, Reading
+from cugraph_renumber.results.evidence import Evidence, Frontier, Reading
 from cugraph_renumber.results.tables import Tables
 
 Layers: TypeAlias = Literal["cumulative", "per_hop"]
 Message: TypeAlias = list[str | Option]
 UNCHECKED: Message = [" If the rows are as you mean them, pass ", Option("check", False), "."]
+_FITTING_LAYERS: dict[Frontier | None, Layers] = {
+    "new": "cumulative",
+    "found": "cumulative",  # some vertices hear from more neighbours, but none from fewer
+    "known": "per_hop",
+}
 
 
 def check_seeded(tables: Tables, new_majors: HostArray, hops_stated: bool) -> None:
@@ -150,7 +155,9 @@ def _export_misfit(tables: Tables, layers: Layers | None) -> Message:
             misfit = _empty_first_hop(evidence)
         elif not seeded:
             misfit = _stray_hop(tables, evidence.hops, advise=False)
-        if not misfit and frontier is not None and (frontier == "known") != (layers == "per_hop"):
+        stated_layers = tables.layers if tables.num_hops > 1 else None
+        fitting = _FITTING_LAYERS.get(frontier, stated_layers)
+        if not misfit and fitting not in (None, layers or "cumulative"):
             misfit = _other_style(layers)
     return [] if misfit and evidence.is_blank() else misfit
 

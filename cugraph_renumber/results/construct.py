@@ -27,7 +27,7 @@ from cugraph_renumber.frames import Frames, read_host, read_integers
 from cugraph_renumber.inputs.ids import recode
 from cugraph_renumber.inputs.rows import read_rows
 from cugraph_renumber.inputs.sample import CheckedInput, read_sample
-from cugraph_renumber.results.checks import check_seeded
+from cugraph_renumber.results.checks import Layers, check_seeded
 from cugraph_renumber.results.edge_columns import Form, in_form
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.results.tables import (
@@ -48,14 +48,15 @@ def renumber_frame(
     seed_forms: Mapping[Hashable, Form] | None = None,
     *,
     seeded: bool = False,
+    layers: Layers | None = None,
 ) -> RenumberResult:
     """Renumber a frame that is in memory.
 
-    For a part of a job, `seed_forms` are those of the whole job's seeds, and `seeded` says
-    that it has seeds, even if this part has none.
+    For a part of a job, `seed_forms` are those of the whole job's seeds, and `seeded` says that it
+    has seeds, even if this part has none. `layers` is what fits the sampler, if that is known.
     """
     tables, new_majors = number_frame(library, frame, seeds, options)
-    tables.seeds.elsewhere = seeded
+    tables.seeds.elsewhere, tables.layers = seeded, layers
     check_seeded(tables, new_majors, hops_stated=options.num_hops is not None)
     own, forms = tables.seeds, seed_forms or {}
     own.label = None if own.label is None else in_form(own.label, forms.get("label"))

@@ -283,6 +283,7 @@ class Tables(Renumbered):
     """A result with its rows indexed, so that a batch is a view."""
 
     rows: RowIndex
+    layers: str | None = field(default=None, kw_only=True)  # which fit the sampler, if it is known
 
     @property
     def xp(self) -> Any:
@@ -359,7 +360,7 @@ class Tables(Renumbered):
         return {
             **{
                 name: getattr(self, name)
-                for name in ("major", "order", "schema", "engine", "check")
+                for name in ("major", "order", "schema", "engine", "check", "layers")
             },
             "version": 1,
             "frame": library.public_frame(edges.frame),
@@ -385,7 +386,7 @@ class Tables(Renumbered):
         self.rows = RowIndex(**state["rows"])
         self.major, self.order = state["major"], state["order"]
         self.schema, self.engine = state["schema"], state["engine"]
-        self.check = state.get("check", True)
+        self.check, self.layers = state.get("check", True), state.get("layers")
         if self.map.labels is not None and not isinstance(self.map.labels, np.ndarray):
             self.map.labels = open_frame(self.map.labels)[1]["id"]
 

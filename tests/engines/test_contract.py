@@ -80,7 +80,7 @@ def test_agrees_with_vertex_hops(engine, layout):
     df, seeds = random_sample(np.random.default_rng(3), rows=80, layout=layout)
     table = df.renumber(seeds=seeds, engine=engine, check=False).renumber_map
     expected = table.sort_values(["batch_id", "vertex"], ignore_index=True).drop(columns="local_id")
-    pd.testing.assert_frame_equal(df.renumber.vertex_hops(seeds=seeds), expected)
+    pd.testing.assert_frame_equal(df.renumber.vertex_hops(seeds=seeds, check=False), expected)
 
 
 @pytest.mark.parametrize("dtype", [None, "int16", "int32", "uint32", "int64", "uint64"])

@@ -24,7 +24,7 @@ def summary(batch):
 def result(request, tmp_path):
     rng = np.random.default_rng(1)
     df, _ = random_sample(rng, rows=400, layout="shuffled")
-    result = df.assign(batch_id=rng.integers(0, 12, len(df)) * 10).renumber()
+    result = df.assign(batch_id=rng.integers(0, 12, len(df)) * 10).renumber(check=False)
     if request.param == "memory":
         return result
     result.to_parquet(tmp_path / "result")

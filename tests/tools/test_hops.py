@@ -19,7 +19,7 @@ def test_a_vertex_takes_its_least_hop():
         "vertex": [0, 5, 7, 8, 9],
         "hop": [1, 0, 2, 1, 3],
     }
-    assert df.renumber.vertex_hops(seeds=[9, 6])["hop"].tolist() == [1, 0, 0, 2, 1, 0]
+    assert df.renumber.vertex_hops(seeds=[9, 6], check=False)["hop"].tolist() == [1, 0, 0, 2, 1, 0]
     assert df.renumber.vertex_hops(major="dst")["hop"].tolist() == [2, 1, 1, 0, 2]
 
 
@@ -45,7 +45,7 @@ def test_engines_agree_with_it(ids, typed, major, engine):
     draw = random_typed_sample if typed else random_sample
     df, seeds = draw(rng, rows=20, pool=pool, batches=(-3, 0, 10**18), layout="shuffled")
     options = {"seeds": seeds, "major": major, "schema": SCHEMA if typed else None}
-    hops = cr.vertex_hops(df, **options)
+    hops = cr.vertex_hops(df, check=False, **options)
     table = df.renumber(check=False, **options, engine=engine).renumber_map[hops.columns]
     pd.testing.assert_frame_equal(hops, table.sort_values(list(hops.columns), ignore_index=True))
 
