@@ -1,98 +1,41 @@
-"""PyG's neighbour loaders, with this package's sampler in place of pyg-lib's."""
+"""PyG's neighbour loaders, with their arguments and batches."""
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable, Iterator
-from functools import cached_property
-from typing import Any, Literal, TypeAlias
+import copy
+from collections.abc import Callable
+from dataclasses import replace as with_fields
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
 from torch_geometric import loader as pyg_loaders
-from torch_geometric.data import Data, HeteroData
-from torch_geometric.sampler.base import SubgraphType
+from torch_geometric.data import Data
 
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.frames import read_mask
-from cugraph_renumber.pyg import gathering
-from cugraph_renumber.pyg.neighbor_sampler import NeighborSampler, Output, Seeded, draw_key
-from cugraph_renumber.pyg.read_ahead import Pace, read_ahead, unchanged
-
-Subgraph: TypeAlias = SubgraphType | Literal["directional", "bidirectional", "induced"]
-Prepared: TypeAlias = tuple[Output, list[gathering.Gathered]]
-SMALL_EDGES = 2**13  # a batch with fewer is sampled sooner than it is handed to a thread
-
-
-class _Epoch:
-    """One pass, in which threads sample and gather the next batches.
-
-    All that draws from torch's generator or runs the user's code stays on the caller's thread.
-    To a `DataLoader`, which pins them, this is a sampler of samples and a dataset of batches.
-    """
-
-    def __init__(self, loader: Any, sampler: NeighborSampler) -> None:
-        self.loader, self.sampler, self.buffers = loader, sampler, gathering.Buffers()
-        usual = _is_pygs(loader, "filter_fn") and not loader.transform_sampler_output
-        self.gathers = usual and not sampler.graph.on_device
-
-    def __len__(self) -> int:
-        return len(self.loader)
-
-    def __iter__(self) -> Iterator[Prepared]:
-        if self.sampler.graph.on_device:  # CuPy's current device and stream belong to a thread
-            return map(self._expand, self._seeded())
-        return read_ahead(self._expand, self._seeded(), self.loader._pace, is_small=_is_small)
-
-    def __getitem__(self, prepared: Prepared) -> Any:
-        return gathering.filter_rest(self.loader, *prepared)
-
-    def _seeded(self) -> Iterator[Seeded]:
-        loader, keys = self.loader, None
-        for index in loader.sampler if loader.batch_sampler is None else loader.batch_sampler:
-            keys = keys or np.random.PCG64(draw_key(loader.generator))  # after a shuffle's draw
-            yield loader._seed(loader.input_data[index], int(keys.random_raw()))
-
-    def _expand(self, seeded: Seeded) -> Prepared:
-        out = self.sampler.expand(seeded)
-        if not self.gathers:
-            return out, []
-        return out, gathering.gather_large(self.loader.data, out, self.buffers)
+from cugraph_renumber.pyg import arguments
+from cugraph_renumber.pyg.loading import Loading
+from cugraph_renumber.pyg.neighbor_sampler import NeighborSampler, SubgraphKind
+from cugraph_renumber.pyg.origins import foreign_sampler
+from cugraph_renumber.results.messages import Targets
+from cugraph_renumber.sampling.graph import Graph
 
 
-def _is_small(prepared: Prepared) -> bool:
-    out, gathered = prepared
-    rows = out.row.values() if isinstance(out.row, dict) else [out.row]
-    return not gathered and sum(map(len, rows)) < SMALL_EDGES
+class NeighborLoader(Loading, pyg_loaders.NeighborLoader):
+    """`torch_geometric.loader.NeighborLoader`, which needs neither pyg-lib nor torch-sparse.
 
+    It takes the same arguments and gives the same kind of batch. `num_workers=0` is usually the
+    fastest: many small batches are then sampled at once, and large ones ahead, on threads.
 
-class _ReadingAhead:
-    """What both loaders add to PyG's."""
-
-    @cached_property
-    def _pace(self) -> Pace:
-        return Pace()
-
-    def __iter__(self: Any) -> Iterator[Any]:
-        sampler, usual = self._own_sampler, _is_pygs(self, "collate_fn")
-        if sampler is None or self.num_workers or not usual:
-            return super().__iter__()  # type: ignore[misc]
-        epoch = _Epoch(self, sampler)
-        options = {"pin_memory": self.pin_memory, "generator": self.generator}
-        return iter(DataLoader(epoch, None, sampler=epoch, collate_fn=unchanged, **options))
-
-
-class NeighborLoader(_ReadingAhead, pyg_loaders.NeighborLoader):
-    """`torch_geometric.loader.NeighborLoader`, with the same arguments and batches.
-
-    It needs neither pyg-lib nor torch-sparse. With `num_workers=0` threads prepare the next
-    batches, which is usually the fastest. `is_sorted` is not needed: sorted edges are noticed.
+    Args:
+        data: As in PyG, or a `cr.Graph`, whose index is shared and which has its own times and
+            weights. `n_id` is then a position in `graph.vertices`.
+        input_nodes: As in PyG. For a `cr.Graph`, the seeds are keys.
+        input_time: A time for each seed, or one for all.
 
     Examples:
-        >>> import torch
-        >>> from torch_geometric.data import Data
         >>> data = Data(edge_index=torch.tensor([[1, 2, 3], [0, 0, 2]]), num_nodes=4)
         >>> [batch.n_id.tolist() for batch in NeighborLoader(data, [5, 5], [0, 2], batch_size=1)]
         [[0, 1, 2, 3], [2, 3]]
@@ -103,9 +46,9 @@ class NeighborLoader(_ReadingAhead, pyg_loaders.NeighborLoader):
         data: Any,
         num_neighbors: Any,
         input_nodes: Any = None,
-        input_time: Tensor | None = None,
+        input_time: Any = None,
         replace: bool = False,
-        subgraph_type: Subgraph = "directional",
+        subgraph_type: SubgraphKind = "directional",
         disjoint: bool = False,
         temporal_strategy: Literal["uniform", "last"] = "uniform",
         time_attr: str | None = None,
@@ -118,55 +61,54 @@ class NeighborLoader(_ReadingAhead, pyg_loaders.NeighborLoader):
         directed: bool = True,
         **kwargs: Any,
     ) -> None:
-        if neighbor_sampler is None:
-            kind = _subgraph_type(subgraph_type, directed)
-            neighbor_sampler = NeighborSampler(
-                data,
-                num_neighbors,
-                kind,
-                replace,
-                disjoint,
-                temporal_strategy,
-                time_attr,
-                weight_attr,
-            )
-        super().__init__(
-            data,
-            num_neighbors,
-            _read_nodes(data, input_nodes),
-            input_time,
-            time_attr=time_attr,
-            transform=transform,
-            transform_sampler_output=transform_sampler_output,
-            filter_per_worker=filter_per_worker,
-            neighbor_sampler=neighbor_sampler,
-            **kwargs,
-        )
-        if sampler := self._own_sampler:
-            _prepare_workers(sampler, self.num_workers)
-            given = self.input_data
-            sampler.read_seeds(given.input_type, given.node, given.time)
+        mode = subgraph_type, replace, disjoint, temporal_strategy, time_attr, weight_attr
+        sampler = neighbor_sampler or NeighborSampler(data, num_neighbors, *mode, directed=directed)
+        hooks = transform, transform_sampler_output, _filters_in_workers(data, filter_per_worker)
+        start = pyg_loaders.NodeLoader.__init__
+        if neighbor_sampler is not None:
+            _check_reused(sampler, data, time_attr, weight_attr, input_time)
+        if not isinstance(sampler, NeighborSampler):
+            start(self, data, sampler, _mask_as_tensor(input_nodes), input_time, *hooks, **kwargs)
+            return
+        graph, input_id = sampler._graph, kwargs.pop("input_id", None)
+        name, seeds = arguments.split_nodes(graph, input_nodes)
+        inputs = sampler._read_nodes(name, seeds, input_time, input_id, masks=True)
+        ids, input_id = torch.from_numpy(inputs.ids[0]), _tensor(inputs.input_id)
+        start(self, Data(), sampler, ids, inputs.time, *hooks, input_id=input_id, **kwargs)
+        self.input_nodes, self.input_time = input_nodes, input_time
+        self._adopt(data, inputs)
 
     @property
-    def _own_sampler(self) -> NeighborSampler | None:
-        return self.node_sampler if isinstance(self.node_sampler, NeighborSampler) else None
-
-    def _seed(self, inputs: Any, key: int) -> Seeded:
-        return self.node_sampler.seed_nodes(inputs, key)
+    def _sampler(self) -> Any:
+        return self.node_sampler
 
 
-class LinkNeighborLoader(_ReadingAhead, pyg_loaders.LinkNeighborLoader):
-    """`torch_geometric.loader.LinkNeighborLoader`, as `NeighborLoader` is for nodes."""
+class LinkNeighborLoader(Loading, pyg_loaders.LinkNeighborLoader):
+    """`torch_geometric.loader.LinkNeighborLoader`, as `NeighborLoader` is for nodes.
+
+    Args:
+        edge_label_index: As in PyG. For a `cr.Graph`, the pairs are keys: two rows, two columns or
+            a frame. An edge type alone means all its edges, each at its own time.
+        exclude_targets: Leave the edges between the ends of a batch's pairs out of it, in either
+            direction, unless they are earlier than the pair. False keeps them, as PyG does, and a
+            list names the edge types to leave them out of.
+
+    Examples:
+        >>> data = Data(edge_index=torch.tensor([[2, 3, 1], [1, 1, 2]]), num_nodes=4)
+        >>> (batch,) = LinkNeighborLoader(data, [5], torch.tensor([[2], [1]]))
+        >>> batch.n_id[batch.edge_label_index].tolist(), batch.n_id[batch.edge_index].tolist()
+        ([[2], [1]], [[3], [1]])
+    """
 
     def __init__(
         self,
         data: Any,
         num_neighbors: Any,
         edge_label_index: Any = None,
-        edge_label: Tensor | None = None,
-        edge_label_time: Tensor | None = None,
+        edge_label: Any = None,
+        edge_label_time: Any = None,
         replace: bool = False,
-        subgraph_type: Subgraph = "directional",
+        subgraph_type: SubgraphKind = "directional",
         disjoint: bool = False,
         temporal_strategy: Literal["uniform", "last"] = "uniform",
         neg_sampling: Any = None,
@@ -179,107 +121,96 @@ class LinkNeighborLoader(_ReadingAhead, pyg_loaders.LinkNeighborLoader):
         filter_per_worker: bool | None = None,
         neighbor_sampler: Any = None,
         directed: bool = True,
+        *,
+        exclude_targets: Targets = True,
         **kwargs: Any,
     ) -> None:
-        if neighbor_sampler is None:
-            kind = _subgraph_type(subgraph_type, directed)
-            neighbor_sampler = NeighborSampler(
-                data,
-                num_neighbors,
-                kind,
-                replace,
-                disjoint,
-                temporal_strategy,
-                time_attr,
-                weight_attr,
-            )
-        super().__init__(
-            data,
-            num_neighbors,
-            _read_pairs(data, edge_label_index),
-            edge_label,
-            edge_label_time,
-            neg_sampling=neg_sampling,
-            neg_sampling_ratio=neg_sampling_ratio,
-            time_attr=time_attr,
-            transform=transform,
-            transform_sampler_output=transform_sampler_output,
-            filter_per_worker=filter_per_worker,
-            neighbor_sampler=neighbor_sampler,
-            **kwargs,
+        mode = subgraph_type, replace, disjoint, temporal_strategy, time_attr, weight_attr
+        sampler = neighbor_sampler or NeighborSampler(
+            data, num_neighbors, *mode, directed=directed, exclude_targets=exclude_targets
         )
-        if sampler := self._own_sampler:
-            _prepare_workers(sampler, self.num_workers)
-            given = self.input_data
-            src_type, _, dst_type = given.input_type or (None, None, None)
-            sampler.read_seeds(src_type, given.row, given.time)
-            sampler.read_seeds(dst_type, given.col, given.time)
+        hooks = transform, transform_sampler_output, _filters_in_workers(data, filter_per_worker)
+        options, start = (neg_sampling, neg_sampling_ratio, *hooks), pyg_loaders.LinkLoader.__init__
+        if neighbor_sampler is not None:
+            _check_reused(sampler, data, time_attr, weight_attr, edge_label_time)
+            sampler = _excluding(sampler, exclude_targets)
+        if not isinstance(sampler, NeighborSampler):
+            given = edge_label_index, edge_label, edge_label_time
+            start(self, data, sampler, *given, *options, **kwargs)
+            return
+        graph, input_id = sampler._graph, kwargs.pop("input_id", None)
+        name, pairs = arguments.split_pairs(graph, data, edge_label_index)
+        if pairs is None and isinstance(data, Graph):
+            inputs = arguments.own_edges(graph, name, edge_label_time, edge_label, input_id)
+        else:
+            pairs = arguments.all_pairs(graph, data, name) if pairs is None else pairs
+            inputs = arguments.pair_inputs(
+                graph, name, pairs, edge_label_time, edge_label, input_id
+            )
+        ids, input_id = torch.from_numpy(inputs.ids), _tensor(inputs.input_id)
+        given = ids, inputs.label, inputs.time
+        start(self, Data(), sampler, *given, *options, input_id=input_id, **kwargs)
+        self.edge_label_index = edge_label_index
+        self.input_data.row, self.input_data.col = ids  # in place of PyG's copies
+        # With binary negatives, PyG has added 1 to labels that count from 0.
+        self._adopt(data, with_fields(inputs, label=self.input_data.label))
 
     @property
-    def _own_sampler(self) -> NeighborSampler | None:
-        return self.link_sampler if isinstance(self.link_sampler, NeighborSampler) else None
-
-    def _seed(self, inputs: Any, key: int) -> Seeded:
-        return self.link_sampler.seed_edges(inputs, self.neg_sampling, key)
+    def _sampler(self) -> Any:
+        return self.link_sampler
 
 
-def _is_pygs(loader: Any, name: str) -> bool:
-    """Whether a method is PyG's own, and not a user's that may expect its usual arguments."""
-    usual = [getattr(base, name) for base in (pyg_loaders.NodeLoader, pyg_loaders.LinkLoader)]
-    return getattr(getattr(loader, name), "__func__", None) in usual
+def _tensor(array: np.ndarray | None) -> Tensor | None:
+    return None if array is None else torch.from_numpy(array)
 
 
-def _read_nodes(data: Any, given: Any) -> Any:
+def _filters_in_workers(data: Any, given: bool | None) -> bool:
+    """By default features are gathered in the workers, unless any are on the GPU, as in PyG."""
+    if given is not None or not isinstance(data, Graph):
+        return not getattr(data, "is_cuda", False) if given is None else given
+    graph = data._indexed
+    tables = [graph.vertex_tables(kind) for kind in range(graph.types.num_vertex_types)]
+    return not any(hasattr(t, "__cuda_array_interface__") for own in tables for t in own.values())
+
+
+def _check_reused(
+    sampler: Any, data: Any, time_attr: str | None, weight_attr: str | None, times: Any
+) -> None:
+    if isinstance(sampler, NeighborSampler):
+        sampler._check_belongs(data, time_attr, weight_attr)
+        return
+    if isinstance(data, Graph):
+        raise foreign_sampler("a Graph needs this package's NeighborSampler")
+    if (time_attr is not None or times is not None) and not getattr(sampler, "is_temporal", True):
+        raise foreign_sampler("it has no times, so it would draw later edges")
+    rows = getattr(sampler, "row_dict", None) or {None: getattr(sampler, "row", None)}
+    if all(isinstance(row, Tensor) for row in rows.values()) and hasattr(data, "num_edges"):
+        count = sum(map(len, rows.values()))
+        if count != data.num_edges:
+            raise foreign_sampler(f"it has {count:,} edges for the loader's {data.num_edges:,}")
+
+
+def _excluding(sampler: Any, exclude_targets: Targets) -> Any:
+    """Return a reused sampler, or a copy that shares its index, with the loader's option."""
+    if isinstance(sampler, NeighborSampler):
+        if sampler.exclude_targets != exclude_targets:
+            sampler = copy.copy(sampler)
+            sampler.exclude_targets = exclude_targets
+    elif exclude_targets is not False:
+        raise RenumberError(
+            "Only this package's NeighborSampler can leave a batch's pairs out of its edges. Use "
+            "that, or pass ",
+            Option("exclude_targets", False),
+            " to keep them.",
+        )
+    return sampler
+
+
+def _mask_as_tensor(given: Any) -> Any:
+    """PyG takes only a tensor for a mask, and any other for the seeds 0 and 1."""
     typed = isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[0], str)
-    name, seeds = given if typed else (given, None) if isinstance(given, str) else (None, given)
-    if isinstance(data, Data) and name is not None:
-        raise RenumberError(f"input_nodes names the type {name!r}, but a Data has no types.")
-    if isinstance(data, HeteroData) and name not in data.node_types:
-        raise RenumberError(
-            f"input_nodes must be one of the node types {data.node_types} or (node type, seeds), "
-            f"but its type is {name!r}."
-        )
-    if seeds is None or isinstance(seeds, Tensor) or (picked := read_mask(seeds)) is None:
+    seeds = given[1] if typed else given
+    if seeds is None or isinstance(seeds, Tensor | str) or (picked := read_mask(seeds)) is None:
         return given
-    ids = np.asarray(picked)
-    if len(ids) and (ids.dtype.kind not in "iu" or ids.min() < 0):
-        raise RenumberError(
-            "input_nodes is a mask whose index does not hold node IDs. Pass mask.to_numpy() to "
-            "pick by position."
-        )
-    ids = ids.astype(np.int64)
-    # PyG takes only a tensor for a mask, and any other for the seeds 0 and 1.
-    mask = torch.zeros(max(len(seeds), ids.max(initial=-1) + 1), dtype=torch.bool)
-    mask[torch.from_numpy(ids)] = True
-    return (name, mask) if typed else mask
-
-
-def _read_pairs(data: Any, given: Any) -> Any:
-    """PyG would take the first two rows of a list of pairs for their sources and destinations."""
-    if isinstance(data, HeteroData) and not isinstance(given, tuple | list):
-        raise RenumberError(
-            "edge_label_index must be an edge type or (edge type, pairs). There are "
-            f"{data.edge_types}."
-        )
-    pairs = given[-1] if isinstance(given, tuple | list) and given else given
-    if hasattr(pairs, "shape") and (len(pairs.shape) != 2 or len(pairs) != 2):
-        raise RenumberError(f"edge_label_index has shape {tuple(pairs.shape)}, but needs 2 rows.")
-    return given
-
-
-def _subgraph_type(given: Subgraph, directed: bool) -> Subgraph:
-    if directed:
-        return given
-    warnings.warn("PyG has deprecated directed=False; use subgraph_type='induced'.", stacklevel=3)
-    return "induced"
-
-
-def _prepare_workers(sampler: NeighborSampler, workers: int) -> None:
-    if workers and sampler.graph.on_device:
-        raise RenumberError(
-            "A graph on the GPU is sampled in the training process. Pass ",
-            Option("num_workers", 0),
-            ", or keep edge_index on the host.",
-        )
-    if workers:
-        sampler.load_kernel()
+    seeds = torch.tensor(np.asarray(picked), dtype=torch.int64)
+    return (given[0], seeds) if typed else seeds

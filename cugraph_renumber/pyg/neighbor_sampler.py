@@ -2,39 +2,40 @@
 
 from __future__ import annotations
 
-import pickle
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+import dataclasses
+import math
+import warnings
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch_geometric.sampler import BaseSampler, HeteroSamplerOutput, SamplerOutput
+from torch_geometric.sampler import (
+    BaseSampler,
+    EdgeSamplerInput,
+    NegativeSampling,
+    NodeSamplerInput,
+)
 from torch_geometric.sampler.base import NumNeighbors, SubgraphType
-from torch_geometric.sampler.neighbor_sampler import edge_sample, node_sample
 
-from cugraph_renumber.core.arrays import Array, HostArray, module_of, offsets_of, to_host
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice
+from cugraph_renumber.core.runtime import torch_stream
 from cugraph_renumber.engines.draws import batch_keys
-from cugraph_renumber.engines.minibatches import Minibatches, Request
-from cugraph_renumber.frames import read_host, read_integers
+from cugraph_renumber.pyg.arguments import node_inputs, pair_inputs
+from cugraph_renumber.pyg.negatives import Candidates
+from cugraph_renumber.pyg.origins import check_origin, foreign_sampler, origin_of
+from cugraph_renumber.pyg.outputs import Output, TypeNames, to_output
+from cugraph_renumber.pyg.plans import SamplingPlan
+from cugraph_renumber.pyg.seeding import Inputs, Negatives, NodeInputs, PairInputs
+from cugraph_renumber.pyg.sharing import Shared, is_spawning
 from cugraph_renumber.pyg.stores import structure_of
-from cugraph_renumber.sampling.edge_values import read_times
+from cugraph_renumber.pyg.subgraphs import Subgraph
+from cugraph_renumber.results.messages import Targets, excluded_types
 from cugraph_renumber.sampling.fanouts import read_fanouts
+from cugraph_renumber.sampling.graph import Graph, refuse_given
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph
 from cugraph_renumber.sampling.pyg_graphs import read_pyg
 
-Output: TypeAlias = SamplerOutput | HeteroSamplerOutput
-
-
-class Seeded(NamedTuple):
-    """A batch whose seeds, negatives and labels are drawn. Any thread can expand it."""
-
-    request: Request
-    seeds: Output  # PyG's metadata, and the `batch` that PyG gives each seed
+SubgraphKind: TypeAlias = SubgraphType | Literal["directional", "bidirectional", "induced"]
 
 
 def draw_key(generator: torch.Generator | None = None) -> int:
@@ -42,35 +43,86 @@ def draw_key(generator: torch.Generator | None = None) -> int:
 
 
 class NeighborSampler(BaseSampler):
-    """It takes the options of PyG's class of this name. Edge IDs need no permutation."""
+    """`torch_geometric.sampler.NeighborSampler`, which needs neither pyg-lib nor torch-sparse.
+
+    Use it where a program hands a sampler to PyG's `NodeLoader`, `LinkLoader` or Lightning data
+    modules. Those ask for one batch at a time, so this package's own loaders are faster.
+
+    Args:
+        data: A `Data`, a `HeteroData`, a feature store with a graph store, or a `cr.Graph`, whose
+            index is shared and whose seeds are keys. Up to `sample_direction`, the other
+            arguments are PyG's.
+        is_sorted: Has no effect, since sorted edges are noticed.
+        share_memory: Has no effect, since workers always share the index.
+        exclude_targets: Leave the edges between the ends of a batch's pairs out of it, unless they
+            are earlier than the pair. False keeps them, as PyG does, and a list names the edge
+            types to leave them out of.
+
+    Examples:
+        >>> from torch_geometric.data import Data
+        >>> from torch_geometric.loader import NodeLoader
+        >>> data = Data(edge_index=torch.tensor([[1, 2, 3], [0, 0, 2]]), num_nodes=4)
+        >>> [batch.n_id.tolist() for batch in NodeLoader(data, NeighborSampler(data, [5]), [0, 2])]
+        [[0, 1, 2], [2, 3]]
+    """
 
     def __init__(
         self,
         data: Any,
         num_neighbors: Any,
-        subgraph_type: Any = "directional",
+        subgraph_type: SubgraphKind = "directional",
         replace: bool = False,
         disjoint: bool = False,
-        temporal_strategy: str = "uniform",
+        temporal_strategy: Literal["uniform", "last"] = "uniform",
         time_attr: str | None = None,
         weight_attr: str | None = None,
+        is_sorted: bool = False,
+        share_memory: bool = False,
+        directed: bool = True,
+        sample_direction: Literal["forward", "backward"] = "forward",
+        *,
+        exclude_targets: Targets = True,
     ) -> None:
-        kinds = [kind.value for kind in SubgraphType]
-        check_choice("subgraph_type", getattr(subgraph_type, "value", subgraph_type), kinds)
-        data = structure_of(data, time_attr, weight_attr)
-        self.graph = graph = IndexedGraph(read_pyg(data, weight_attr, time_attr), "dst")
-        self.num_neighbors, self.replace = num_neighbors, replace
-        self.subgraph_type = SubgraphType(subgraph_type)
-        self.disjoint, self._latest = graph.read_mode(disjoint, temporal_strategy)
-        if self.disjoint and self.subgraph_type == SubgraphType.induced:
-            raise RenumberError(
-                Option("subgraph_type", "induced"), " cannot be disjoint or temporal, as in PyG."
+        if not directed:
+            advice = "PyG has deprecated directed=False; use subgraph_type='induced'."
+            warnings.warn(advice, stacklevel=2)
+        check_choice("sample_direction", sample_direction, ("forward", "backward"))
+        self._backward, self._fixed = sample_direction == "backward", (time_attr, weight_attr)
+        self._source: Graph | IndexedGraph
+        if isinstance(data, Graph):
+            backward = sample_direction if self._backward else None
+            refuse_given(
+                "A Graph", time_attr=time_attr, weight_attr=weight_attr, sample_direction=backward
             )
-        self.num_nodes = graph.types.by_vertex_type(graph.ids.sizes.tolist())
-        self.node_time = None
-        if graph.has_vertex_times:
-            self.node_time = data.collect(time_attr) if graph.schema else data[time_attr]
-        self._shared: tuple[bytes, list[Tensor]] | None = None
+            self._source, self._origin = data, {}
+        else:
+            with torch_stream():
+                edges = read_pyg(structure_of(data, time_attr, weight_attr), weight_attr, time_attr)
+                self._source = IndexedGraph(edges, "src" if self._backward else "dst")
+            self._origin = origin_of(data, time_attr, weight_attr)
+        self._shared: Shared | None = None
+        # Lightning's data modules set these on a copy, so each epoch or call reads them again.
+        self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
+        self.subgraph_type = subgraph_type if directed else "induced"
+        self.temporal_strategy, self.exclude_targets = temporal_strategy, exclude_targets
+        self.keep_orig_edges = False
+        self._plan(None, None)
+
+    def sample_from_nodes(self, inputs: NodeSamplerInput, **_: Any) -> Output:
+        """Sample one batch of seeds."""
+        if not isinstance(inputs, NodeInputs):
+            seeds = inputs.input_type, inputs.node
+            inputs = self._read_nodes(*seeds, inputs.time, inputs.input_id, masks=False)
+        return self._sample_one(inputs, None, draw_key())
+
+    def sample_from_edges(
+        self, inputs: EdgeSamplerInput, neg_sampling: NegativeSampling | None = None
+    ) -> Output:
+        """Sample one batch of pairs, and their negatives."""
+        if not isinstance(inputs, PairInputs):
+            pairs = inputs.input_type, (inputs.row, inputs.col)
+            inputs = pair_inputs(self._graph, *pairs, inputs.time, inputs.label, inputs.input_id)
+        return self._sample_one(inputs, neg_sampling, draw_key())
 
     @property
     def num_neighbors(self) -> NumNeighbors:
@@ -79,156 +131,146 @@ class NeighborSampler(BaseSampler):
     @num_neighbors.setter
     def num_neighbors(self, given: Any) -> None:
         given = given if isinstance(given, NumNeighbors) else NumNeighbors(given)
-        values = given.values
+        values, types = given.values, self._graph.types
         if isinstance(values, dict):
             values = {name.to_tuple(): own for name, own in values.items()}
             if given.default is not None:
-                values = dict.fromkeys(self.graph.types.edge_names, given.default) | values
-        self._fanouts = read_fanouts(values, self.graph.types, "num_neighbors", 0)
+                values = dict.fromkeys(types.edge_names, given.default) | values
+        self._fanouts = read_fanouts(values, types, "num_neighbors", 0)
         self._num_neighbors = given
 
-    def sample_from_nodes(self, inputs: Any, **_: Any) -> Output:
-        return self.expand(self.seed_nodes(inputs, draw_key()))
+    @property
+    def subgraph_type(self) -> SubgraphType:
+        return self._subgraph_type
 
-    def sample_from_edges(self, inputs: Any, neg_sampling: Any = None) -> Output:
-        return self.expand(self.seed_edges(inputs, neg_sampling, draw_key()))
+    @subgraph_type.setter
+    def subgraph_type(self, given: SubgraphKind) -> None:
+        kinds = [kind.value for kind in SubgraphType]
+        check_choice("subgraph_type", getattr(given, "value", given), kinds)
+        self._subgraph_type = SubgraphType(given)
 
-    def seed_nodes(self, inputs: Any, key: int) -> Seeded:
-        return self._seed(partial(node_sample, inputs), key)
+    @property
+    def disjoint(self) -> bool:
+        return self._disjoint or self.is_temporal
 
-    def seed_edges(self, inputs: Any, neg_sampling: Any, key: int) -> Seeded:
-        options = self.num_nodes, self.disjoint, self.node_time, neg_sampling
-        if neg_sampling is None:
-            return self._seed(lambda function: edge_sample(inputs, function, *options), key)
-        # Negatives follow from the key, so that reading ahead does not change the model's draws.
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(key)
-            return self._seed(lambda function: edge_sample(inputs, function, *options), key)
+    @disjoint.setter
+    def disjoint(self, given: bool) -> None:
+        self._disjoint = bool(given)
 
-    def read_seeds(self, name: str | None, ids: Any, times: Any) -> tuple[HostArray, HostArray]:
-        """Return checked seeds of one type, and their times if the graph has any."""
-        graph = self.graph
-        kind = graph.schema.node_type_id(name or "") if graph.schema else 0
-        subject = "The list of seeds"
-        dense = graph.ids.find_seeds(read_integers(read_host(ids, subject), subject), kind)
-        if graph.index.times is None:
-            return dense, dense[:0]
-        times = None if times is None else read_times(times, len(dense), "The time of the seeds")
-        return dense, graph.seed_times(times, dense, kind)
+    # These three are built into the index. Having no setter, they cannot be changed to no effect.
+    @property
+    def time_attr(self) -> str | None:
+        return self._fixed[0]
 
-    def load_kernel(self) -> None:
-        """Sample nothing, so that forked workers need not each load the kernel in every epoch."""
-        counts = np.zeros((1, self.graph.types.num_vertex_types), np.int64)
-        self.graph.sample(Request(counts[0, :0], counts, self._fanouts, batch_keys(0, 0, 1)))
+    @property
+    def weight_attr(self) -> str | None:
+        return self._fixed[1]
 
-    def _seed(self, around: Callable[[Callable[..., Output]], Output], key: int) -> Seeded:
-        """Let PyG draw negatives and build labels around a sampling of no hops."""
-        types, requests = self.graph.types, []
+    @property
+    def sample_direction(self) -> str:
+        return "backward" if self._backward else "forward"
 
-        def take_seeds(seed: Any, seed_time: Any) -> Output:
-            if types.schema is None:
-                (name,) = types.vertex_names
-                requests.append(self._request({name: seed}, {name: seed_time}, key))
-                return SamplerOutput(seed, None, None, None, torch.arange(len(seed)))
-            requests.append(self._request(seed, seed_time or {}, key))
-            batches = torch.arange(len(requests[0].seeds)).split(list(map(len, seed.values())))
-            return HeteroSamplerOutput(seed, {}, {}, {}, dict(zip(seed, batches, strict=True)))
+    @property
+    def is_temporal(self) -> bool:
+        return self._graph.is_temporal
 
-        seeds = around(take_seeds)
-        return Seeded(requests[0], seeds)
+    @property
+    def num_nodes(self) -> int | dict[str, int]:
+        return self._graph.types.by_vertex_type(self._graph.ids.sizes.tolist())
 
-    def _request(self, seeds: dict[Any, Tensor], times: dict[Any, Tensor], key: int) -> Request:
-        names = self.graph.types.vertex_names
-        read = [self.read_seeds(n, seeds[n], times.get(n)) for n in names if n in seeds]
-        dense, ticks = map(np.concatenate, zip(*read, strict=True))
-        return Request(
-            dense,
-            np.array([[len(seeds.get(name, ())) for name in names]], np.int64),
-            self._fanouts,
-            batch_keys(key, 0, 1),
-            self.replace,
-            disjoint=self.disjoint,
-            times=None if self.graph.index.times is None else ticks,
-            latest=self._latest,
-        )
+    @property
+    def _graph(self) -> IndexedGraph:
+        return self._source._indexed if isinstance(self._source, Graph) else self._source
 
-    def expand(self, seeded: Seeded) -> Output:
-        """Sample the neighbourhoods. This uses none of torch's random state."""
-        graph, types = self.graph, self.graph.types
-        sample = graph.sample(seeded.request, threads=1)
-        sizes = sample.vertex_counts[0].sum(axis=1)
-        induced = self.subgraph_type == SubgraphType.induced
-        rows = self._induce(sample, sizes) if induced else self._by_edge_type(sample)
-        ends = offsets_of(sizes).tolist()
+    @property
+    def _names(self) -> TypeNames | None:
+        """Messages flow to the majors, so a graph that expands sources has its triples turned."""
+        types = self._graph.types
+        turned = self._graph.major == "src" and not self._backward
+        edges = [triple[::-1] for triple in types.edge_names] if turned else types.edge_names
+        return TypeNames(types.vertex_names, edges) if types.schema else None
 
-        def of_vertices(array: Array) -> Any:
-            return types.by_vertex_type([self._tensor(array[a:b]) for a, b in pairwise(ends)])
+    def _read_nodes(
+        self, name: str | None, seeds: Any, times: Any, input_id: Any, *, masks: bool
+    ) -> NodeInputs:
+        inputs = node_inputs(self._graph, name, seeds, times, input_id, masks=masks)
+        if times is None and not isinstance(self._source, Graph):
+            return dataclasses.replace(inputs, time=None)  # as in PyG: the nodes' attribute has it
+        return inputs
 
-        row, col, edge = (
-            types.by_edge_type(list(map(self._tensor, c))) for c in zip(*rows, strict=True)
-        )
-        out = replace(
-            seeded.seeds, node=of_vertices(sample.vertices), row=row, col=col, edge=edge, batch=None
-        )
-        if sample.subgraphs is not None:
-            labels = seeded.seeds.batch
-            if types.schema:
-                labels = torch.cat([labels[name] for name in types.vertex_names if name in labels])
-            out.batch = of_vertices(labels.numpy()[sample.subgraphs])
-        if not induced:
-            out.num_sampled_nodes = types.by_vertex_type(sample.vertex_counts[0].tolist())
-            out.num_sampled_edges = types.by_edge_type(sample.edge_counts[0].T.tolist())
-        return out.to_bidirectional() if self.subgraph_type == SubgraphType.bidirectional else out
-
-    def _by_edge_type(self, sample: Minibatches) -> list[tuple[Array, Array, Array]]:
-        """Return each edge type's sources, destinations and edge IDs."""
-        columns = sample.minors, sample.majors, sample.edges
-        count = self.graph.types.num_edge_types
-        if count == 1:
-            return [columns]
-        xp = module_of(sample.edges)
-        runs = list(pairwise(offsets_of(sample.edge_counts.ravel()).tolist()))
-        assert self.graph.source.first_rows is not None
-        rows = []
-        for kind, first in enumerate(self.graph.source.first_rows[:-1].tolist()):
-            own = runs[kind::count] or [(0, 0)]
-            src, dst, edges = (xp.concatenate([column[a:b] for a, b in own]) for column in columns)
-            edges -= first
-            rows.append((src, dst, edges))
-        return rows
-
-    def _induce(self, sample: Minibatches, sizes: HostArray) -> list[tuple[Array, Array, Array]]:
-        """Take every edge into the sample's vertices, and keep those that find nothing new."""
-        everything = np.full((1, self.graph.types.num_edge_types), -1, np.int64)
-        whole = self.graph.sample(
-            Request(to_host(sample.vertices), sizes[None], everything, batch_keys(0, 0, 1)), 1
-        )
-        rows = []
-        for (src, dst, edges), size in zip(
-            self._by_edge_type(whole), sizes[self.graph.types.src_type], strict=True
+    def _check_belongs(self, data: Any, time_attr: str | None, weight_attr: str | None) -> None:
+        """Raise unless this has indexed a loader's data, with the times and weights it names."""
+        if isinstance(data, Graph) or isinstance(self._source, Graph):
+            if data is not self._source:
+                raise foreign_sampler("the two do not have the same Graph")
+            refuse_given("A Graph", time_attr=time_attr, weight_attr=weight_attr)
+            return
+        for option, given, own in zip(
+            ("time_attr", "weight_attr"), (time_attr, weight_attr), self._fixed, strict=True
         ):
-            inside = module_of(src).flatnonzero(src < int(size))
-            rows.append((src[inside], dst[inside], edges[inside]))
-        return rows
+            if given not in (None, own):
+                raise foreign_sampler(f"its {option} is {own!r}, and the loader's is {given!r}")
+        check_origin(self._origin, origin_of(data, *self._fixed))
+        if isinstance(data, tuple | list):
+            return
+        for name, size in zip(self._graph.types.vertex_names, self._graph.ids.sizes, strict=True):
+            store = dict(data.node_items()).get(name) if self._names else data
+            if store is not None and store.num_nodes not in (None, size):
+                raise foreign_sampler(f"it has {size:,} nodes for the loader's {store.num_nodes:,}")
 
-    def _tensor(self, array: Array) -> Tensor:
-        return self.graph.source.library.public_array(array)
+    def _plan(self, inputs: Inputs | None, neg_sampling: NegativeSampling | None) -> SamplingPlan:
+        graph, induced = self._graph, self.subgraph_type == SubgraphType.induced
+        disjoint, latest = graph.read_mode(self.disjoint, self.temporal_strategy)
+        if disjoint and induced:
+            raise RenumberError(
+                Option("subgraph_type", "induced"), " cannot be disjoint or temporal, as in PyG."
+            )
+        negatives, seeds = None, 2 if isinstance(inputs, PairInputs) else 1
+        if inputs is not None and neg_sampling is not None:
+            src, dst = inputs.kinds
+            negatives = Negatives(
+                neg_sampling,
+                Candidates(graph, src, neg_sampling, "src") if neg_sampling.is_binary() else None,
+                Candidates(graph, dst, neg_sampling, "dst"),
+            )
+            seeds *= 1 + math.ceil(neg_sampling.amount)
+        return SamplingPlan(
+            graph=graph,
+            fanouts=self._fanouts,
+            replace=bool(self.replace),
+            disjoint=disjoint,
+            latest=latest,
+            induced=induced,
+            backward=self._backward,
+            excluded=excluded_types(graph.types, self.exclude_targets),
+            negatives=negatives,
+            seeds_per_input=seeds,
+        )
+
+    def _sample_one(
+        self, inputs: Inputs, neg_sampling: NegativeSampling | None, key: int
+    ) -> Output:
+        plan, sizes = self._plan(inputs, neg_sampling), np.array([len(inputs)])
+        with torch_stream(self._graph.on_device):
+            return self._output(plan.sample(inputs, sizes, batch_keys(key, 0, 1)).cut(0))
+
+    def _output(self, subgraph: Subgraph) -> Output:
+        out = to_output(subgraph, self._names)
+        if self.subgraph_type != SubgraphType.bidirectional:
+            return out
+        # PyG 2.6 takes no argument here.
+        return out.to_bidirectional(True) if self.keep_orig_edges else out.to_bidirectional()
 
     def __getstate__(self) -> dict[str, Any]:
-        """torch sends tensors to spawned workers in shared memory, but it would copy arrays."""
+        if not is_spawning():
+            return vars(self) | {"_shared": None}
         if self._shared is None:
-            arrays: list[pickle.PickleBuffer] = []
-            rest = pickle.dumps(self.graph, protocol=5, buffer_callback=arrays.append)
-            self.__setstate__({"_shared": (rest, list(map(_in_shared_memory, arrays)))})
-        return {**vars(self), "graph": None}
+            self._shared = Shared.of(self._source)
+            if isinstance(self._source, IndexedGraph):  # nobody else holds it, so it can be freed
+                self._source = self._shared.load()
+        return vars(self) | {"_source": None, "_origin": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        rest, tensors = state["_shared"]
-        self.graph = pickle.loads(rest, buffers=[tensor.numpy() for tensor in tensors])
-
-
-def _in_shared_memory(array: pickle.PickleBuffer) -> Tensor:
-    tensor = torch.empty(array.raw().nbytes, dtype=torch.uint8, device="cpu").share_memory_()
-    tensor.numpy()[:] = array.raw()
-    return tensor
+        vars(self).update(state)
+        if self._shared is not None:
+            self._source = self._shared.load()

@@ -1,75 +1,84 @@
 """The loaders on a graph of CUDA tensors give the batches that they give on the host."""
 
+import contextlib
+
 import pytest
 
+from tests.pyg.graphs import BUYS, FOLLOWS, assert_edges_join_their_ends, epoch, graph  # isort: skip
+import pandas as pd
+import torch
+
 import cugraph_renumber as cr
-from cugraph_renumber.frames import values
+from cugraph_renumber.pyg import LinkNeighborLoader, NeighborLoader, epochs
+from tests.cuda.device import tensors_on_device
 
-pyg_data = pytest.importorskip("torch_geometric.data")
-torch = pytest.importorskip("torch")
-loaders = pytest.importorskip("cugraph_renumber.pyg")
-
-BUYS, SOLD, KNOWS = ("user", "buys", "item"), ("item", "sold", "user"), ("user", "knows", "user")
+MODES = [
+    {},
+    {"subgraph_type": "bidirectional"},
+    {"subgraph_type": "induced"},
+    {"disjoint": True, "replace": True},
+    {"time_attr": "edge_time", "weight_attr": "edge_time"},
+    {"time_attr": "time", "temporal_strategy": "last"},
+]
 
 
 @pytest.fixture
-def move(cp, request, monkeypatch):
+def move(cp, request):
     """Return what puts a graph on the device. For the stand-in, tensors only pass for being so."""
     if request.node.callspec.params["cp"] == "gpu":
         if not torch.cuda.is_available():
             pytest.skip("torch was built without CUDA")
-        return lambda data: data.to("cuda")
-
-    def pretend(data):
-        monkeypatch.setattr(values, "view_tensor", lambda tensor, _: cp.from_dlpack(tensor))
-        return data
-
-    return pretend
+        yield lambda data: data.to("cuda")
+        return
+    with contextlib.ExitStack() as stack:
+        yield lambda data: (stack.enter_context(tensors_on_device()), data)[1]
 
 
-def graph(typed):
-    torch.manual_seed(0)
-    if not typed:
-        edges = {"edge_index": torch.randint(300, (2, 3000)), "edge_attr": torch.rand(3000)}
-        return pyg_data.Data(x=torch.rand(300, 2), **edges)
-    data = pyg_data.HeteroData()
-    data["user"].x, data["item"].x = torch.rand(300, 2), torch.rand(200, 2)
-    for kind, count in ((BUYS, 2000), (KNOWS, 0), (SOLD, 1500)):
-        data[kind].edge_index = torch.randint(200, (2, count))
-        data[kind].edge_attr = torch.rand(count)
-    return data
-
-
-def epoch(data, links, **options):
-    typed = isinstance(data, pyg_data.HeteroData)
-    torch.manual_seed(1)
-    options |= {"batch_size": 40, "shuffle": True}
-    if links:
-        pairs = (data[BUYS] if typed else data).edge_index[:, :90]
-        given = (BUYS, pairs) if typed else pairs
-        loader = loaders.LinkNeighborLoader(data, [4, 3], given, neg_sampling="binary", **options)
+def batches_of(data, typed, negatives, mode):
+    options = {"batch_size": 9, "shuffle": True, **mode}
+    times = 25 if "time_attr" in mode else None
+    if negatives:
+        options |= {"neg_sampling": negatives, "edge_label_time": times}
+        loader = LinkNeighborLoader(data, [4, 3], BUYS if typed else None, **options)
     else:
-        loader = loaders.NeighborLoader(data, [4, 3], "user" if typed else None, **options)
-    return loader, list(loader)
+        loader = NeighborLoader(data, [4, 3], "user" if typed else None, times, **options)
+    torch.manual_seed(1)
+    batches = list(loader)
+    for batch in batches if not typed and "bidirectional" in mode.values() else ():
+        assert_edges_join_their_ends(data, batch)
+    return loader, batches
 
 
-def listed(batch):
-    stores = (store.items() for store in batch.stores)
-    return [{k: v.tolist() if torch.is_tensor(v) else v for k, v in store} for store in stores]
+@pytest.mark.parametrize("mode", MODES, ids=str)
+@pytest.mark.parametrize(
+    ("typed", "negatives"), [(0, None), (1, None), (0, "triplet"), (1, "binary")]
+)
+def test_batches_equal_the_hosts(monkeypatch, move, typed, negatives, mode):
+    monkeypatch.setattr(epochs, "MOST_BATCHES", 3)
+    data = graph(typed)
+    if typed:
+        data[FOLLOWS].edge_index = data[FOLLOWS].edge_index[:, :0]
+        del data[FOLLOWS].edge_attr, data[FOLLOWS].edge_time
+    _, expected = batches_of(data, typed, negatives, mode)
+    loader, batches = batches_of(data := move(data), typed, negatives, mode)
+    assert loader._sampler._graph.on_device
+    assert epoch(batches) == epoch(expected)
+    for store in batches[0].stores:
+        for name, value in store.items():
+            if torch.is_tensor(value):
+                assert value.is_cuda == (data.is_cuda and name != "input_id"), name
 
 
-@pytest.mark.parametrize("subgraph_type", ["directional", "bidirectional", "induced"])
-@pytest.mark.parametrize("links", [False, True])
-@pytest.mark.parametrize("typed", [False, True])
-def test_batches_equal_the_hosts(move, typed, links, subgraph_type):
-    _, expected = epoch(graph(typed), links, subgraph_type=subgraph_type)
-    data = move(graph(typed))
-    loader, batches = epoch(data, links, subgraph_type=subgraph_type)
-    assert loader._own_sampler.graph.on_device
-    assert list(map(listed, batches)) == list(map(listed, expected))
-    assert {store.edge_index.is_cuda for store in batches[0].edge_stores} == {data.is_cuda}
+def test_a_graph_that_is_moved_gives_the_same_batches(cp):
+    rows = pd.DataFrame({"src": list("abcabd"), "dst": list("bcdbaa"), "t": range(6)})
+    host = cr.Graph(rows, time="t", major="dst", add_reverse=True)
+    both = []
+    for own in (host, host.to("cuda")):
+        torch.manual_seed(1)
+        both.append(epoch(LinkNeighborLoader(own, [2, 2], neg_sampling="binary", batch_size=2)))
+    assert both[0] == both[1]
 
 
 def test_workers_are_refused(move):
     with pytest.raises(cr.RenumberError, match="num_workers=0"):
-        loaders.NeighborLoader(move(graph(False)), [2], num_workers=1)
+        NeighborLoader(move(graph()), [2], num_workers=1)

@@ -17,15 +17,22 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # what PyG's import says is not about this package
     pyg = pytest.importorskip("torch_geometric")
 import torch
-from torch_geometric.data import Data, HeteroData
+from torch_geometric.data import Data
 from torch_geometric.sampler import NegativeSampling
 from torch_geometric.sampler.base import NumNeighbors
 from torch_geometric.testing import MyFeatureStore, MyGraphStore
 
-from cugraph_renumber.pyg import LinkNeighborLoader, NeighborLoader, gathering
+from cugraph_renumber.pyg import LinkNeighborLoader, NeighborLoader
+from tests.pyg.graphs import (
+    BUYS,
+    FOLLOWS,
+    SIZES,
+    SOLD,
+    assert_edges_join_their_ends,
+    epoch,
+    graph,
+)
 
-SIZES = {"user": 30, "item": 20, "shop": 3}
-BUYS, SOLD, FOLLOWS = ("user", "buys", "item"), ("item", "sold", "user"), ("user", "knows", "user")
 OURS = {"NeighborLoader": NeighborLoader, "LinkNeighborLoader": LinkNeighborLoader}
 
 
@@ -34,47 +41,17 @@ def seeded():
     torch.manual_seed(0)
 
 
-def random_edges(store, sources, destinations, count):
-    """They are sorted by destination, since PyG's own sort is not stable."""
-    dst = torch.randint(destinations, (count,)).sort().values
-    store.edge_index = torch.stack([torch.randint(sources, (count,)), dst])
-    store.edge_attr, store.edge_time = torch.rand(count, 2), torch.arange(count) * 37 % count
-
-
-def graph(typed=False):
-    if not typed:
-        data = Data(x=torch.rand(30, 3), y=torch.arange(30), time=torch.randperm(30))
-        random_edges(data, 30, 30, 80)
-        return data
-    data = HeteroData()
-    for name, size in SIZES.items():
-        data[name].x, data[name].time = torch.rand(size, 3), torch.randperm(size)
-    for triple in (BUYS, SOLD, FOLLOWS):
-        random_edges(data[triple], SIZES[triple[0]], SIZES[triple[2]], 60)
-    return data
-
-
-def contents(batch):
-    """Return a batch as plain values."""
-
-    def plain(value):
-        if isinstance(value, dict):
-            return {key: plain(own) for key, own in value.items()}
-        return (value.dtype, value.tolist()) if torch.is_tensor(value) else value
-
-    return plain(batch.to_dict())
-
-
-def epoch(loader):
-    return [contents(batch) for batch in loader]
-
-
 def assert_as_pyg(name, data, fanouts, **options):
     pytest.importorskip("pyg_lib")
     options |= {"batch_size": 4, "is_sorted": "time_attr" not in options}
-    ours = epoch(OURS[name](data, fanouts, **options))
+    leak = {"exclude_targets": False} if name == "LinkNeighborLoader" else {}
+    ours = list(OURS[name](data, fanouts, **options, **leak))
+    theirs = list(getattr(pyg.loader, name)(data, fanouts, **options))
     assert ours
-    assert ours == epoch(getattr(pyg.loader, name)(data, fanouts, **options))
+    if options.get("subgraph_type") == "bidirectional" and isinstance(data, Data):
+        for batch in (*ours, *theirs):
+            assert_edges_join_their_ends(data, batch)
+    assert epoch(ours) == epoch(theirs)
 
 
 MODES = [
@@ -126,6 +103,8 @@ def test_with_the_same_negatives_a_batch_of_links_is_pygs(edge_type, disjoint, n
     pairs = torch.randint(20, (2, 7))
     options = {"edge_label_index": (edge_type, pairs) if edge_type else pairs, "disjoint": disjoint}
     data = graph(bool(edge_type))
+    if disjoint and negatives[1] % 1:  # PyG then gives the ends of a pair different subgraphs
+        negatives = negatives[0], 2
     assert_as_pyg(
         "LinkNeighborLoader", data, [-1, -1], neg_sampling=Counting(*negatives), **options
     )
@@ -203,7 +182,7 @@ def test_stores_give_the_batches_of_their_graph():
 
 
 @pytest.mark.parametrize("typed", [False, True])
-def test_large_attributes_are_gathered_as_pyg_would(monkeypatch, typed):
+def test_attributes_are_gathered_as_pyg_would(typed):
     data = graph(typed)
     users = data["user"] if typed else data
     users.half_x, users.turned = torch.rand(30, 2, 3).bfloat16(), torch.rand(4, 30).T
@@ -216,57 +195,38 @@ def test_large_attributes_are_gathered_as_pyg_would(monkeypatch, typed):
         batch.total = sum(store.x.sum() for store in batch.node_stores)
         return batch
 
-    loader = NeighborLoader(
-        data, [2, 2], "user" if typed else None, batch_size=8, transform=transform
-    )
-    epochs, copied, gather = [], [], gathering._gather
-    monkeypatch.setattr(gathering, "_gather", lambda *a: copied.append(a) or gather(*a))
-    for least in (2**60, 8):
-        monkeypatch.setattr(gathering, "LEAST_BYTES", least)
-        torch.manual_seed(1)
-        epochs.append(epoch(loader))
-    assert copied
-    assert epochs[0] == epochs[1]
-    assert next(iter(loader)).node_stores[0].learnt.requires_grad
+    options = {"input_nodes": "user" if typed else None, "transform": transform}
+    assert next(iter(NeighborLoader(data, [2], **options))).node_stores[0].learnt.requires_grad
+    users.learnt = users.learnt.detach()
+    assert_as_pyg("NeighborLoader", data, [-1, -1], **options)
 
 
-@pytest.mark.parametrize("change", ["in place", "replaced", "inference"])
-def test_a_batch_has_the_features_of_its_own_moment(monkeypatch, change):
-    monkeypatch.setattr(gathering, "LEAST_BYTES", 8)
+@pytest.mark.parametrize("change", ["in place", "untracked", "replaced", "inference"])
+def test_a_batch_has_the_features_of_its_own_moment(change):
     with torch.inference_mode(change == "inference"):
         data = graph()
         for batch in NeighborLoader(data, [2], batch_size=2):
             assert torch.equal(batch.x, data.x[batch.n_id])
-            data.x = data.x + 1 if change == "replaced" else data.x.add_(1)
+            if change == "replaced":
+                data.x = data.x + 1
+            else:
+                (data.x.data if change == "untracked" else data.x).add_(1)
 
 
-def test_memory_is_reused_only_when_no_view_of_it_is_left(monkeypatch):
-    monkeypatch.setattr(gathering, "LEAST_BYTES", 8)
-    data = graph()
-    kept = [batch.x[:, 1:].numpy()[0] for batch in NeighborLoader(data, [0], batch_size=1)]
-    assert [row.tolist() for row in kept] == data.x[:, 1:].tolist()
-    buffers = gathering.Buffers()
-    first = buffers.empty("x", 8, 4).base
-    second = buffers.empty("x", 9, 4)
-    assert second.base is first is not buffers.empty("x", 8, 4).base
-
-
-def test_features_that_are_cut_short_are_not_read_past_their_end(monkeypatch):
-    monkeypatch.setattr(gathering, "LEAST_BYTES", 8)
+def test_features_that_are_cut_short_are_not_read_past_their_end():
     loader = NeighborLoader(data := graph(), [0], [29])
     list(loader)
     data.x = data.x[:29]
-    with pytest.raises(IndexError, match="'x' has 29 rows"):
+    with pytest.raises(cr.RenumberError, match="'x' has 29 rows"):
         list(loader)
 
 
-def test_a_subclasses_filter_fn_may_change_the_sample(monkeypatch):
+def test_a_subclasses_filter_fn_may_change_the_sample():
     class Turned(NeighborLoader):
         def filter_fn(self, out):
             out.node = out.node.flip(0)
             return super().filter_fn(out)
 
-    monkeypatch.setattr(gathering, "LEAST_BYTES", 8)
     (batch,) = Turned(data := graph(), [0], [4, 7], batch_size=2)
     assert torch.equal(batch.x, data.x[[7, 4]])
 
@@ -328,7 +288,7 @@ def test_spawned_workers_share_the_index():
         persistent_workers=True,
     )
     assert epoch(loader) == epoch(NeighborLoader(loader.data, [-1], [9, 4]))
-    loader.node_sampler.graph.index.minors[:] = 29  # the running worker must see this
+    loader.node_sampler._graph.index.minors[:] = 29  # the running worker must see this
     assert [batch.n_id.tolist() for batch in loader] == [[9, 29], [4, 29]]
 
 
@@ -378,7 +338,7 @@ def test_sample_neighbors_takes_pygs_graphs(typed):
     [
         ({}, {"input_nodes": [3, 30]}, "seed 30 is outside the graph"),
         ({}, {"input_nodes": [-1]}, "seed -1 is outside the graph"),
-        ({}, {"input_nodes": ("user", [3])}, "a Data has no types"),
+        ({}, {"input_nodes": ("user", [3])}, "the graph has no types"),
         ({}, {"num_neighbors": [-2]}, "one integer a hop"),
         ({}, {"subgraph_type": "whole"}, "'directional'"),
         ({}, {"subgraph_type": "induced", "disjoint": True}, "cannot be disjoint"),
@@ -413,26 +373,6 @@ def test_bad_typed_input():
         LinkNeighborLoader(data, [1], (BUYS, torch.tensor([[25], [25]])))
 
 
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="torch has no GPU")
-@pytest.mark.parametrize("kind", ["directional", "induced"])
-@pytest.mark.parametrize("typed", [False, True])
-def test_a_graph_on_the_gpu_gives_the_cpus_batches(typed, kind):
-    data, batches = graph(typed), []
-    for device in ("cpu", "cuda"):
-        pairs = BUYS if typed else None
-        loader = LinkNeighborLoader(
-            data.to(device), [2, 2], pairs, subgraph_type=kind, neg_sampling="binary"
-        )
-        torch.manual_seed(1)
-        batches.append(loader(list(range(9))))
-    assert all(store.e_id.is_cuda for store in batches[1].edge_stores)
-    assert contents(batches[0]) == contents(batches[1])
-    assert len(list(loader)) == len(loader)
-    with pytest.raises(cr.RenumberError, match="num_workers=0"):
-        LinkNeighborLoader(data, [2], pairs, num_workers=1)
-
-
 def test_pygs_own_tests_pass_without_its_samplers(shared, tmp_path):
     pytest.importorskip("pyg_lib")  # PyG skips its tests without it
     folder, root = shared / "cases/pyg-tests", os.path.dirname(cr.__path__[0])
@@ -446,7 +386,7 @@ def test_pygs_own_tests_pass_without_its_samplers(shared, tmp_path):
         text=True,
     )
     assert run.returncode == 0, run.stdout
-    assert int(run.stdout.rpartition(" passed")[0].split()[-1]) >= 45
+    assert int(run.stdout.rpartition(" passed")[0].split()[-1]) >= 46
 
 
 def test_a_series_mask_picks_its_labels_as_in_renumber():
@@ -458,5 +398,5 @@ def test_a_series_mask_picks_its_labels_as_in_renumber():
 
     assert seeds(pd.Series([True, False, False], index=[3, 1, 0])) == [3]
     assert seeds(np.array([True, False, False, False])[::-1]) == [3]
-    with pytest.raises(cr.RenumberError, match="index does not hold node IDs"):
+    with pytest.raises(cr.RenumberError, match="seed"):
         seeds(pd.Series([True], index=["a"]))
