@@ -275,9 +275,7 @@ def _open(
     many_batches: bool,
 ) -> VertexTable | _LiveFrame:
     table = given.compute() if is_dask(given) else given
-    if is_scipy_sparse(table):
-        table = table if table.format == "csc" else table.tocsr()
-    elif not is_torch(table) and not isinstance(table, np.ndarray):
+    if not (is_torch(table) or isinstance(table, np.ndarray) or is_scipy_sparse(table)):
         found = find_frame(table)
         if found or index_names(table):
             # A stream is used up by reading it, and gives a table that is nobody else's.

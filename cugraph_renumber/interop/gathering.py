@@ -148,11 +148,8 @@ def _take_host_tensor(
     import torch
 
     size = table.shape[dim]
-    if (
-        table.nbytes * index.numel() >= LARGE_GATHER * max(size, 1)
-        and dim == 0
-        and _is_plain(table)
-    ):
+    large = table.nbytes * index.numel() >= LARGE_GATHER * max(size, 1)
+    if large and dim == 0 and _is_plain(table):
         check_rows(index, size, subject)
         shape = index.numel(), *table.shape[1:]
         raw = _new_bytes(table.element_size() * math.prod(shape), subject, buffers)

@@ -93,7 +93,8 @@ class SampleLoader(DataLoader):
         result: From `renumber` or `read_parquet`.
         x: The whole graph's features: a frame keyed by vertex ID, a tensor, array or sparse matrix
             in which row i belongs to vertex i, or a dict of them by vertex type. An Arrow table is
-            the fastest frame: it cannot change, so it is converted once and gathered ahead.
+            the fastest frame: it cannot change, so it is converted once and gathered ahead. CSR is
+            the fastest sparse form.
         y: Its labels, in any of those forms. They need cover only the seeds: other vertices get
             NaN or, for integers, -100. A batch with such a gap has float32 for booleans.
         exclude_targets: With link seeds, leave the edges between a pair's ends out, as in

@@ -41,9 +41,10 @@ def rows_of(dgl, blocks, by_type):
     return graphs.join(parts, by_type)
 
 
-def renumbered(dgl, graph, blocks, seeds, major="dst", by_type=False):
+def renumbered(dgl, graph, blocks, seeds, major="dst", by_type=False, check=True):
     df = rows_of(dgl, blocks, by_type)
     df, options = graphs.swapped(df) if major == "src" else df, {"major": major, "num_hops": 3}
+    options["check"] = check
     if graph.is_homogeneous:
         return df.drop(columns="edge_type").renumber(seeds=seeds, **options)[0]
     step = -1 if major == "src" else 1
@@ -109,7 +110,10 @@ def test_neighbor_sampler(dgl, torch, graph, replace, major, by_type):
         for pair in zip(ours, theirs, strict=True):
             assert_same(*pair)
         assert model(ours).equal(model(theirs))
-    assert not torch.allclose(model(batch.to_dgl(layers="cumulative")), model(theirs))
+    with pytest.raises(cr.RenumberError, match="layers='per_hop'"):
+        batch.to_dgl(layers="cumulative")
+    unchecked = renumbered(dgl, graph, theirs, seeds, major, by_type, check=False)
+    assert not torch.allclose(model(unchecked.to_dgl(layers="cumulative")), model(theirs))
 
 
 @pytest.mark.parametrize(

@@ -109,6 +109,19 @@ def test_threads_share_a_large_gather(torch, monkeypatch):
     assert np.array_equal(take_rows(table, rows, "x"), table[rows])
 
 
+@pytest.mark.filterwarnings("ignore:.*use of fork", "ignore:This DataLoader will create")
+def test_a_worker_gathers_straight_into_shared_memory(torch, monkeypatch):
+    monkeypatch.setattr(gathering, "LARGE_GATHER", 1)
+
+    def gather(_):
+        taken = take_rows(VALUES, ROWS, "x")
+        return taken.is_shared(), taken
+
+    options = {"num_workers": 1, "multiprocessing_context": "fork", "collate_fn": gather}
+    ((shared, taken),) = torch.utils.data.DataLoader([0], **options)
+    assert shared and taken.tolist() == VALUES[ROWS].tolist()
+
+
 def test_a_reordered_table(torch):
     table = Reordered(VALUES, np.array([5, 1]))
     assert take_rows(table, torch.tensor([1, 0]), "x").tolist() == VALUES[[1, 5]].tolist()
