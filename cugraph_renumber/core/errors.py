@@ -6,8 +6,7 @@ import enum
 import inspect
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
@@ -52,12 +51,6 @@ class _Message(Exception):
         """The options that the message points to."""
         return [part for part in self.parts if isinstance(part, Option)]
 
-    @property
-    def cause(self) -> tuple[object, ...]:
-        """What the messages about one fault have in common, whichever rows they are about."""
-        named = (tuple(o.value) if isinstance(o.value, dict) else o.name for o in self.options)
-        return tuple(named) or self.args
-
     def worded(self, spell: Callable[[Option], str]) -> str:
         """Return the message, with each option as `spell` writes it."""
         return "".join(spell(p) if isinstance(p, Option) else str(p) for p in self.parts)
@@ -88,16 +81,6 @@ def warn(*parts: object) -> None:
         warnings.warn(RenumberWarning(*parts), stacklevel=2)
     else:
         _held.warnings.append(RenumberWarning(*parts))
-
-
-@contextmanager
-def held_warnings() -> Iterator[list[RenumberWarning]]:
-    """Collect this thread's warnings instead of giving them. `warn(*held.parts)` gives one."""
-    outer, _held.warnings = _held.warnings, []
-    try:
-        yield _held.warnings
-    finally:
-        _held.warnings = outer
 
 
 def public_call(call: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:

@@ -75,7 +75,7 @@ class PandasFrames(Frames):
         return frame.iloc[rows]
 
     def matrix(self, frame: pd.DataFrame, names: Sequence[Hashable]) -> Array | None:
-        part = frame[list(names)]
+        part = frame.take([frame.columns.get_loc(name) for name in names], axis=1)
         plain = all(isinstance(t, np.dtype) and t.kind in "iuf" for t in set(part.dtypes.tolist()))
         return part.to_numpy() if plain else None
 
