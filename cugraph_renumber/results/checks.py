@@ -42,7 +42,7 @@ def check_seeded(tables: Tables, new_majors: HostArray, hops_stated: bool) -> No
     first_batch = rows.offsets[: rows.num_hops + 1].tolist()
     if len(set(first_batch)) == len(first_batch) and not np.count_nonzero(new_majors):
         return
-    suspects = new_majors.reshape(len(tables.batch_ids), -1).any(axis=1)
+    suspects = new_majors.reshape(len(tables.batch_ids), -1).sum(axis=1) > 0
     if misfit := _seeded_misfit(tables, suspects, hops_stated):
         raise RenumberError("The rows do not fit their seeds and options: ", *misfit, *UNCHECKED)
 
@@ -88,8 +88,9 @@ def stated_hops(evidence: Evidence, reading: Reading) -> Option | None:
 
 def _seeded_misfit(tables: Tables, suspects: HostArray, hops_stated: bool) -> Message:
     """`suspects` marks the batches that have majors at hop 0 that are no seeds."""
-    seedless = (np.diff(tables.seeds.offsets) == 0) & (np.diff(tables.rows.batch_rows) > 0)
-    first = first_true(seedless if seedless.any() else suspects)
+    first, has_hops = first_true(suspects), "hop" in tables.edges.roles
+    if not has_hops and (seedless := suspects & (np.diff(tables.seeds.offsets) == 0)).any():
+        first = first_true(seedless)  # such rows are often all suspects, so only a few are read
     evidence, stated = Evidence(tables, first), Reading(tables.major)
     starts_late = evidence.hops[0] > 0
     if (starts_late or suspects.any()) and not evidence.is_blank():
@@ -97,7 +98,7 @@ def _seeded_misfit(tables: Tables, suspects: HostArray, hops_stated: bool) -> Me
             return misfit
         if starts_late and (not hops_stated or evidence.frontier(stated) in ("new", "found")):
             return _empty_first_hop(evidence)
-    while "hop" in tables.edges.roles and suspects[evidence.batches.stop :].any():
+    while has_hops and suspects[evidence.batches.stop :].any():
         first = evidence.batches.stop  # the suspects so far had only self loops
         evidence = Evidence(tables, first + first_true(suspects[first:]))
         if misfit := _misfit_at_seeds(evidence):
@@ -155,8 +156,8 @@ def _export_misfit(tables: Tables, layers: Layers | None) -> Message:
             misfit = _empty_first_hop(evidence)
         elif not seeded:
             misfit = _stray_hop(tables, evidence.hops, advise=False)
-        stated_layers = tables.layers if tables.num_hops > 1 else None
-        fitting = _FITTING_LAYERS.get(frontier, stated_layers)
+        of_sampler = tables.layers if tables.num_hops > 1 else None
+        fitting = _FITTING_LAYERS.get(frontier, of_sampler)
         if not misfit and fitting not in (None, layers or "cumulative"):
             misfit = _other_style(layers)
     return [] if misfit and evidence.is_blank() else misfit
@@ -204,7 +205,7 @@ def _stray_hop(tables: Tables, hops: list[int], advise: bool = True) -> Message:
             if not evidence.rows(hop).telling.any() and evidence.is_blank():
                 continue
             if hop - before > SPARE_HOPS or not evidence.resumes(hop):
-                advice = [", or pass ", Option("num_hops", tables.num_hops), " if it is right"]
+                advice: Message = [", or pass ", Option("num_hops", tables.num_hops)]
                 return [
                     f"{tables.edges.roles['hop']!r} jumps from {_hop_value(tables, before):,} to "
                     f"{_hop_value(tables, hop):,}. Check it for a stray value",

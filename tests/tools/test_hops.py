@@ -57,9 +57,9 @@ def test_engines_agree_with_it(ids, typed, major, engine):
         (frame(hop=[0, 2**32, 0, 0]), {}, "The limit is"),
         (frame(), {"num_hops": 1}, "num_hops=1 is too few"),
         (frame(), {"seeds": [9]}, "seeds need batch IDs"),
-        (frame(), {"order": "random"}, "order='random' is not valid"),
+        (frame(), {"order": "random"}, "Unknown option 'order'"),
         (frame(), {"seed": [9]}, "Unknown option 'seed'"),
-        (frame(), {"disjoint": "hop"}, "does not take disjoint"),
+        (frame(), {"disjoint": "hop"}, "Unknown option 'disjoint'"),
     ],
 )
 def test_bad_input(df, options, message):
