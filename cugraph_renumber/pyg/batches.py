@@ -9,6 +9,7 @@ import numpy as np
 from torch import Tensor
 from torch_geometric.data import Batch, Data, HeteroData
 
+from cugraph_renumber.interop.attributes import name_taken
 from cugraph_renumber.interop.gathering import Buffers, take_rows
 from cugraph_renumber.interop.pyg_data import Attributes, build_data, build_hetero_data
 from cugraph_renumber.pyg.adjacency import cut_adjacency, is_adjacency
@@ -18,6 +19,11 @@ from cugraph_renumber.sampling.indexed_graph import IndexedGraph
 
 Task: TypeAlias = Literal["nodes", "pairs", "triplets"]
 Stores: TypeAlias = tuple[list[Attributes], list[Attributes], Attributes]
+
+_OF_EDGES = {"edge_index", "num_edges", "num_sampled_edges", "input_id"}
+_OF_EDGES |= {"edge_label_index", "edge_label", "edge_label_time"}
+_OF_VERTICES = {"n_id", "num_nodes", "num_sampled_nodes", "batch", "batch_size", "seed_time"}
+_OF_VERTICES |= {"src_index", "dst_pos_index", "dst_neg_index"}
 
 
 class BatchBuilder:
@@ -41,6 +47,8 @@ class BatchBuilder:
         self._like, self._buffers = data, Buffers()
         if isinstance(data, Batch):  # whose `batch_size` would count its graphs, and not the seeds
             self._like = None if data.num_graphs == 0 else data.get_example(0)
+        if data is None:
+            _check_column_names(graph)
         self._ends = list(zip(*(own.tolist() for own in graph.types.ends("src")), strict=True))
 
     def __call__(self, subgraph: Subgraph) -> Data | HeteroData:
@@ -92,7 +100,7 @@ class BatchBuilder:
             vertices.append(own | {"num_nodes": n_id.shape[0]})
         for kind, (ends, e_id) in enumerate(zip(subgraph.edge_index, subgraph.e_id, strict=True)):
             tables = {}.items() if e_id is None else graph.edge_tables(kind).items()
-            own = {name: self._take(table, e_id, name, ~kind) for name, table in tables}
+            own = {str(name): self._take(table, e_id, name, ~kind) for name, table in tables}
             edges.append(own | {"edge_index": ends})
         if self._names is not None:
             return vertices, edges, {}
@@ -164,6 +172,14 @@ class BatchBuilder:
     def _size(self, kind: int) -> int:
         graph = self._graph
         return int(graph.ids.sizes[kind] if kind >= 0 else np.diff(graph.source.first_rows)[~kind])
+
+
+def _check_column_names(graph: IndexedGraph) -> None:
+    """Refuse a column of a `Graph`'s edges that one of a batch's own attributes would replace."""
+    taken = _OF_EDGES if graph.schema else {*_OF_EDGES, *_OF_VERTICES, *graph.vertex_tables(0)}
+    for frame in graph.source.frames:
+        for name in taken.intersection(map(str, frame.carried)):
+            raise name_taken(name)
 
 
 def _put(attributes: Attributes, name: str, values: Sequence[Any] | None, at: int) -> None:

@@ -46,6 +46,8 @@ class Loading:
         else:
             self.input_data.input_type = inputs.input_type
         plan = self._sampler._plan(inputs, getattr(self, "neg_sampling", None))
+        if isinstance(data, Graph):
+            self._builder()  # which checks the names of its columns
         if self.num_workers and plan.graph.on_device:
             raise RenumberError(
                 "A graph on the GPU is sampled in the training process. Pass ",

@@ -65,12 +65,14 @@ class Candidates:
         if not totals.all():
             raise self._none_to_draw()
         stream = stream_of(keys, NO_HOP, np.full(1, self._end == "dst", np.uint64))
-        bits = draw(stream, steps, 0, 2**32) << np.uint64(21) | draw(stream, steps, 1, 2**21)
-        points = np.minimum(bits * 2.0**-53 * totals, np.nextafter(totals, 0))
-        if self._sums is None:
-            picks = points.astype(np.int64)
+        if self._sums is None and self._size <= 2**32:
+            picks = draw(stream, steps, 0, totals).view(np.int64)
         else:
-            picks = np.searchsorted(self._sums[1:], points, side="right")
+            bits = draw(stream, steps, 0, 2**32) << np.uint64(21) | draw(stream, steps, 1, 2**21)
+            picks = np.minimum(bits * 2.0**-53 * totals, np.nextafter(totals, 0))
+            if self._sums is not None:
+                picks = np.searchsorted(self._sums[1:], picks, side="right")
+            picks = picks.astype(np.int64)
         return picks if self._order is None else self._order[picks]
 
     def _ask_subclass(self, count: int, ticks: HostArray | None) -> HostArray:

@@ -30,15 +30,14 @@ class _Inputs:
         return self.ids.shape[1]
 
     def __getitem__(self, index: Any) -> Self:
-        positions = np.asarray(index, np.int64).reshape(-1)
-        as_tensor = torch.tensor(positions, device="cpu")
+        positions = np.array(index, np.int64).reshape(-1)
         return replace(
             self,
-            ids=self.ids[:, positions],
+            ids=self.ids.take(positions, axis=1),
             input_id=positions if self.input_id is None else self.input_id[positions],
             ticks=None if self.ticks is None else self.ticks[positions],
-            time=None if self.time is None else self.time[as_tensor],
-            label=None if self.label is None else self.label[as_tensor],
+            time=None if self.time is None else self.time[positions],
+            label=None if self.label is None else self.label[positions],
         )
 
 
@@ -109,12 +108,15 @@ def seed_pairs(
     offsets, input_offsets = offsets_of(totals), offsets_of(sizes)
     batch = np.arange(len(sizes)).repeat(totals)
     step = np.arange(offsets[-1]) - offsets[batch]
-    drawn = np.flatnonzero(step >= sizes[batch])
-    group = step % sizes[batch]
+    given = sizes[batch]
+    drawn, group = np.flatnonzero(step >= given), step % given
     if triplets and not disjoint:  # PyG then keeps each pair's negatives side by side
-        group[drawn] = (step - sizes[batch])[drawn] // amount
+        group[drawn] = (step - given)[drawn] // amount
     origins = input_offsets[batch] + group
-    ids, ticks = inputs.ids[:, origins], None if inputs.ticks is None else inputs.ticks[origins]
+    ids, ticks = (
+        inputs.ids.take(origins, axis=1),
+        None if inputs.ticks is None else inputs.ticks[origins],
+    )
     for end, candidates in enumerate(negatives[1:] if negatives else ()):
         if candidates is not None:
             when = None if ticks is None else ticks[drawn]
@@ -129,11 +131,13 @@ def seed_pairs(
         identity = owners * ids.size + stands_for
     else:
         identity = (batch * 2 + (owners > owners[::-1])) * (ids.max(initial=0) + 1) + ids
-    _, first, seed = np.unique(identity.ravel(), return_index=True, return_inverse=True)
+    distinct, seed = np.unique(identity.ravel(), return_inverse=True)
+    first = np.empty(len(distinct), np.int64)  # of each seed, one end that it stands for
+    first[seed] = np.arange(len(seed))
     counts = np.bincount(owners.ravel()[first], minlength=len(sizes) * num_types)
     ends = seed.reshape(ids.shape) - offsets_of(counts)[owners]
     label = _labels(inputs.label, origins, drawn) if negatives and not triplets else inputs.label
-    pair = first % max(len(batch), 1)
+    pair = first % max(len(batch), 1) if disjoint else None  # a graph with times is disjoint
     return SeededBatches(
         ids.ravel()[first],
         counts.reshape(-1, num_types),

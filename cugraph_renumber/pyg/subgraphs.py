@@ -186,8 +186,11 @@ def _target_rows(
     ends = pairs.ends + firsts[:, list(seeded.inputs.kinds)].repeat(np.diff(pairs.offsets), 0).T
     majors, minors = sample.majors, sample.minors
     if firsts.any():
-        majors = majors + _by_row(sample, firsts[:, layout.major_types])
-        minors = minors + _by_row(sample, firsts[:, layout.minor_types])
+        shifts = _by_row(sample, firsts[:, layout.major_types])
+        majors = majors + shifts
+        if firsts.shape[1] > 1:
+            shifts = _by_row(sample, firsts[:, layout.minor_types])
+        minors = minors + shifts
     ticks = seeded.inputs.ticks if graph.has_edge_times else None
     targets = TargetPairs(
         len(sample.vertices),

@@ -13,7 +13,7 @@ import numpy as np
 
 from cugraph_renumber.core.arrays import Array, HostArray, module_of
 
-FILTER_SPREAD = 64  # entries for each end in the table that rules most vertices out cheaply
+FILTER_SPREAD = 32  # entries for each wanted value, in the table that rules most others out
 
 
 class Copies(NamedTuple):
@@ -43,18 +43,20 @@ class TargetPairs:
         self, size: int, ends: Array, times: Array | None = None, copies: Copies | None = None
     ) -> None:
         xp, ends = module_of(ends), ends.astype(np.int64, copy=False)
-        self._stand_for = xp.empty(size, dtype=np.int64)  # filled only where `_is_end`
-        self._is_end = xp.zeros(size, dtype=bool)
-        places = stand_for = ends.ravel()
+        self._is_end, self._stand_for = xp.zeros(size, dtype=bool), None
+        places = ends.ravel()
         if copies is not None and ends.size:
             places, stand_for = _copies_of(places, copies)
+            self._stand_for = xp.empty(size, dtype=np.int64)  # filled only where `_is_end`
+            self._stand_for[places] = stand_for
         self._is_end[places] = True
-        self._stand_for[places] = stand_for
-        keys = self._keys_of(ends[0], ends[1])
-        # Of a pair that is asked at several times, the earliest comes first and is the one found.
-        order = xp.arange(len(keys)) if times is None else xp.argsort(times, kind="stable")
-        order = order[xp.argsort(keys[order], kind="stable")]
-        self._keys, self._times = keys[order], None if times is None else times[order]
+        keys, self._times = self._keys_of(ends[0], ends[1]), None
+        if times is None:
+            self._keys = xp.sort(keys)
+        else:  # Of a pair that is asked at several times, the earliest is the one that is found.
+            order = xp.argsort(times, kind="stable")
+            order = order[xp.argsort(keys[order], kind="stable")]
+            self._keys, self._times = keys[order], times[order]
 
     def find(
         self, majors: Array, minors: Array, times_of: Callable[[Array], Array] | None = None
@@ -66,30 +68,40 @@ class TargetPairs:
         """
         xp = module_of(majors)
         rows = xp.flatnonzero(self._is_end[majors])
-        rows = rows[self._is_end[minors[rows]]]
+        if self._stand_for is not None:
+            rows = rows[self._is_end[minors[rows]]]
         if not len(rows):
             return rows
         keys = self._keys_of(majors[rows], minors[rows])
+        likely = _perhaps_among(keys, self._keys)
+        rows, keys = rows[likely], keys[likely]
         pair = xp.searchsorted(self._keys[:-1], keys)
         joins = self._keys[pair] == keys
-        if times_of is not None and self._times is not None:
+        if times_of is not None and self._times is not None and len(rows):
             joins &= ~(times_of(rows) < self._times[pair])
         return rows[joins]
 
     def _keys_of(self, first: Array, second: Array) -> Array:
-        first, second = self._stand_for[first], self._stand_for[second]
-        low = module_of(first).where(first < second, first, second)
-        return low * len(self._is_end) + (first + second - low)
+        if self._stand_for is not None:
+            first, second = self._stand_for[first], self._stand_for[second]
+        low = module_of(first).minimum(first, second).astype(np.int64, copy=False)
+        # The low end times an odd number above every place, plus the high end.
+        return low * ((len(self._is_end) | 1) - 1) + first + second
+
+
+def _perhaps_among(values: Array, wanted: Array) -> Array:
+    """Return the positions of all values that are wanted, and few others, faster than a search."""
+    xp, mask = module_of(values), (1 << (FILTER_SPREAD * len(wanted)).bit_length()) - 1
+    likely = xp.zeros(mask + 1, dtype=bool)
+    likely[wanted & mask] = True
+    return xp.flatnonzero(likely[values & mask])
 
 
 def _copies_of(ends: Array, copies: Copies) -> tuple[Array, Array]:
     """Return the places that hold one of these ends in its own group, and one end for each."""
     xp, ids = module_of(ends), copies.vertices.astype(np.int64, copy=False)
-    mask = (1 << (FILTER_SPREAD * len(ends)).bit_length()) - 1
-    likely = xp.zeros(mask + 1, dtype=bool)
-    likely[ids[ends] & mask] = True
-    places = xp.flatnonzero(likely[ids & mask])
     known, offsets = xp.sort(ids[ends]), xp.asarray(copies.offsets)
+    places = _perhaps_among(ids, known)
 
     def keys_of(own: Array) -> Array:
         """Equal for one vertex of one batch, type and group. Ranks keep the number small."""
