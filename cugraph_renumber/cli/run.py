@@ -122,6 +122,7 @@ def run(args: argparse.Namespace) -> int:
         args.output, overwrite=args.overwrite, storage_options=args.storage_options
     ) as draft:
         options, inputs = _options(args), _find_inputs(args, draft.folder)
+        _refuse_own_tables(draft, inputs)
         bulk_paths = _bulk_sampler_paths(args, inputs[0][0])
         with open_cluster(args.scheduler, args.workers, args.engine) as (client, engine):
             # BulkSampler's files may keep their local IDs, and then take no engine.
@@ -183,6 +184,14 @@ def _find_inputs(args: argparse.Namespace, output: Folder) -> list[tuple[list[So
         (edges, Reader(csv, roles, args.text_column)),
         (seeds, Reader(seed_csv, roles.for_seeds(dict(args.seed_column)), args.text_column)),
     ]
+
+
+def _refuse_own_tables(draft: Draft, inputs: list[tuple[list[Source], Reader]]) -> None:
+    """They hold local IDs, and the run would replace the only map back from those."""
+    tables = tuple(f"{identity_of(draft.folder)}/{name}/" for name in draft.kind.directories)
+    for source in (source for sources, _ in inputs for source in sources):
+        if source.identity.startswith(tables):
+            raise RenumberError(f"{source} is part of the result at OUTPUT, and not a sample.")
 
 
 def _links(args: argparse.Namespace) -> Callable[[Any], Any]:

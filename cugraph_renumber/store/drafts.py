@@ -18,7 +18,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
 import filelock
@@ -50,6 +50,8 @@ class Draft:
     kind: Kind
     write_id: str
     overwrite: bool
+    # Once it is published: the write ID that the manifest had before, or None if it had none.
+    superseded: set[str | None] = field(default_factory=set, compare=False)
 
     def final_path(self, name: str) -> str:
         """Return `<directory>/<stem>.<suffix>` with the write ID put in."""
@@ -109,7 +111,7 @@ def publish(draft: Draft, body: Mapping[str, Any], files: Sequence[StagedFile]) 
     with folder.create(staged) as file:  # before any move: see `_clear`
         file.write(json.dumps({**body, "checksum": checksum(body)}, indent=1).encode() + b"\n")
     _move_in(draft, files)
-    replaced = []
+    replaced, known = [], None
     if folder.is_file(kind.manifest):
         if not draft.overwrite:  # a rival has finished during the moves, and this raises
             _check_destination(draft)
@@ -123,6 +125,7 @@ def publish(draft: Draft, body: Mapping[str, Any], files: Sequence[StagedFile]) 
     for write_id in replaced:
         _mark(folder, write_id)
     folder.move(staged, kind.manifest)
+    draft.superseded.add(known)
     _clear(draft, replaced)
     if strays := _strays(draft, but=committed_id(draft)):
         warn(
@@ -132,12 +135,16 @@ def publish(draft: Draft, body: Mapping[str, Any], files: Sequence[StagedFile]) 
 
 
 def committed_id(draft: Draft) -> str | None:
-    """Return the manifest's write ID, even if it is damaged elsewhere or of a newer version."""
-    try:
-        found = _WRITE_ID.search(draft.folder.read(draft.kind.manifest))
-    except FileNotFoundError:
-        return None
-    return found[1].decode() if found else None
+    """Return the manifest's write ID, even if it is damaged elsewhere or of a newer version.
+
+    A manifest that this draft has replaced never comes back. To see it is to look through a cache,
+    such as a mount's, and to believe it would delete the new files.
+    """
+    write_id = None
+    with suppress(FileNotFoundError):
+        if found := _WRITE_ID.search(draft.folder.read(draft.kind.manifest)):
+            write_id = found[1].decode()
+    return draft.write_id if write_id in draft.superseded else write_id
 
 
 def _check_destination(draft: Draft) -> None:

@@ -179,7 +179,10 @@ class Folder:
                 if "://" in self.url
                 else _Place(LocalFileSystem(), self.url)
             )
-            self._by_process[process] = given, _unwrapped(given)
+            bare = _unwrapped(given)
+            # The tables' files share their names, so a cache that goes by name would mix them up.
+            by_name = given.system.storage_options.get("same_names")
+            self._by_process[process] = bare if by_name else given, bare
         return self._by_process[process]
 
     @cached_property

@@ -254,6 +254,7 @@ def test_mistakes_get_a_message(command, argv, code, words):
 def test_a_stored_result_is_not_taken_for_samples(command):
     sample().renumber().to_parquet("stored")
     assert "holds a stored result" in command("run", "stored", "out").err
+    assert "part of the result" in command("run", "stored/edges", "stored", "--overwrite").err
 
 
 def test_an_interrupt_leaves_nothing(command, monkeypatch):

@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import cugraph_renumber as cr
-from cugraph_renumber.results.access import locate_batch, tables_of
+from cugraph_renumber.results.access import batch_readers, locate_batch, tables_of
 from cugraph_renumber.store import row_groups
 from cugraph_renumber.store.manifest import MANIFEST
 from tests import samples
@@ -366,6 +366,13 @@ def test_the_seeds_own_columns(tmp_path, links):
     with pytest.raises(cr.RenumberError, match="Column 'odd' of the seeds cannot be stored"):
         odd.to_parquet(tmp_path / "odd")
     assert not (tmp_path / "odd").exists()
+
+
+def test_the_edges_time_column(tmp_path):
+    df = pd.DataFrame({**EDGES, "at": pd.to_datetime(["2020", None, "2021", "2022"])})
+    stored = round_trip(df.renumber(columns={"time": "at"}), tmp_path)
+    (read,) = batch_readers(stored, np.array([0]))
+    assert locate_batch(read())[0].edges.roles["time"] == "at"
 
 
 @pytest.mark.parametrize("check", [True, False])

@@ -300,6 +300,23 @@ def test_a_cache_keeps_the_tables_but_never_the_manifest(tmp_path):
     assert {content[:4] for content in contents(tmp_path / "cache").values()} == {b"PAR1"}
 
 
+def test_a_cache_that_goes_by_name(tmp_path):
+    result_of(1).to_parquet(tmp_path / "out")
+    options = {"simplecache": {"cache_storage": str(tmp_path / "cache"), "same_names": True}}
+    stored = cr.read_parquet(f"simplecache::file://{tmp_path}/out", storage_options=options)
+    assert_same_result(stored, result_of(1))
+
+
+def test_a_cache_that_no_url_shows(tmp_path, monkeypatch):
+    result_of(1).to_parquet(tmp_path)
+    old = (tmp_path / MANIFEST).read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(Folder, "read", lambda *_: old)
+        result_of(5).to_parquet(tmp_path, overwrite=True)
+    assert cr.read_parquet(tmp_path).vertices.tolist() == [5, 6]
+    assert len(list((tmp_path / "edges").iterdir())) == 1
+
+
 def test_a_chain_shares_the_lock_of_the_plain_path(tmp_path):
     with writing.open_draft(tmp_path / "out"), pytest.raises(cr.RenumberError, match="Another job"):
         result_of(5).to_parquet(f"simplecache::dir://out::file://{tmp_path}")
