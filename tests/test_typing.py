@@ -80,7 +80,7 @@ def test_every_public_call_names_its_options_and_its_result():
     vague = {}
     for name, function in found.items():
         signature = inspect.signature(function)
-        passes_on = "Loader." in name  # to torch's DataLoader, as PyG's loaders do
+        passes_on = re.search(r"Loader\.|Sampler\.sample_from", name)  # as PyG's own classes do
         rest = [p.annotation for p in signature.parameters.values() if p.kind is p.VAR_KEYWORD]
         if rest not in ([], ["NoReturn"]) and not passes_on:
             vague[name] = "takes any keyword"
