@@ -1,32 +1,33 @@
 # Each target sets up what it needs in .venv.
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 
 .PHONY: demo test lint docs
 
-demo: .venv/base.stamp
+demo: $(VENV)/base.stamp
 	$(BIN)/cugraph-renumber demo
 
-test: .venv/test.stamp
-	$(BIN)/pytest -q
-	NUMBA_ENABLE_CUDASIM=1 $(BIN)/pytest -q -m engine
+test: $(VENV)/test.stamp
+	$(BIN)/pytest -q $(PYTEST_OPTIONS)
+	NUMBA_ENABLE_CUDASIM=1 $(BIN)/pytest -q $(PYTEST_OPTIONS) -m engine
 
-lint: .venv/test.stamp
+lint: $(VENV)/test.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-docs: .venv/test.stamp
-	PATH="$(CURDIR)/$(BIN):$$PATH" mkdocs build --strict
+docs: $(VENV)/test.stamp
+	PATH="$(abspath $(BIN)):$$PATH" mkdocs build --strict
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/base.stamp: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e .
+$(VENV)/base.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q --no-compile -e .
 	touch $@
 
-.venv/test.stamp: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e '.[test]'
+$(VENV)/test.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q --no-compile -e '.[test]'
 	touch $@

@@ -8,7 +8,7 @@ import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
-pytest_plugins = ["tests.cuda.fixtures"]
+pytest_plugins = ["pytester", "tests.cuda.fixtures", "tests.steps"]
 
 
 def pytest_addoption(parser):

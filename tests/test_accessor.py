@@ -53,6 +53,5 @@ assert not loaded, loaded
 
 
 def test_libraries_imported_first():
-    if not find_spec("dask"):
-        pytest.skip("dask is not installed")
+    pytest.importorskip("dask")
     run(f"import pandas as pd, dask.dataframe as dd, cugraph_renumber{USE_PANDAS}{USE_DASK}")

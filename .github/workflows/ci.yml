@@ -11,22 +11,16 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 45
     strategy:
       fail-fast: false
       matrix:
         # A runner's disk does not hold all the environments at once.
-        step:
-          - readme
-          - installs
-          - newest
-          - oldest_with_dgl
-          - pyg
-          - pyg_without_pyg_lib
-          - cuda_without_a_gpu
+        steps:
+          - newest pyg_without_pyg_lib pyg lint
+          - oldest installs
+          - cuda_newest
           - cuda_oldest
-          - rapids_newest
-          - rapids_oldest
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -35,4 +29,4 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: .ci/run ${{ matrix.step }}
+      - run: .ci/run ${{ matrix.steps }}
