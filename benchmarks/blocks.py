@@ -4,6 +4,9 @@ python benchmarks/blocks.py [--scale 0.1] [WORKLOAD ...]
 
 Both sides number every batch and give one block a hop. DGL runs at its best thread count, and
 the answers are compared first. `to_dgl` also pays for DGL's own graph objects.
+
+The workloads expand each vertex once, for which a model would need cumulative layers. Both sides
+build one hop a block all the same, so ours is told `check=False`. DGL makes no such check.
 """
 
 from __future__ import annotations
@@ -30,12 +33,12 @@ def to_blocks(edges: Any, seeds: Any) -> list[list[tuple[Any, ...]]]:
     """What is timed: validation, numbering, and every array of every block."""
     return [
         [(b.src, b.dst, b.src_vertices, b.dst_vertices) for b in batch.blocks(layers="per_hop")]
-        for batch in edges.renumber(seeds=seeds)
+        for batch in edges.renumber(seeds=seeds, check=False)
     ]
 
 
 def to_dgl(edges: Any, seeds: Any) -> list[list[Any]]:
-    return [batch.to_dgl(layers="per_hop") for batch in edges.renumber(seeds=seeds)]
+    return [batch.to_dgl(layers="per_hop") for batch in edges.renumber(seeds=seeds, check=False)]
 
 
 def with_threads(threads: int, call: Callable[..., Any], *args: Any) -> Any:

@@ -23,14 +23,13 @@ from torch_geometric.loader.utils import filter_data
 
 from cugraph_renumber.interop.features import Features
 
-WIDTH = 100
 HOLDERS = ("tensor", "Arrow table", "pandas frame")
 
 
-def measure(name: str, scale: float, holder: str) -> list[str]:
+def measure(name: str, scale: float, holder: str, width: int) -> list[str]:
     edges, seeds = harness.frames(workloads.make(name, scale))
     count = int(max(edges["src"].max(), edges["dst"].max(), seeds["vertex"].max())) + 1
-    graph = Data(x=torch.rand(count, WIDTH), edge_index=torch.empty(2, 0, dtype=torch.int64))
+    graph = Data(x=torch.rand(count, width), edge_index=torch.empty(2, 0, dtype=torch.int64))
     table = graph.x
     if keyed := holder != "tensor":
         keys = pd.Index([f"v{i}" for i in range(count)], dtype=object)
@@ -60,11 +59,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=["products", "many_small"])
     parser.add_argument("--scale", type=float, default=0.2, help="times as many batches")
+    parser.add_argument("--width", type=int, default=100, help="features a vertex")
     args = parser.parse_args()
     print(harness.machine("numpy", "pandas", "torch", "torch_geometric"), end="\n\n", flush=True)
     harness.print_table(
-        ["Workload", f"{WIDTH} features in a", "Peer, ms a batch", "`to_pyg`", "Speed-up"],
-        [measure(name, args.scale, holder) for name in args.workloads for holder in HOLDERS],
+        ["Workload", f"{args.width} features in a", "Peer, ms a batch", "`to_pyg`", "Speed-up"],
+        [
+            measure(name, args.scale, holder, args.width)
+            for name in args.workloads
+            for holder in HOLDERS
+        ],
     )
 
 

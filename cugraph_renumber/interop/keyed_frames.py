@@ -93,7 +93,12 @@ class FrameLayout:
                 "column of vertex IDs 'vertex', or name an index of them with "
                 "rename_axis('vertex'). If row i belongs to vertex i, pass an array or a tensor."
             )
-        self._names: list[Hashable] = [name for name in names if name not in self._key_names]
+        # Arrow and Parquet keep the row numbers of a pandas frame as a column, which is no feature.
+        self._names: list[Hashable] = [
+            name
+            for name in names
+            if name not in self._key_names and not str(name).startswith("__index_level_")
+        ]
         if not 0 < len(self._names) == len(set(self._names)):
             raise RenumberError(f"{subject} needs columns of values, each with its own name.")
         self.index = KeyIndex(self._key_column(frame), subject)

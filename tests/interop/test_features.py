@@ -186,6 +186,11 @@ def test_tables_in_a_graphs_order(torch):
         keyed.in_order(np.array(["9"], object))
 
 
+def test_row_numbers_that_arrow_kept_are_no_feature():
+    x = pa.table(nodes()[["vertex", "a"]].sort_values("a"))
+    assert x.num_columns == 3 and BATCH.to_pyg(x).x.tolist() == [[4], [1], [3]]
+
+
 def test_a_dask_frame_is_keyed_too():
     dd = pytest.importorskip("dask.dataframe")
     x = dd.from_pandas(nodes()[["vertex", "a"]], npartitions=2)
