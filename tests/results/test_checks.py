@@ -296,3 +296,16 @@ def test_cugraphs_samples_are_never_refused(style, layers, typed):
             assert len(batch.blocks(layers)) == 3
         with refused(f"Pass layers='{layers}'"):
             result[0].blocks(OTHER[layers])
+
+
+@pytest.mark.parametrize("rows", [TREE, CARRIED])
+def test_on_a_device(cp, rows):
+    layers = "cumulative" if rows is TREE else "per_hop"
+    rows = pd.concat([rows.assign(batch_id=batch, edge_type=2) for batch in (1, 0)])
+    frame = {name: cp.asarray(rows[name].to_numpy()) for name in rows}
+    options = {"seeds": {batch: {"user": [1]} for batch in (0, 1)}, "schema": SCHEMA}
+    assert advice_of(lambda: cr.renumber(frame, major="dst", **options)) == {"major": "src"}
+    batch = cr.renumber(frame, **options)[0]
+    assert len(batch.blocks(layers)) == 2
+    with refused(f"Pass layers='{layers}'"):
+        batch.blocks(OTHER[layers])

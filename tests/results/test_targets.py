@@ -172,3 +172,19 @@ def test_a_list_of_edge_types_needs_pairs():
     assert batch.blocks("per_hop")[0].num_edges[("item", "buys", "user")] == 1
     with pytest.raises(cr.RenumberError, match="seeds are not pairs"):
         batch.blocks("per_hop", **ONLY_SOLD)
+
+
+@pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.parametrize("disjoint", [None, "root"])
+def test_a_device_leaves_out_the_same_rows(cp, typed, disjoint):
+    rows, pairs = random_links(typed, disjoint)
+    rows["ts"] = rows["ts"].where(rows["row"] % 9 > 0)
+    options = {"schema": SCHEMA if typed else None, "disjoint": disjoint, "columns": {"time": "ts"}}
+    on_host, on_device = (
+        cr.renumber(frame, seeds=cr.LinkSeeds(pairs), check=False, **options)
+        for frame in (rows, {name: cp.asarray(rows[name].to_numpy()) for name in rows})
+    )
+    triple = TRIPLES[2] if typed else None
+    for expected, got in [(on_host, on_device), (on_host[1], on_device[1])]:
+        expected, got = (of(own.csr(), triple).permutation.tolist() for own in (expected, got))
+        assert got == expected
