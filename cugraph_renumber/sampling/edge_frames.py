@@ -13,11 +13,12 @@ from cugraph_renumber.core.errors import NAME, Option, RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.core.schema import EdgeType, GraphTypes
 from cugraph_renumber.frames import Frames, find_frame, is_dask, open_frame
+from cugraph_renumber.frames.cells import read_cells
 from cugraph_renumber.frames.tensors import held, is_tensor
 from cugraph_renumber.frames.timestamps import timestamps_of
 from cugraph_renumber.inputs.columns import EDGE_ROLES, END_TYPES, Roles, matching, normalize_name
 from cugraph_renumber.inputs.sample import find_roles
-from cugraph_renumber.results.edge_columns import Column, Form, read_cells
+from cugraph_renumber.results.edge_columns import Column, Form, form_of_cells
 from cugraph_renumber.sampling.edge_values import nanoseconds, read_times
 
 PLACING_ROLES = ("src", "dst", "edge_type", *END_TYPES)  # they say where an edge is in the graph
@@ -69,7 +70,7 @@ class EdgeFrame:
             except ValueError as error:
                 raise RenumberError(f"Column {name!r} of the edges: {error}. Drop it.") from error
         (cells,) = read_cells(library, library.select(frame, [name]), [name])
-        form = cells.form({"": 0} if library.length(frame) else {})
+        form = form_of_cells(cells, {"": 0} if library.length(frame) else {})
         if cells.values is None and name == self.time:
             return read_times(column, None, f"Column {name!r}").values
         if cells.values is not None:

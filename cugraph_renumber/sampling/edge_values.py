@@ -127,6 +127,11 @@ def from_ticks(ticks: HostArray, clock: Clock) -> Times:
     return Times(_flip_negatives(ticks).view(np.float64) if clock == "floats" else ticks, clock)
 
 
+def last_tick(clock: Clock) -> int:
+    """Return the tick that no time is later than."""
+    return int(np.float64(np.inf).view(np.int64)) if clock == "floats" else 2**63 - 1
+
+
 def _flip_negatives(bits: HostArray) -> HostArray:
     """The bits of negative floats descend as the floats ascend."""
     return np.where(bits < 0, bits ^ (2**63 - 1), bits)

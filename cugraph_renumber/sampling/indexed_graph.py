@@ -34,6 +34,7 @@ from cugraph_renumber.sampling.edge_values import (
     Times,
     common_clock,
     from_ticks,
+    last_tick,
     read_times,
     to_ticks,
 )
@@ -128,7 +129,9 @@ class IndexedGraph:
         """
         own = self.ids.keys[kind]
         if masks:
-            ids = read_one_batch(self.ids.unmask(keys, kind), own.size, exact=not own.implied)
+            ids = read_one_batch(
+                self.ids.unmask(keys, kind), own.mask_length, exact=not own.implied
+            )
         else:
             ids = read_host(as_vector(keys), subject)
         return self.ids.find_seeds(own.spell(ids, subject), kind)
@@ -194,8 +197,7 @@ class IndexedGraph:
         if index.positions is not None:
             ticks[index.positions] = index.times.astype(ticks.dtype, copy=False)
         for frame in np.flatnonzero(~index.timed[: len(self.source.frames)]).tolist():
-            never = to_ticks(Times(np.array([np.inf]), "floats"), self.clock)
-            ticks[first_rows[frame] : first_rows[frame + 1]] = int(never[0])
+            ticks[first_rows[frame] : first_rows[frame + 1]] = last_tick(self.clock)
         return ticks[: first_rows[-1]]
 
     def edges_of(self, edge_type: int) -> tuple[HostArray, HostArray, Times | None]:

@@ -15,6 +15,7 @@ from cugraph_renumber.core.schema import Schema, is_integer
 from cugraph_renumber.engines.draws import batch_keys
 from cugraph_renumber.engines.minibatches import Request
 from cugraph_renumber.frames import open_frame
+from cugraph_renumber.results.checks import Layers
 from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.sampling.edge_lists import is_by_type
@@ -34,6 +35,7 @@ class NeighborSample:
     edges: Any
     seeds: Any
     _options: Mapping[str, Any] = field(repr=False)
+    _layers: Layers | None = field(default=None, repr=False)  # the blocks that fit its style
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.edges, self.seeds))
@@ -53,7 +55,7 @@ class NeighborSample:
         """
         options = Options(order=order, engine=engine, threads=threads, check=check, **self._options)
         with runtime.torch_stream(has_cuda_tensors(self.edges)):
-            return renumber_frame(*open_frame(self.edges), self.seeds, options)
+            return renumber_frame(*open_frame(self.edges), self.seeds, options, layers=self._layers)
 
 
 @public_call
@@ -143,7 +145,8 @@ def sample_neighbors(
         roles = {**edges.columns, "hop": "hop", "batch_id": "batch_id"}
         options = {"num_hops": len(by_hop), "major": graph.major, "schema": graph.schema}
         options |= {"columns": roles} | ({"disjoint": "subgraph"} if disjoint else {})
-        return NeighborSample(edges.frame, given.as_frame(), options)
+        layers: Layers = "per_hop" if style == "dgl" else "cumulative"
+        return NeighborSample(edges.frame, given.as_frame(), options, layers)
 
 
 def _read_key(random_state: Any) -> int:

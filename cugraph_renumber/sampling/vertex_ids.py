@@ -25,6 +25,7 @@ from cugraph_renumber.frames import (
 )
 from cugraph_renumber.frames.labels import MIXED
 from cugraph_renumber.inputs.ids import Unified, concatenate, unify
+from cugraph_renumber.inputs.seed_lists import refuse_integer_mask
 from cugraph_renumber.inputs.seeds import VertexCounts
 
 OUTSIDE = -1
@@ -61,6 +62,13 @@ class Keys:
             return np.zeros(min(self.size, 1), self.dtype)
         first = self.listed[:1]
         return first if isinstance(first, np.ndarray) else Coded(np.arange(len(first)), first)
+
+    @cached_property
+    def mask_length(self) -> int:
+        """The length of a mask over all vertices. Integers that edges name may leave gaps."""
+        if self.implied and isinstance(self.listed, np.ndarray):
+            return max(int(self.listed.max()) + 1, 0)
+        return self.size
 
     @property
     def are_integers(self) -> bool:
@@ -119,7 +127,8 @@ class VertexIds:
 
     @property
     def counts(self) -> VertexCounts:
-        return VertexCounts(self.sizes, exact=not any(keys.implied for keys in self.keys))
+        exact = not any(keys.implied for keys in self.keys)
+        return VertexCounts([keys.mask_length for keys in self.keys], exact)
 
     def conform(self, ids: Values, subject: str) -> Unified:
         """Return host IDs in the graph's dtype or, if that is no integer, as codes and labels."""
@@ -139,7 +148,7 @@ class VertexIds:
         end = keys.size if keys.listed is None else 0
         if spare and keys.implied and keys.are_integers and (dense == OUTSIDE).any():
             ids = narrow_ids(ids)
-            end = int(keys.listed.max()) + 1 if isinstance(keys.listed, np.ndarray) else end
+            end = keys.mask_length
             if self.types.schema and self.types.has_ranges:
                 dense[(dense == OUTSIDE) & (locate(self.types.schema, ids)[0] == kind)] = keys.size
             elif ids.dtype != object:
@@ -160,6 +169,8 @@ class VertexIds:
         if keys.listed is None or has_own_index(given):
             return given
         if (picked := read_mask(mask := as_vector(given))) is None:
+            if getattr(mask, "shape", None) == (keys.size,) or _is_list_of(mask, keys.size):
+                refuse_integer_mask(read_host(mask, "seeds"), keys.size)
             return given
         if keys.goes_by_position(len(mask), subject):
             return keys.take(read_host(picked, subject))
@@ -169,6 +180,10 @@ class VertexIds:
             f"There are {len(mask):,} entries in {subject}, but the graph has {keys.size:,} such "
             "vertices. Give one for each of graph.vertices, or pass the seeds' keys."
         )
+
+
+def _is_list_of(given: Any, length: int) -> bool:
+    return isinstance(given, list | pa.Array | pa.ChunkedArray) and len(given) == length
 
 
 def has_own_index(column: Any) -> bool:

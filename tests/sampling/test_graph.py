@@ -211,7 +211,7 @@ def test_an_earlier_edge_between_a_targets_ends_is_history(times, add_reverse):
     sample = cr.sample_neighbors(graph, cr.LinkSeeds([[1], [2]]), [-1], seed_time=times[1])
     assert set(sample.edges["edge_id"]) == {0, 1}
     (block,) = sample.renumber()[0].blocks("cumulative")
-    assert block.edge_data["edge_id"].tolist() == [0] * (1 + add_reverse)
+    assert block.edge_columns["edge_id"].tolist() == [0] * (1 + add_reverse)
 
 
 def test_each_end_of_a_pair_has_a_subgraph_at_the_pairs_time():
@@ -375,6 +375,8 @@ def test_bad_graphs(options, message):
             "Use it with",
         ),
         ({"num_vertices": 5}, {"seeds": np.array([0, 1, 0, 0, 1])}, "may be a mask"),
+        ({}, {"seeds": [0, 1, 0, 0, 1]}, "may be a mask"),
+        ({}, {"seeds": [1, 0, 0, 1]}, "may be a mask"),
         ({"vertices": [4, 3, 2, 1]}, {"seeds": [True, False]}, "2 entries in the mask"),
         ({"vertices": [1, 2, 3, 4]}, {"seeds": [0]}, "seed 0 is outside"),
         (
