@@ -179,7 +179,7 @@ def _check_column_names(graph: IndexedGraph) -> None:
     taken = _OF_EDGES if graph.schema else {*_OF_EDGES, *_OF_VERTICES, *graph.vertex_tables(0)}
     for frame in graph.source.frames:
         for name in taken.intersection(map(str, frame.carried)):
-            raise name_taken(name)
+            raise name_taken(name, "edges")
 
 
 def _put(attributes: Attributes, name: str, values: Sequence[Any] | None, at: int) -> None:

@@ -106,7 +106,7 @@ def test_what_a_graph_refuses():
         LinkNeighborLoader(graph, [1], (CLICKS, (["ann"], [8])))
     with pytest.raises(cr.RenumberError, match="already fixes time_attr"):
         NeighborLoader(graph, [1], "user", time_attr="ts")
-    with pytest.raises(cr.RenumberError, match="column 'n_id' has a name"):
+    with pytest.raises(cr.RenumberError, match="'n_id' of the edges has a name"):
         NeighborLoader(cr.Graph({"src": [0], "dst": [1], "n_id": [5]}), [1])
     with pytest.raises(cr.RenumberError, match="same Graph"):
         NeighborLoader(graph, [1], "user", 0, neighbor_sampler=NeighborSampler(shop(), [1]))
