@@ -24,7 +24,7 @@ from cugraph_renumber.engines.draws import draw
 FRACTION = 2**52 - 1
 GUARD_BITS = 9  # a running sum is kept with so many more bits than are stored
 CANCELLED_BITS = 20  # of the running sums' 53, at most so many may go to the weights taken
-STEPS_PER_EDGE = 16  # stepping over taken places beats the tree until fan-out**2 is this * degree
+STEPS_PER_EDGE = 64  # stepping over taken places beats the tree until fan-out**2 is this * degree
 LOW_26, LOW_32 = 2**26 - 1, 2**32 - 1
 
 
@@ -112,40 +112,44 @@ def draw_several(
     edges: WeightedList, fanout: int, out: Array, row: int, spare: Array, at: int
 ) -> int:
     """Draw fewer places than the list has, without replacement, and return how many."""
-    if fanout * fanout <= STEPS_PER_EDGE * edges.degree and _draw_from_sums(
-        edges, fanout, out, row
-    ):
+    few = fanout * fanout <= STEPS_PER_EDGE * edges.degree
+    if few and _draw_from_sums(edges, fanout, out, row, spare, at):
         return fanout
     return _draw_from_tree(edges, fanout, out, row, spare, at)
 
 
-def _draw_from_sums(edges: WeightedList, fanout: int, out: Array, row: int) -> bool:
-    """Say whether the running sums were fine enough for every step."""
+def _draw_from_sums(
+    edges: WeightedList, fanout: int, out: Array, row: int, spare: Array, at: int
+) -> bool:
+    """Say whether the running sums were fine enough for every step.
+
+    From `at` on, `spare` holds three rows by step: the place taken, its weight, and the point of
+    the remaining line at which that weight was cut out.
+    """
+    places, widths, cuts = u64(at), u64(at + fanout), u64(at + 2 * fanout)
     total = edges.sums[u64(edges.start + edges.degree - 1)]
     exponent = exponent_of(total)
     left = units_of(total, exponent)
     least = left >> CANCELLED_BITS
-    for step in range(fanout):
+    for step in range(u64(fanout)):
         if left <= least:
             return False
-        point, at = point_below(edges, step, left), row
-        while at < row + step:
-            low, high = _stretch_of(edges, out[u64(at)], exponent)
-            if point < low:
-                break
-            point, at = point + high - low, at + 1
-        place = place_under(edges, point, exponent)
-        low, high = _stretch_of(edges, place, exponent)
-        left -= high - low
-        while at <= row + step:
-            out[u64(at)], place, at = place, out[u64(at)], at + 1
+        point, skipped = point_below(edges, i64(step), left), 0
+        for earlier in range(step):
+            skipped += spare[widths + earlier] * (spare[cuts + earlier] <= point)
+        place = place_under(edges, point + skipped, exponent)
+        low = units_of(edges.sums[u64(edges.start + place - 1)], exponent) if place else 0
+        width = units_of(edges.sums[u64(edges.start + place)], exponent) - low
+        for earlier in range(step):
+            spare[cuts + earlier] -= width * (spare[cuts + earlier] > point)
+        spare[places + step], spare[widths + step], spare[cuts + step] = place, width, low - skipped
+        left -= width
+    for step in range(u64(fanout)):
+        place, rank = spare[places + step], 0
+        for other in range(u64(fanout)):
+            rank += spare[places + other] < place
+        out[u64(row + rank)] = place
     return True
-
-
-def _stretch_of(edges: WeightedList, place: int, exponent: int) -> tuple[int, int]:
-    """Return where a place's weight starts and ends on the line."""
-    before = edges.sums[u64(edges.start + place - 1)] if place else 0
-    return units_of(before, exponent), units_of(edges.sums[u64(edges.start + place)], exponent)
 
 
 def _draw_from_tree(

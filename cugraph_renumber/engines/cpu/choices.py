@@ -1,30 +1,29 @@
 """Which places of its list each major takes, on the CPU.
 
-Each `choose_*` writes the rows' majors, from local ID `first` on, and their places in `out.edges`.
-It returns the next row.
+Each `choose_*` takes a `Rule` and `Draws`, writes the majors' rows from `row` on, and returns the
+next row.
 """
 
 from __future__ import annotations
-
-from typing import Any
 
 from numba import int64 as i64
 from numba import uint64 as u64
 from numpy import ndarray
 
-from cugraph_renumber.engines import draws, lists, weights
+from cugraph_renumber.engines import draws, weights
 from cugraph_renumber.engines.cpu.compiling import helper
 from cugraph_renumber.engines.cpu.intrinsics import prefetch_far, select
 from cugraph_renumber.engines.weights import WeightedList
 
+Rule = tuple[int, int, bool, int]  # the stream, fan-out, `replace` and first major's local ID
+Draws = tuple[ndarray, ...]  # the lists' starts and degrees, scratch, the rows' majors and places
 ZERO: int = u64(0)
 ONE: int = u64(1)
 WORD: int = u64(64)
-draw, draw_distinct, draw_one, draw_several, take_positive = (
+draw, draw_one, draw_several, take_positive = (
     draws.compiled(function, helper)
     for function in (
         draws.draw,
-        lists.draw_distinct,
         weights.draw_one,
         weights.draw_several,
         weights.take_positive,
@@ -33,12 +32,11 @@ draw, draw_distinct, draw_one, draw_several, take_positive = (
 
 
 @helper
-def choose_uniformly(
-    rule: Any, first: int, starts: ndarray, degrees: ndarray, out: Any, first_row: int
-) -> int:
+def choose_uniformly(rule: Rule, arrays: Draws, first_row: int) -> int:
     """All integers here are uint64, which spares Numba's check for negative indices."""
-    stream, fanout, replace, marks = rule
-    places, row, most = out.edges, u64(first_row), u64(fanout)  # -1 becomes huge
+    stream, fanout, replace, first = rule
+    starts, degrees, marks, majors, places = arrays
+    row, most = u64(first_row), u64(fanout)  # -1 becomes huge
     for i in range(u64(len(degrees))):
         major, start, degree = u64(first) + i, u64(starts[i]), u64(degrees[i])
         taken = most if degree > most or (replace and degree != ZERO) else degree
@@ -56,7 +54,7 @@ def choose_uniformly(
                 pick = select(seen >> pick & ONE != ZERO, last, pick)
                 seen |= ONE << pick
                 places[row + step] = pick
-        elif degree <= WORD * u64(len(marks)):  # or in `marks`, which is left clear
+        else:  # or in `marks`, which is left clear
             for step in range(taken):
                 last = degree - taken + step
                 pick = draw(stream, major, step, last + ONE)
@@ -65,21 +63,18 @@ def choose_uniformly(
                 places[row + step] = pick
             for step in range(taken):
                 marks[u64(places[row + step]) // WORD] = 0
-        else:
-            draw_distinct(stream, major, i64(degree), fanout, places, i64(row), marks, 0)
         for step in range(taken):
             places[row + step] += i64(start)
-            out.majors[row + step] = major
+            majors[row + step] = major
         row += taken
     return i64(row)
 
 
 @helper
-def choose_by_weight(
-    rule: Any, weighing: Any, first: int, starts: ndarray, degrees: ndarray, out: Any, row: int
-) -> int:
-    stream, fanout, replace, spare = rule
-    (own_weights, sums), places = weighing, out.edges
+def choose_by_weight(rule: Rule, weighing: tuple[ndarray, ndarray], arrays: Draws, row: int) -> int:
+    stream, fanout, replace, first = rule
+    starts, degrees, spare, majors, places = arrays
+    own_weights, sums = weighing
     for i in range(len(degrees)):
         later = min(i + 8, len(degrees) - 1)
         if replace or degrees[later] > fanout:
@@ -100,6 +95,6 @@ def choose_by_weight(
             taken = draw_several(edges, fanout, places, row, spare, 0)
         for at in range(u64(row), u64(row + taken)):
             places[at] += start
-            out.majors[at] = first + i
+            majors[at] = first + i
         row += taken
     return row

@@ -4,7 +4,10 @@ Each hop of each edge type is four flat passes, which prefetch so that cache mis
 the majors' lists, draw places in them, gather the minors, and number those in the CPU engine's
 tables. A table's key is `subgraph << bits | vertex`, with the vertices of all types in one range.
 
-Times and weights are arguments of their own, since Numba leaves out the code for one that is None.
+The first batch waits for this kernel to compile, which shapes it in three ways. Times and weights
+are arguments of their own, since Numba leaves out the code for one that is None. Records are
+unpacked once, since each use of a field compiles to a copy of the whole record. And calls are
+shallow, since a function is optimised again within each of its callers.
 """
 
 from __future__ import annotations
@@ -12,6 +15,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64 as i64
 from numba import uint64 as u64
 from numpy import ndarray
 
@@ -22,7 +26,10 @@ from cugraph_renumber.engines.cpu.hash_tables import CHUNK, put_direct, put_hash
 from cugraph_renumber.engines.cpu.intrinsics import prefetch_far
 
 AHEAD = 48  # how many entries ahead a pass prefetches
+BITS_PER_ROW = 64 * lists.SPARE_WORDS
 MAX_STAMP = 2**32 - 1
+MAJOR_TYPE, MINOR_TYPE, FIRST_LIST, SPARSE_LISTS, FIRST_NAMED = range(5)  # `edge_types` columns
+TOTAL, FIRST_ID, END_ID = range(3)  # rows of `counts`
 stream_of, end_of = draws.compiled(draws.stream_of, helper), draws.compiled(lists.end_of, helper)
 
 
@@ -31,33 +38,25 @@ class IndexArrays(NamedTuple):
     """An `Index` without its times and weights."""
 
     offsets: ndarray
-    majors: ndarray
+    named: ndarray  # its `majors`
     minors: ndarray
     positions: ndarray  # empty for None
-    first_lists: ndarray
-    sparse_lists: ndarray
-    first_majors: ndarray
-    major_types: ndarray
-    minor_types: ndarray
+    edge_types: ndarray  # [edge type, 5]
     first_keys: ndarray  # by vertex type
 
 
 @kernel_argument
 class RequestArrays(NamedTuple):
-    """A `Request`, and the counts of its `Minibatches`."""
+    """A `Request` without its times."""
 
     seeds: ndarray
     seed_offsets: ndarray  # by batch
-    times: ndarray
     fanouts: ndarray
     keys: ndarray
     replace: bool
     carry_over: bool
     disjoint: bool
-    latest: bool
     bits: int
-    edge_counts: ndarray
-    vertex_counts: ndarray  # the seeds' are filled in already
 
 
 @kernel_argument
@@ -67,14 +66,13 @@ class SamplingScratch(NamedTuple):
     starts: ndarray  # of the part of each major's list that can be drawn from
     degrees: ndarray
     found: ndarray  # [vertex type, local ID]: keys
-    totals: ndarray  # by vertex type: the vertices so far
-    frontier: ndarray  # [2, vertex type]: the local IDs from and before which a hop expands
+    counts: ndarray  # [3, vertex type]: the vertices so far, and the local IDs that a hop expands
+    spare: ndarray  # for the draws. Uniform ones need zeros, and leave them
+    keys: ndarray
+    homes: ndarray
     table: ndarray
     buckets: int  # 0 for a direct table
     numbered: ndarray  # one entry: the table's stamps of earlier batches go up to this
-    keys: ndarray
-    homes: ndarray
-    spare: ndarray  # for the draws. Uniform ones need zeros, and leave them
 
 
 @kernel_argument
@@ -91,180 +89,194 @@ class SampledArrays(NamedTuple):
 @kernel
 def sample_batches(
     index: IndexArrays,
-    timing: tuple[ndarray, ndarray] | None,
-    weighing: tuple[ndarray, ndarray] | None,
     request: RequestArrays,
+    timing: tuple[ndarray, ndarray, ndarray, bool] | None,
+    weighing: tuple[ndarray, ndarray] | None,
     scratch: SamplingScratch,
     out: SampledArrays,
+    edge_counts: ndarray,
+    vertex_counts: ndarray,
     first: int,
     last: int,
 ) -> tuple[int, int, int, int]:
     """Sample batches from `first` until `last`, or until one has no room.
 
-    `timing` is the index's `times` and `timed`, and `weighing` its `weights` and `sums`. Return the
-    batch reached, the least room that it needs, and the rows and vertices before it.
+    `timing` is the index's `times` and `timed` and the request's `times` and `latest`, and
+    `weighing` is the index's `weights` and `sums`. The counts come as zeros, but for the seeds'.
+    Return the batch reached, the least room that it needs, and the rows and vertices before it.
     """
-    totals, frontier, row, vertices = scratch.totals, scratch.frontier, np.int64(0), np.int64(0)
+    offsets, named, minors, positions, edge_types, first_keys = index
+    seeds, seed_offsets, fanouts, batch_keys, replace, carry_over, disjoint, bits = request
+    starts, degrees, found, counts, spare, keys, homes, table, buckets, numbered = scratch
+    out_majors, out_minors, places, out_vertices, out_subgraphs = out
+    row = vertices = i64(0)
     for batch in range(first, last):
-        seeds, first_row = request.seed_offsets[batch + 1] - request.seed_offsets[batch], row
-        room = min(len(scratch.starts), len(out.edges) - max(row, vertices))
-        if seeds > room:
-            return batch, seeds, first_row, vertices
-        if scratch.numbered[0] + room >= MAX_STAMP:
-            for word in range(len(scratch.table)):
-                scratch.table[word] = 0
-            scratch.numbered[0] = 0
-        _number_seeds(index, request, scratch, out.minors[row:], batch)
-        for hop in range(len(request.fanouts)):
-            for kind in range(len(totals)):
-                frontier[0, kind] = 0 if request.carry_over or hop == 0 else frontier[1, kind]
-                frontier[1, kind] = totals[kind]
-            for edge_type in range(len(index.major_types)):
-                kind, fanout = index.major_types[edge_type], request.fanouts[hop, edge_type]
-                first_id, start = frontier[0, kind], row
-                majors = scratch.found[kind, first_id : frontier[1, kind]]
-                if fanout != 0 and len(majors):
-                    starts, degrees = scratch.starts, scratch.degrees[: len(majors)]
-                    _find_lists(index, scratch, majors, edge_type, request.bits)
-                    if timing is not None:
-                        _drop_future(timing, request, scratch, majors, batch, edge_type, fanout)
-                    replace = request.replace and fanout > 0
-                    needed = seeds + row - first_row + _count_rows(degrees, fanout, replace)
-                    if needed > room:
-                        scratch.numbered[0] += room
-                        return batch, needed, first_row, vertices
-                    stream = stream_of(request.keys[batch], hop, edge_type)
-                    rule = stream, fanout, replace, scratch.spare
-                    if weighing is not None and fanout > 0:
-                        row = choose_by_weight(rule, weighing, first_id, starts, degrees, out, row)
-                    else:
-                        row = choose_uniformly(rule, first_id, starts, degrees, out, row)
-                    _number_minors(index, scratch, out, edge_type, request.bits, start, row)
-                request.edge_counts[batch, hop, edge_type] = row - start
-            for kind in range(len(totals)):
-                request.vertex_counts[batch, kind, hop + 1] = totals[kind] - frontier[1, kind]
-        scratch.numbered[0] += seeds + row - first_row
-        vertices = _unpack(index, scratch, out, request.bits, vertices)
-    return last, np.int64(0), row, vertices
+        first_seed, first_row = seed_offsets[batch], row
+        num_seeds = seed_offsets[batch + 1] - first_seed
+        room = min(len(starts), len(places) - max(row, vertices))
+        if num_seeds > room:
+            return batch, num_seeds, first_row, vertices
+        if numbered[0] + room >= MAX_STAMP:
+            for word in range(len(table)):
+                table[word] = 0
+            numbered[0] = 0
+        numbering = homes, table, buckets, numbered[0] + 1
+
+        # Seeds are numbered one by one, so that a repeated one can take a local ID of its own.
+        seed = first_seed
+        for kind in range(len(found)):
+            counts[TOTAL, kind], counts[END_ID, kind] = vertex_counts[batch, kind, 0], 0
+            for local in range(counts[TOTAL, kind]):
+                keys[0] = ((seed - first_seed) * disjoint << bits) + first_keys[kind] + seeds[seed]
+                _number(numbering, keys[:1], out_minors[row:], found[kind], local)
+                seed += 1
+
+        for hop in range(len(fanouts)):
+            for kind in range(len(found)):
+                counts[FIRST_ID, kind] = 0 if carry_over else counts[END_ID, kind]
+                counts[END_ID, kind] = counts[TOTAL, kind]
+            for edge_type in range(len(edge_types)):
+                own, fanout, start = edge_types[edge_type], fanouts[hop, edge_type], row
+                kind, other = own[MAJOR_TYPE], own[MINOR_TYPE]
+                first_id = counts[FIRST_ID, kind]
+                majors = found[kind, first_id : counts[END_ID, kind]]
+                if fanout == 0 or len(majors) == 0:
+                    continue
+                own_degrees, repeats = degrees[: len(majors)], replace and fanout > 0
+                _find_lists(offsets, named, own, majors, first_keys[kind], bits, starts, degrees)
+                if timing is not None:
+                    which = edge_type, first_seed, fanout, bits
+                    _drop_future(timing, which, majors, starts, degrees)
+                needed = _room_for(own_degrees, fanout, repeats, num_seeds + row - first_row)
+                if needed > room:
+                    numbered[0] += room
+                    return batch, needed, first_row, vertices
+                rule = stream_of(batch_keys[batch], hop, edge_type), fanout, repeats, first_id
+                drawn = starts, own_degrees, spare, out_majors, places
+                if weighing is not None and fanout > 0:
+                    row = choose_by_weight(rule, weighing, drawn, row)
+                else:
+                    row = choose_uniformly(rule, drawn, row)
+                for at in range(start, row, CHUNK):
+                    some = keys[: min(CHUNK, row - at)]
+                    rows = out_majors[at:row], places[at:row]
+                    _gather(minors, positions, rows, found[kind], bits, first_keys[other], some)
+                    known = counts[TOTAL, other]
+                    counts[TOTAL, other] = _number(
+                        numbering, some, out_minors[at:], found[other], known
+                    )
+                edge_counts[batch, hop, edge_type] = row - start
+            for kind in range(len(found)):
+                vertex_counts[batch, kind, hop + 1] = counts[TOTAL, kind] - counts[END_ID, kind]
+
+        numbered[0] += num_seeds + row - first_row
+        for kind in range(len(found)):
+            unpacked = out_vertices[vertices:], out_subgraphs[vertices:]
+            _unpack(found[kind, : counts[TOTAL, kind]], first_keys[kind], bits, unpacked)
+            vertices += counts[TOTAL, kind]
+    return last, i64(0), row, vertices
 
 
 @helper
-def _number(scratch: SamplingScratch, keys: ndarray, ids: ndarray, kind: int) -> None:
-    """Write the local IDs of keys of one vertex type, and append the new keys to `found`."""
-    stamp, count = u64(scratch.numbered[0] + 1), u64(scratch.totals[kind])
-    shared = keys, scratch.homes, u64(0), scratch.found[kind], stamp, count, None
-    if scratch.buckets:
-        total = put_hashed(keys, ids, scratch.table, np.uint64, u64(scratch.buckets), *shared)
-    else:
-        total = put_direct(keys, ids, scratch.table, *shared)
-    scratch.totals[kind] = total
+def _number(
+    numbering: tuple[ndarray, ndarray, int, int],
+    keys: ndarray,
+    ids: ndarray,
+    found: ndarray,
+    count: int,
+) -> int:
+    """Write the local IDs of keys of one vertex type, and return the new `count` of `found`.
 
-
-@helper
-def _number_seeds(
-    index: IndexArrays, request: RequestArrays, scratch: SamplingScratch, spare: ndarray, batch: int
-) -> None:
-    """Number them one by one, so that a repeated seed can be given a local ID of its own."""
-    first_seed, position = request.seed_offsets[batch], 0
-    for kind in range(len(scratch.totals)):
-        scratch.totals[kind] = 0
-        for local in range(request.vertex_counts[batch, kind, 0]):
-            subgraph = position * request.disjoint << request.bits
-            key = subgraph + index.first_keys[kind] + request.seeds[first_seed + position]
-            scratch.keys[0] = key
-            _number(scratch, scratch.keys[:1], spare, kind)
-            scratch.found[kind, local], scratch.totals[kind] = key, local + 1
-            position += 1
+    The first key is written to `found[count]` even if it is not new.
+    """
+    homes, table, buckets, stamp = numbering
+    shared = keys, homes, u64(0), found, u64(stamp), u64(count), None
+    if buckets:
+        return put_hashed(keys, ids, table, np.uint64, u64(buckets), *shared)
+    return put_direct(keys, ids, table, *shared)
 
 
 @helper
 def _find_lists(
-    index: IndexArrays, scratch: SamplingScratch, majors: ndarray, edge_type: int, bits: int
+    offsets: ndarray,
+    named: ndarray,
+    edge_type: ndarray,
+    majors: ndarray,
+    first_key: int,
+    bits: int,
+    starts: ndarray,
+    degrees: ndarray,
 ) -> None:
-    offsets, mask, size = index.offsets, (1 << bits) - 1, u64(len(majors))
-    first_key = index.first_keys[index.major_types[edge_type]]
-    first_list, first_named = index.first_lists[edge_type], index.first_majors[edge_type]
-    named = index.sparse_lists[edge_type]
+    first_list, first_named = edge_type[FIRST_LIST], edge_type[FIRST_NAMED]
+    sparse_lists, mask, size = edge_type[SPARSE_LISTS], (1 << bits) - 1, len(majors)
     for i in range(size):
-        own, has_list = (majors[i] & mask) - first_key, True
-        if named < 0:
-            later = majors[min(i + u64(AHEAD), size - u64(1))] & mask
+        own, has_list = (majors[u64(i)] & mask) - first_key, True
+        if sparse_lists < 0:
+            later = majors[u64(min(i + AHEAD, size - 1))] & mask
             prefetch_far(offsets, u64(first_list + later - first_key))
         else:
-            at = end_of(index.majors, first_named, named, own) - 1
-            own, has_list = max(at - first_named, 0), at >= first_named and index.majors[at] == own
+            at = end_of(named, first_named, sparse_lists, own) - 1
+            own, has_list = max(at - first_named, 0), at >= first_named and named[at] == own
         start = offsets[u64(first_list + own)]
-        scratch.starts[i] = start
-        scratch.degrees[i] = offsets[u64(first_list + own + has_list)] - start
+        starts[u64(i)], degrees[u64(i)] = start, offsets[u64(first_list + own + has_list)] - start
 
 
 @helper
 def _drop_future(
-    timing: tuple[ndarray, ndarray],
-    request: RequestArrays,
-    scratch: SamplingScratch,
+    timing: tuple[ndarray, ndarray, ndarray, bool],
+    which: tuple[int, int, int, int],
     majors: ndarray,
-    batch: int,
-    edge_type: int,
-    fanout: int,
+    starts: ndarray,
+    degrees: ndarray,
 ) -> None:
     """Cut each list at its seed's time. With `latest`, keep only the last `fanout` edges of it."""
-    (times, timed), now = timing, request.times[request.seed_offsets[batch] :]
+    times, timed, seed_times, latest = timing
+    edge_type, first_seed, fanout, bits = which
     for i in range(len(majors) if timed[edge_type] else 0):
         later = min(i + AHEAD, len(majors) - 1)
-        prefetch_far(times, u64(scratch.starts[later] + (scratch.degrees[later] >> 1)))
-        start = scratch.starts[i]
-        stop = end_of(times, start, scratch.degrees[i], now[majors[i] >> request.bits])
-        if request.latest and fanout > 0:
+        prefetch_far(times, u64(starts[later] + (degrees[later] >> 1)))
+        start = starts[i]
+        stop = end_of(times, start, degrees[i], seed_times[first_seed + (majors[i] >> bits)])
+        if latest and fanout > 0:
             start = max(start, stop - fanout)
-        scratch.starts[i], scratch.degrees[i] = start, stop - start
+        starts[i], degrees[i] = start, stop - start
 
 
 @helper
-def _count_rows(degrees: ndarray, fanout: int, replace: bool) -> int:
-    """With weights of 0 there may be fewer."""
-    rows = 0
+def _room_for(degrees: ndarray, fanout: int, replace: bool, rows: int) -> int:
+    """Return the room for `rows` and these lists' rows, with a spare bit for each place of one."""
+    longest = 0
     for degree in degrees:
         rows += degree if fanout < 0 else fanout * (degree > 0) if replace else min(degree, fanout)
-    return rows
+        longest = max(longest, degree)
+    return max(rows, -(-longest // BITS_PER_ROW))
 
 
 @helper
-def _number_minors(
-    index: IndexArrays,
-    scratch: SamplingScratch,
-    out: SampledArrays,
-    edge_type: int,
+def _gather(
+    minors: ndarray,
+    positions: ndarray,
+    rows: tuple[ndarray, ndarray],
+    majors: ndarray,
     bits: int,
-    first: int,
-    last: int,
+    first_key: int,
+    keys: ndarray,
 ) -> None:
-    """Turn the places that these rows hold in `out.edges` into minors and input positions."""
-    kind, high = index.minor_types[edge_type], -1 << bits
-    majors, first_key = scratch.found[index.major_types[edge_type]], index.first_keys[kind]
-    for start in range(first, last, CHUNK):
-        keys = scratch.keys[: min(CHUNK, last - start)]
-        for i in range(u64(len(keys))):
-            row = u64(start) + i
-            place, later = u64(out.edges[row]), u64(out.edges[min(row + u64(AHEAD), u64(last - 1))])
-            prefetch_far(index.minors, later)
-            keys[i] = (majors[u64(out.majors[row])] & high) + first_key + index.minors[place]
-            if len(index.positions):
-                prefetch_far(index.positions, later)
-                out.edges[row] = index.positions[place]
-        _number(scratch, keys, out.minors[start:], kind)
+    """Write the minors' keys for the first of some rows, and turn their places into positions."""
+    (local_ids, places), high = rows, -1 << bits
+    for i in range(u64(len(keys))):
+        place, later = u64(places[i]), u64(places[u64(min(i64(i) + AHEAD, len(places) - 1))])
+        prefetch_far(minors, later)
+        keys[i] = (majors[u64(local_ids[i])] & high) + first_key + minors[place]
+        if len(positions):
+            prefetch_far(positions, later)
+            places[i] = positions[place]
 
 
 @helper
-def _unpack(
-    index: IndexArrays, scratch: SamplingScratch, out: SampledArrays, bits: int, at: int
-) -> int:
-    """Write a batch's vertices and their subgraphs from `at` on, and return where they end."""
-    for kind in range(len(scratch.totals)):
-        keys, first_key = scratch.found[kind], index.first_keys[kind]
-        for i in range(u64(scratch.totals[kind])):
-            out.vertices[u64(at) + i] = (keys[i] & ((1 << bits) - 1)) - first_key
-        for i in range(u64(scratch.totals[kind] if len(out.subgraphs) else 0)):
-            out.subgraphs[u64(at) + i] = keys[i] >> bits
-        at += scratch.totals[kind]
-    return at
+def _unpack(keys: ndarray, first_key: int, bits: int, out: tuple[ndarray, ndarray]) -> None:
+    vertices, subgraphs = out
+    for i in range(u64(len(keys))):
+        vertices[i] = (keys[i] & ((1 << bits) - 1)) - first_key
+    for i in range(u64(min(len(keys), len(subgraphs)))):
+        subgraphs[i] = keys[i] >> bits

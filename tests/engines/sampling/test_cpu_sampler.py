@@ -36,7 +36,7 @@ def test_an_index_and_times_of_int64():
 @pytest.mark.parametrize("spread", [0, 10**6], ids=["hashed", "direct"])
 def test_growing_room_and_threads_change_nothing(monkeypatch, spread):
     monkeypatch.setattr(threads, "ROWS_PER_THREAD", 1)
-    settings = {"LEAST_ROOM": 3, "LEAST_SPARE": 1, "ROWS_PER_CALL": 50, "DIRECT_SPREAD": spread}
+    settings = {"LEAST_ROOM": 3, "ROWS_PER_CALL": 50, "DIRECT_SPREAD": spread}
     for name, value in settings.items():
         monkeypatch.setattr(cpu_sampler, name, value)
     for seed in range(12):
@@ -46,17 +46,12 @@ def test_growing_room_and_threads_change_nothing(monkeypatch, spread):
 
 
 def test_a_list_with_more_places_than_the_scratch_has_bits(monkeypatch):
-    monkeypatch.setattr(cpu_sampler, "LEAST_ROOM", 3)
-    monkeypatch.setattr(cpu_sampler, "LEAST_SPARE", 1)
-    edges, request = hub(np.ones(60_000), 200)
+    monkeypatch.setattr(cpu_sampler, "LEAST_ROOM", 30)
+    edges, request = hub(np.ones(60_000), 5, seeds=2)
     edges = edges._replace(weights=None)
     sampler = CpuSampler(edges.indexed())
-    for key in range(8):  # some of these draw a place twice
-        request = request._replace(keys=batch_keys(key, 0, 1))
-        assert_same(sampler.sample(request), reference.sample(edges, request))
-    (scratch,) = sampler._spare[False]
-    assert 64 * len(scratch.spare) < 60_000
-    assert not scratch.spare.any()
+    assert_same(sampler.sample(request), reference.sample(edges, request))
+    assert 64 * len(sampler._spare[False][0].spare) >= 60_000
 
 
 def test_stamps_start_again_before_they_overflow():
@@ -79,8 +74,8 @@ def test_sampling_allocates_nothing_in_proportion_to_the_graph():
     edges, request = hub(np.ones(2), 10)
     CpuSampler(edges.indexed()._replace(weights=None)).sample(request)  # compiles
     count = 200_000_000  # NumPy's zeros are not touched, and so take no memory
-    offsets, minors = np.array([0, count], np.int32), np.zeros(count, np.int32)
-    index = Index(layout_of([1], [0], [0]), np.arange(2), offsets, minors[:0], minors, None)
+    offsets, minors = np.array([0, 1000, count], np.int32), np.zeros(count, np.int32)
+    index = Index(layout_of([2], [0], [0]), np.array([0, 2]), offsets, minors[:0], minors, None)
     tracemalloc.start()
     try:
         assert len(CpuSampler(index).sample(request).edges) == 10

@@ -41,7 +41,7 @@ def test_small_weights_keep_their_proportions_once_a_large_one_is_taken(large, p
 
 
 @pytest.mark.parametrize("style", range(4))
-@pytest.mark.parametrize("fanout", [2, 3, 4, 69, 70, 128, 299])  # from 70 on, always by the tree
+@pytest.mark.parametrize("fanout", [2, 3, 4, 138, 139, 256, 299])  # from 139 on, always by the tree
 def test_sums_and_tree_agree_with_exact_arithmetic(style, fanout):
     case = hub(random_weights(np.random.default_rng(fanout), 300, style), fanout, seeds=3)
     assert_same(sample(*case), reference.sample(*case))
