@@ -33,20 +33,24 @@ plugins:
               warn_missing_types: false
 nav:
   - index.md
-  - Guides:
-      - sampling.md
-      - sql.md
-      - training.md
+  - Renumber:
+      - inputs.md
       - typed.md
+      - checking.md
+  - Load for PyG:
+      - loaders.md
+      - sampling.md
+  - Train from samples:
+      - training.md
+      - sql.md
+  - Large jobs:
       - dask.md
       - cli.md
-      - cugraph.md
-      - checking.md
-  - Reference:
-      - rule.md
-      - inputs.md
-      - api.md
-      - reference.md
-      - format.md
+  - The GPU:
       - gpu.md
+      - cugraph.md
+  - Reference:
+      - reference.md
+      - rule.md
+      - format.md
       - performance.md

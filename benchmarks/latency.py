@@ -19,10 +19,9 @@ import workloads
 
 import cugraph_renumber as cr
 from cugraph_renumber.core.options import Options
-from cugraph_renumber.engines import pick_engine, pipeline
-from cugraph_renumber.engines.fit import check_fit
 from cugraph_renumber.frames import open_frame
-from cugraph_renumber.inputs.sample import read_sample
+from cugraph_renumber.results.checks import check_seeded
+from cugraph_renumber.results.construct import number_frame
 
 # Prints the seconds that each step takes, in the order of STEPS, in a process of its own.
 FIRST_CALLS = """
@@ -90,11 +89,9 @@ def fit_checks() -> list[list[str]]:
     for name, workload in {"one small batch": small, **loads}.items():
         edges, seeds = harness.frames(workload)
         edges["weight"] = np.float32(1)
-        (library, frame), options = open_frame(edges), Options()
-        sample = read_sample(library, frame, seeds, options)
-        outcome = pipeline.run(pick_engine("cpu", on_device=False), sample, options)
+        tables, new_majors = number_frame(*open_frame(edges), seeds, Options())
         calls = {
-            "checks": partial(check_fit, library, frame, sample, outcome, options),
+            "checks": partial(check_seeded, tables, new_majors, hops_stated=False),
             "call": partial(edges.renumber, seeds=seeds),
         }
         times = harness.best_times(calls, rounds=50)

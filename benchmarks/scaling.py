@@ -6,7 +6,6 @@ python benchmarks/scaling.py [--scale 0.1]
 from __future__ import annotations
 
 import argparse
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -57,7 +56,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="the smaller of the two sizes")
     scale = parser.parse_args().scale
-    warnings.simplefilter("ignore", cr.RenumberWarning)  # no sampler draws the awkward ones
     print(harness.machine("numpy", "pandas", "numba"), end="\n\n")
     table = []
     for (name, *small), (_, *large) in zip(cases(scale), cases(10 * scale), strict=True):

@@ -89,9 +89,13 @@ class LazyResult:
 
     `compute`, `persist` and `to_parquet` read the input once. `edges` and `renumber_map` are dask
     frames, any part of which can be computed alone, so with `split_batches="raise"` they read the
-    whole input for the check before they read it for the numbering.
+    whole input for the check before they read it for the numbering. No partition waits in memory
+    between the two reads, but for the output of a peer-to-peer shuffle, which dask cannot deliver
+    twice. If the second read finds other batches, as from an unseeded sampler, it raises.
+    `dask.compute(lazy.edges, lazy.renumber_map)` renumbers each partition once for both.
 
-    `scheduler` is as in `dask.compute`: by default the current client, or else dask's threads.
+    Without `num_hops`, every batch gets the hop count of the deepest partition. `scheduler` is as
+    in `dask.compute`: by default the current client, or else dask's threads.
     """
 
     __module__ = "cugraph_renumber"
@@ -104,13 +108,19 @@ class LazyResult:
 
     @cached_property
     def edges(self) -> Any:
-        """The input as a dask frame, with int32 local IDs for the endpoints."""
+        """The input as a dask frame, with int32 local IDs for the endpoints.
+
+        With `split_batches="regroup"` the rows are as regrouped, with their index.
+        """
         frames = [piece.then(_edges_of) for piece in self._checked[:-1]]
         return to_frame("renumbered-edges", frames, self._metas[0], self._divisions)
 
     @cached_property
     def renumber_map(self) -> Any:
-        """Each partition's map as a dask frame, then that of the batches with only seeds."""
+        """Each partition's map as a dask frame, then that of the batches with only seeds.
+
+        So, unlike the map of `compute()`, it is sorted only within a partition.
+        """
         meta = self._metas[1]
         frames = [piece.then(partial(_map_of, meta=meta)) for piece in self._checked]
         return to_frame("renumber-map", frames, meta)
