@@ -35,7 +35,7 @@ def shop(**options):
 def test_a_batch_indexes_the_users_frames(major):
     graph = shop(major=major)
     (batch,) = NeighborLoader(graph, [-1, -1], ("user", ["new", "bo"]), batch_size=2)
-    users, items = (graph.vertices[name][batch[name].n_id] for name in ("user", "item"))
+    users, items = (graph.vertices[name][batch[name].n_id.numpy()] for name in ("user", "item"))
     assert (users.tolist(), items.tolist()) == (["new", "bo", "ann"], [70])
     assert batch["user"].x.ravel().tolist() == USERS.age[batch["user"].n_id.numpy()].tolist()
     for (src, _, dst), store in batch.edge_items():
