@@ -184,19 +184,16 @@ def _lock(folder: Folder) -> Iterator[bool]:
         if not system.exists(root):
             folder.make("")
             leaving.callback(folder.remove_if_empty, "")
-        # Without flock, filelock turns into a lock that is only a file. That outlives a killed
-        # job, so it says nothing of whether another one is running.
         try:
-            lock = filelock.FileLock(folder.locate(LOCK)[1], timeout=0)
-            leaving.enter_context(lock)
-            held = not isinstance(lock, filelock.SoftFileLock)
+            # A soft lock is only a file, which would outlive a killed job and bar all later ones.
+            path = folder.locate(LOCK)[1]
+            leaving.enter_context(filelock.FileLock(path, timeout=0, fallback_to_soft=False))
+            held = True
         except filelock.Timeout:
-            if not isinstance(lock, filelock.SoftFileLock):
-                raise RenumberError(
-                    f"Another job is writing to {folder.url}, and holds {LOCK} there. Wait for "
-                    "it, or pick another directory."
-                ) from None
-            held = False
+            raise RenumberError(
+                f"Another job is writing to {folder.url}, and holds {LOCK} there. Wait for it, or "
+                "pick another directory."
+            ) from None
         except (OSError, NotImplementedError):  # some network mounts have no locks
             held = False
         try:

@@ -1,12 +1,17 @@
 """CSV files as people save them give the clean result, or a message that names the cause."""
 
+import csv
 import gzip
+import io
+import random
 from pathlib import Path
 
 import pytest
 
 import cugraph_renumber as cr
 from cugraph_renumber.cli import datasets
+from cugraph_renumber.cli.csv_files import CsvOptions, read_csv
+from cugraph_renumber.cli.roles import RoleFinder
 
 BIG = 2**53 + 1
 CLEAN = f"src,dst,hop,batch_id,weight\n{BIG},{BIG - 1},0,4,0.5\n{BIG - 1},7,1,4,2\n"
@@ -269,3 +274,19 @@ def test_spare_columns_of_the_seeds_do_not_decide_the_type_of_ids(command, seeds
     Path("seeds.csv").write_text(seeds)
     result = stored(command, "src,dst,batch_id\n1,2,0\n", "--seeds=seeds.csv", *flags)
     assert (result.vertices.tolist(), result.batch_ids.tolist()) == ([1, 2], [0])
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("sep", ",;\t|")
+def test_any_cells_come_back_and_no_cut_inside_quotes_is_read(sep, quoting):
+    rng, roles = random.Random(0), RoleFinder.of_edges({})
+    for _ in range(40):
+        cells = ["".join(["x", *rng.choices('a,;|\t "\\#é', k=3), "y"]) for _ in range(6)]
+        rows, file = [["src", "dst", "note"], cells[:3], cells[3:]], io.StringIO()
+        csv.writer(file, delimiter=sep, quoting=quoting).writerows(rows)
+        text = file.getvalue().rstrip()
+        table, found = read_csv(io.BytesIO(text.encode()), CsvOptions(), roles)
+        assert ([list(row.values()) for row in table.to_pylist()], found) == (rows[1:], sep)
+        if text.endswith('"'):
+            with pytest.raises(cr.RenumberError):
+                read_csv(io.BytesIO(text[:-1].encode()), CsvOptions(), roles)

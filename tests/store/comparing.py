@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import cugraph_renumber as cr
+from cugraph_renumber.results.access import tables_of
 from cugraph_renumber.store import writing
 
 BATCH_FIELDS = ["vertices", "src", "dst", "edges", "nodes_per_hop", "edges_per_hop", "seed_index"]
@@ -27,7 +28,7 @@ def assert_same(got, expected):
 
 
 def assert_same_batches(got, expected):
-    seeds, disjoint = expected._tables.seeds, expected._tables.map.subgraph is not None
+    seeds, disjoint = tables_of(expected).seeds, tables_of(expected).map.subgraph is not None
     fields = BATCH_FIELDS + ["edge_label_index"] * seeds.links + ["subgraph"] * disjoint
     for ours, theirs in zip(got, expected, strict=True):
         assert ours.batch_id == theirs.batch_id
@@ -42,9 +43,9 @@ def assert_same_result(got, expected):
     for name in ("batch_ids", "vertex_offsets", "edges", "renumber_map", "src", "vertices"):
         assert_same(getattr(got, name), getattr(expected, name))
     assert_same(got.restore(), expected.restore())
-    if (label := expected._tables.seeds.label) is not None:
-        assert_same(got._tables.seeds.label, label)
-    assert_same(got._tables.seeds.columns, expected._tables.seeds.columns)
+    if (label := tables_of(expected).seeds.label) is not None:
+        assert_same(tables_of(got).seeds.label, label)
+    assert_same(tables_of(got).seeds.columns, tables_of(expected).seeds.columns)
 
 
 def round_trip(result, path):

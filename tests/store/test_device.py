@@ -16,7 +16,7 @@ from tests.store.comparing import assert_same_result, write_parts
 def test_arrays_on_the_stand_in(tmp_path, order):
     df, _ = samples.random_typed_sample(np.random.default_rng(0), rows=12, layout="shuffled")
     df["batch_id"] = np.arange(12) // 6
-    options = {"schema": samples.SCHEMA, "order": order}
+    options = {"schema": samples.SCHEMA, "order": order, "check": False}
     seeds = {0: {"user": [3]}, 1: {"item": [4]}}
     expected = cr.renumber({n: c.to_numpy() for n, c in df.items()}, seeds=seeds, **options)
     with stand_in() as cp:
@@ -50,8 +50,8 @@ def test_no_gpu_is_said_at_once(tmp_path):
 @pytest.mark.parametrize("pool", [None, np.array(list("abcdef"), object)], ids=["ints", "strings"])
 def test_cudf(cudf, tmp_path, pool):
     df, seeds = samples.random_sample(np.random.default_rng(0), pool=pool, layout="shuffled")
-    cudf.DataFrame(df).renumber(seeds=seeds).to_parquet(tmp_path)
-    expected = df.renumber(seeds=seeds, engine="cuda")
+    cudf.DataFrame(df).renumber(seeds=seeds, check=False).to_parquet(tmp_path)
+    expected = df.renumber(seeds=seeds, check=False, engine="cuda")
     assert_same_result(cr.read_parquet(tmp_path), expected)
     stored = cr.read_parquet(tmp_path, device="cuda")
     pd.testing.assert_frame_equal(stored.restore().to_pandas(), df)

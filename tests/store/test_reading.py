@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import cugraph_renumber as cr
+from cugraph_renumber.results.access import batch_readers
 from cugraph_renumber.store import reading, row_groups
 from cugraph_renumber.store.committed import checksum
 from cugraph_renumber.store.manifest import MANIFEST
@@ -36,14 +37,14 @@ def df():
 
 @pytest.fixture
 def expected(df):
-    return df.renumber(seeds={0: {"user": [3]}}, schema=samples.SCHEMA)
+    return df.renumber(seeds={0: {"user": [3]}}, check=False, schema=samples.SCHEMA)
 
 
 @pytest.fixture
 def stored(df, tmp_path, monkeypatch):
     """Two parts, with a row group for each batch."""
     monkeypatch.setattr(row_groups, "GROUP_SIZE", 8)
-    first = df[:60].renumber(seeds={0: {"user": [3]}}, schema=samples.SCHEMA)
+    first = df[:60].renumber(seeds={0: {"user": [3]}}, check=False, schema=samples.SCHEMA)
     return write_parts(tmp_path, [first, df[60:].renumber(schema=samples.SCHEMA)])
 
 
@@ -227,7 +228,7 @@ def test_a_scheduled_order_decodes_a_row_group_once_for_each_stretch(
     monkeypatch.setattr(row_groups, "GROUP_SIZE", 70)
     monkeypatch.setattr(reading, "CACHED_ROWS", cached_rows)
     df = df.sample(frac=1, random_state=0).assign(batch_id=lambda rows: rows.batch_id.clip(9))
-    options = {"schema": samples.SCHEMA, "order": "sources_first"}
+    options = {"schema": samples.SCHEMA, "order": "sources_first", "check": False}
     seeds = {batch: {"user": [batch, 1]} for batch in df.batch_id.unique().tolist()}
     expected = df.renumber(seeds=seeds, **options)
     expected.to_parquet(tmp_path)
@@ -235,7 +236,7 @@ def test_a_scheduled_order_decodes_a_row_group_once_for_each_stretch(
         cr.read_parquet(tmp_path),
         np.random.default_rng(0).integers(len(expected), size=30),
     )
-    batches = [read() for read in stored._schedule(order)]
+    batches = [read() for read in batch_readers(stored, order)]
     assert sum(name == "src" for name, _ in reads) < 28
     for index, batch in zip(order, batches, strict=True):
         assert batch.batch_id == expected[index].batch_id
@@ -329,7 +330,9 @@ def test_fuzz_of_a_manifest_whose_checksum_fits(tmp_path):
 
 
 def test_fuzz_of_the_data(tmp_path):
-    expected = cr.renumber_arrays([4, 5, 9], [5, 6, 4], [1, 0, 0], [2, 2, 1], seeds={2: [5]})
+    expected = cr.renumber_arrays(
+        [4, 5, 9], [5, 6, 4], [1, 0, 0], [2, 2, 1], seeds={2: [5]}, check=False
+    )
     expected.to_parquet(tmp_path)
     rng, refusals = np.random.default_rng(0), 0
     for file in sorted(tmp_path.rglob("*.parquet")):

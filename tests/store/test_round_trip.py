@@ -62,11 +62,16 @@ def stored_samples(draw):
 @given(stored_samples())
 def test_any_sample_in_any_parts(tmp_path_factory, case):
     df, seeds, options, part_of = case
-    expected, path = df.renumber(seeds=seeds, **options), tmp_path_factory.mktemp("sample")
+    expected, path = (
+        df.renumber(seeds=seeds, check=False, **options),
+        tmp_path_factory.mktemp("sample"),
+    )
     round_trip(expected, path / "whole")
     rows = [np.flatnonzero([part_of[batch] == n for batch in df["batch_id"]]) for n in range(3)]
     results = [
-        df.iloc[keys].renumber(seeds={b: s for b, s in seeds.items() if part_of[b] == n}, **options)
+        df.iloc[keys].renumber(
+            seeds={b: s for b, s in seeds.items() if part_of[b] == n}, check=False, **options
+        )
         for n, keys in enumerate(rows)
     ]
     assert_same_result(write_parts(path / "parts", results, rows), expected)
@@ -77,7 +82,7 @@ def test_ids_over_their_whole_range(tmp_path, dtype):
     rng = np.random.default_rng(0)
     pool = samples.id_pool(rng, dtype, 20)
     df, seeds = samples.random_sample(rng, pool=pool, batches=pool[:2])
-    assert_same(round_trip(df.renumber(seeds=seeds), tmp_path).restore(), df)
+    assert_same(round_trip(df.renumber(seeds=seeds, check=False), tmp_path).restore(), df)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +109,7 @@ def test_integer_endpoints_are_restored_in_their_dtype(tmp_path, dtype):
 def test_string_ids(tmp_path, dtype):
     columns = {"src": ["é", "", "a\0b"], "dst": ["", "NA", "a\0c"], "batch_id": ["z", "z", "10"]}
     df = pd.DataFrame(columns, dtype=object).astype(dtype)
-    stored = round_trip(df.renumber(seeds={"lone": ["q"], "z": ["é"]}), tmp_path)
+    stored = round_trip(df.renumber(seeds={"lone": ["q"], "z": ["é"]}, check=False), tmp_path)
     assert stored.batch_ids.tolist() == ["10", "lone", "z"]
     assert stored.batch("z").vertices.tolist() == ["é", "", "NA"]
 
@@ -204,7 +209,9 @@ def test_link_seeds_with_labels(tmp_path, typed):
     pairs = pd.DataFrame({"src": [5, 9, 1], "dst": [7, 5, 2], "batch_id": [3, 3, 8]})
     pairs = pairs.assign(label=np.array([1, 0, 0.5], np.float32), edge_type=[2, 0, 1])
     df = pd.DataFrame({**EDGES, "edge_type": [0, 1, 0, 2]})
-    result = df.renumber(seeds=cr.LinkSeeds(pairs), schema=samples.SCHEMA if typed else None)
+    result = df.renumber(
+        seeds=cr.LinkSeeds(pairs), check=False, schema=samples.SCHEMA if typed else None
+    )
     round_trip(result, tmp_path)
 
 
@@ -225,7 +232,7 @@ def test_no_rows(tmp_path, seeds, ids):
 def test_arrays(tmp_path):
     arrays = {name: np.array(values) for name, values in EDGES.items()}
     arrays |= {"x": np.arange(24.0).reshape(4, 3, 2), "tag": np.array(["a", "bb", "", "c"])}
-    round_trip(cr.renumber(arrays, seeds={3: [9]}), tmp_path)
+    round_trip(cr.renumber(arrays, seeds={3: [9]}, check=False), tmp_path)
 
 
 def test_tensors(tmp_path):
@@ -264,16 +271,18 @@ def test_parts_with_interleaved_batches_and_fewer_hops(tmp_path, order, typed, s
     options = {"order": order, "schema": samples.SCHEMA if typed else None}
     rows = [np.flatnonzero(df.batch_id % 3 == part) for part in range(4)]
     results = [
-        df.iloc[keys].renumber(seeds={b: s for b, s in seeds.items() if b % 3 == part}, **options)
+        df.iloc[keys].renumber(
+            seeds={b: s for b, s in seeds.items() if b % 3 == part}, check=False, **options
+        )
         for part, keys in enumerate(rows)
     ]
-    expected = df.renumber(seeds=seeds, **options)
+    expected = df.renumber(seeds=seeds, check=False, **options)
     stored = write_parts(tmp_path / "keyed", results, rows)
     assert_same_result(stored, expected)
     assert len(list((tmp_path / "keyed" / "edges").iterdir())) == 2
     stored.to_parquet(tmp_path / "keyed", overwrite=True)
     assert_same_result(cr.read_parquet(tmp_path / "keyed"), expected)
-    in_turn = df.iloc[np.concatenate(rows)].renumber(seeds=seeds, **options)
+    in_turn = df.iloc[np.concatenate(rows)].renumber(seeds=seeds, check=False, **options)
     assert_same_result(write_parts(tmp_path / "in_turn", results), in_turn)
 
 
@@ -289,7 +298,7 @@ def test_parts_with_categories_and_id_dtypes_of_their_own(tmp_path):
 def test_a_part_without_seeds_among_parts_with_pairs(tmp_path):
     df = pd.DataFrame({**EDGES, "edge_type": 0}).sort_values("batch_id")
     pairs = pd.DataFrame({"src": [5], "dst": [7], "batch_id": [3], "edge_type": 0, "label": [1]})
-    options = {"schema": samples.SCHEMA}
+    options = {"schema": samples.SCHEMA, "check": False}
     results = [df[:1].renumber(**options), df[1:].renumber(seeds=pairs, **options)]
     assert_same_result(write_parts(tmp_path, results), df.renumber(seeds=pairs, **options))
 
@@ -318,7 +327,7 @@ def test_other_kinds_of_id(tmp_path, spell, dtype, as_pandas):
     ids = {name: [spell(value) for value in EDGES[name]] for name in ("src", "dst", "batch_id")}
     table = pa.table({**EDGES, **{name: arrow_column(v, dtype) for name, v in ids.items()}})
     frame = pd.DataFrame({**EDGES, **ids}) if as_pandas else table
-    stored = round_trip(cr.renumber(frame, seeds={spell(8): [spell(2)]}), tmp_path)
+    stored = round_trip(cr.renumber(frame, seeds={spell(8): [spell(2)]}, check=False), tmp_path)
     assert stored.batch(spell(1)).vertices.tolist() == [spell(5), spell(6)]
 
 
@@ -394,7 +403,7 @@ def test_hops_as_the_sampler_counted_them(tmp_path, hops):
 @pytest.mark.parametrize("epochs", [[0, 0, 1, 1], ["b", "b", "a", "a"]])
 def test_a_batch_key_of_several_columns(tmp_path, epochs):
     df = pd.DataFrame({**EDGES, "epoch": epochs})
-    options = {"columns": {"batch_id": ["epoch", "batch_id"]}}
+    options = {"columns": {"batch_id": ["epoch", "batch_id"]}, "check": False}
     expected = df.renumber(seeds={(epochs[0], 3): [5]}, **options)
     stored = round_trip(expected, tmp_path / "whole")
     assert stored.batch((epochs[3], 3)).vertices.tolist() == [9, 5]

@@ -1,6 +1,7 @@
 """S3, as served by moto on this machine. Nothing else is ever contacted."""
 
 import itertools
+import json
 import os
 import socket
 
@@ -101,3 +102,16 @@ def test_a_dead_endpoint_is_a_message(monkeypatch, capsys):
         monkeypatch.setenv("AWS_ENDPOINT_URL", dead["endpoint_url"])
         assert main(["info", "s3://bucket/out"]) == 1
     assert "Cannot reach s3://bucket/out" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("given", ["in", "in/*/*.csv", "in/batch_id=3/a.csv"])
+def test_the_command_line_lists_a_bucket(client, bucket, options, given, capsys):
+    argv = ["run", f"s3://{bucket}/{given}", f"s3://{bucket}/out", "-q", "--overwrite"]
+    argv += ["--storage-options", json.dumps(options)]
+    client.put_object(Bucket=bucket, Key="in/batch_id=3/", Body=b"")  # as the console makes folders
+    client.put_object(Bucket=bucket, Key="in/batch_id=3/a.csv", Body=b"src,dst\n1,2\n")
+    assert main(argv) == 0, capsys.readouterr().err
+    assert cr.read_parquet(argv[2], storage_options=options).batch(3).vertices.tolist() == [1, 2]
+    client.put_object(Bucket=bucket, Key="in/_delta_log/0.json", Body=b"{}")
+    assert main(argv) == 1
+    assert "Delta table" in capsys.readouterr().err

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import cugraph_renumber as cr
+from cugraph_renumber.results.access import tables_of
 
 FOLDER = Path(__file__).parent / "version_1"
 
@@ -49,7 +50,7 @@ def test_typed():
     assert vertices == {"user": ["ann", "bob"], "item": ["tea", "jam"], "unused": []}
     assert (batch.src[liked].tolist(), batch.dst[liked].tolist()) == ([1], [1])
     assert batch.edge_label_index[likes].tolist() == [[0], [0]]
-    assert stored._tables.seeds.label.tolist() == [0.5, 0.5]
+    assert tables_of(stored).seeds.label.tolist() == [0.5, 0.5]
     assert stored.renumber_map["hop"].tolist() == [0, 2, 0, 1]
     assert stored.restore()["dst"].tolist() == ["bob", "jam"]
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from uuid import UUID
 
 import cugraph_renumber as cr
+from cugraph_renumber.results.access import tables_of
 
 FOLDER = Path(__file__).parent / "version_2"
 
@@ -17,7 +18,7 @@ def test_keys():
     assert [counts.tolist() for counts in stored[0].edges_per_hop.values()] == [[1, 0], [0, 1]]
     restored = stored.restore()
     assert (restored["src"].tolist(), restored["hop"].tolist()) == ([ann, 7, bob], [2, 1, 2])
-    assert stored._tables.seeds.columns["seed_time"].tolist() == [30, 90]
+    assert tables_of(stored).seeds.columns["seed_time"].tolist() == [30, 90]
 
 
 def test_a_column_that_parquet_cannot_hold():

@@ -333,7 +333,6 @@ def test_an_archive_is_read_but_never_written(tmp_path):
     assert cr.read_parquet(url).vertices.tolist() == [1, 2]
 
 
-@pytest.mark.filterwarnings("ignore:flock not supported")
 def test_without_flock_a_dead_job_on_another_host_bars_nobody(tmp_path, monkeypatch):
     def no_flock(*_):
         raise OSError(errno.ENOSYS, "Function not implemented")
