@@ -6,11 +6,14 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from cugraph_renumber.core import runtime
+from cugraph_renumber.core.arrays import module_of, to_host
 from cugraph_renumber.core.errors import Option, RenumberError, public_call
 from cugraph_renumber.core.options import ColumnNames, Major, Options
 from cugraph_renumber.core.schema import Schema
-from cugraph_renumber.frames import is_torch
+from cugraph_renumber.frames.tensors import is_tensor
 from cugraph_renumber.sampling.edge_lists import VertexOptions, read_frames, with_reverses
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph
 from cugraph_renumber.sampling.migration import upgrade
@@ -85,7 +88,7 @@ class Graph:
             raise RenumberError(
                 "Give ", Option("time"), " or ", Option("vertex_time"), ", not both."
             )
-        with runtime.torch_stream(is_pyg_graph(edges) or has_cuda_tensors(edges)):
+        with runtime.torch_stream(_has_cuda_tensors(edges)):
             if is_pyg_graph(edges):
                 refuse_given("A PyG graph", schema=schema, columns=columns, **of_vertices._asdict())
                 read = read_pyg(edges, weight, time, attributes=True)
@@ -165,6 +168,13 @@ class Graph:
         return len(self._indexed.index.minors)
 
     @property
+    def edge_counts(self) -> Any:
+        """The number of edges of each type, by `(src type, relation, dst type)` if typed."""
+        index = self._indexed.index
+        firsts = index.offsets[module_of(index.offsets).asarray(index.first_lists)]
+        return self._indexed.types.by_edge_type(np.diff(to_host(firsts)).tolist())
+
+    @property
     def nbytes(self) -> int:
         """The size of the index and the keys, without the edges' columns and the features."""
         return self._indexed.nbytes
@@ -175,12 +185,15 @@ class Graph:
         return f"<Graph of {size}, major={self.major!r}{where}>"
 
 
-def has_cuda_tensors(edges: Any) -> bool:
+def _has_cuda_tensors(edges: Any) -> bool:
+    if is_pyg_graph(edges):
+        held = [own[n] for own in edges.edge_stores for n in ("edge_index", "adj_t") if n in own]
+        return any(map(_has_cuda_tensors, held))
     if isinstance(edges, Mapping):
-        return any(map(has_cuda_tensors, edges.values()))
+        return any(map(_has_cuda_tensors, edges.values()))
     if isinstance(edges, tuple | list):
-        return any(is_torch(end) and end.is_cuda for end in edges[:2])
-    return is_torch(edges) and edges.is_cuda
+        return any(map(_has_cuda_tensors, edges[:2]))
+    return is_tensor(edges) and edges.is_cuda
 
 
 def refuse_given(owner: str, **options: Any) -> None:

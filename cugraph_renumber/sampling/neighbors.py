@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from cugraph_renumber.core import runtime
 from cugraph_renumber.core.errors import Option, RenumberError, check_choice, public_call
 from cugraph_renumber.core.options import ColumnNames, EngineName, Major, Options, Order
 from cugraph_renumber.core.schema import Schema, is_integer
@@ -20,7 +19,7 @@ from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.results.result import RenumberResult
 from cugraph_renumber.sampling.edge_lists import is_by_type
 from cugraph_renumber.sampling.fanouts import Fanouts, read_fanouts
-from cugraph_renumber.sampling.graph import Graph, has_cuda_tensors, refuse_given
+from cugraph_renumber.sampling.graph import Graph, refuse_given
 from cugraph_renumber.sampling.pyg_graphs import is_pyg_graph
 from cugraph_renumber.sampling.sampled_edges import SampledEdges
 from cugraph_renumber.sampling.seed_batches import SeedBatches
@@ -54,8 +53,9 @@ class NeighborSample:
         The options are those of `renumber`.
         """
         options = Options(order=order, engine=engine, threads=threads, check=check, **self._options)
-        with runtime.torch_stream(has_cuda_tensors(self.edges)):
-            return renumber_frame(*open_frame(self.edges), self.seeds, options, layers=self._layers)
+        library, frame = open_frame(self.edges)
+        with library.working_on(frame):
+            return renumber_frame(library, frame, self.seeds, options, layers=self._layers)
 
 
 @public_call
@@ -133,7 +133,7 @@ def sample_neighbors(
         option = Option("temporal_strategy", "last") if latest else Option("seed_time")
         raise RenumberError(option, " needs a graph with times, as in cr.Graph(edges, time=name).")
 
-    with runtime.torch_stream(indexed.on_device and indexed.source.library.name == "torch"):
+    with indexed.source.library.working_on({}):
         given = SeedBatches(
             indexed, seeds, batch_size, seed_time, complete=complete, repeats=disjoint
         )

@@ -38,9 +38,11 @@ def save_table(files: FileWriter, stem: str, table: Any, count: int) -> Entry:
     dense, entry = _in_numpy_dtype(table)
 
     def read(start: int, stop: int) -> HostArray:
-        array = read_numbers(dense)
-        rows = slice(start, stop) if order is None else move(order[start:stop], module_of(array))
-        return to_host(array[rows])
+        if is_torch(dense):
+            rows = slice(start, stop) if order is None else order[start:stop].tolist()
+            return read_numbers(dense.detach()[rows].cpu())
+        picked = slice(start, stop) if order is None else move(order[start:stop], module_of(dense))
+        return to_host(dense[picked])
 
     return {"kind": "array", "file": files.rows(stem, count, read), **entry}
 

@@ -69,6 +69,11 @@ class SeedBatches:
         # The two ends of a pair share a time only if it was stated.
         timed = graph.is_temporal and (stated is not None or not self.are_pairs)
         self._times = {SEED_TIME: graph.time_values(times)} if timed else {}
+        # Pairs that are cut from the edges share their column of times, and a batch has one name.
+        shared = any(
+            _is_named(seed_time, name) for own in graph.source.frames for name in own.names
+        )
+        self._replaced = seed_time if shared else None
         if timed and SEED_TIME in seeds.columns and not _is_named(seed_time, SEED_TIME):
             raise RenumberError(
                 f"The seeds have a column {SEED_TIME!r}. Use it with ",
@@ -111,6 +116,7 @@ class SeedBatches:
                 triples = [":".join(triple) for triple in graph.types.edge_names]
                 columns["edge_type"] = named(seeds.edge_type, triples)
         carried = ({} if seeds.label is None else {"label": seeds.label}) | dict(seeds.columns)
+        carried.pop(self._replaced, None)
         for name, values in (carried | self._times).items():
             columns[name] = batch_column(values, xp.arange(first.stop, dtype=np.int64))
         frame = library.public_frame(library.build(columns))
@@ -149,7 +155,7 @@ def _roles_for(given: Any, graph: IndexedGraph) -> Roles:
     return frames[0].roles if len(frames) == 1 else {}
 
 
-def _is_named(seed_time: Any, name: str) -> bool:
+def _is_named(seed_time: Any, name: Hashable) -> bool:
     return isinstance(seed_time, str) and seed_time == name
 
 

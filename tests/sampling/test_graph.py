@@ -200,6 +200,10 @@ def test_a_seeds_time_reaches_its_batch():
     graph = cr.Graph(PATH.assign(t=pd.to_datetime([5, 6, 7], unit="s")), time="t")
     sample = cr.sample_neighbors(graph, [2, 1], [1], seed_time=np.array([9, 4], "M8[s]"))
     assert sample.seeds["seed_time"].tolist() == [9 * 10**9, 4 * 10**9]
+    pairs = cr.sample_neighbors(
+        cr.Graph(PATH, time="t"), cr.LinkSeeds(PATH), [1], seed_time="t", batch_size=3
+    )
+    assert list(pairs.seeds.pairs) == ["batch_id", "src", "dst", "w", "seed_time"]
     own = cr.sample_neighbors(cr.Graph(PATH, vertex_time=[0, -1.5, 2, 3, 4]), [2, 1], [1])
     assert own.seeds["seed_time"].tolist() == [2, -1.5]
 

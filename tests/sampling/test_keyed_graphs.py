@@ -26,6 +26,7 @@ def test_keys_features_and_labels_line_up():
     assert graph.vertices["user"].tolist() == ["cy", "ann", "new", "bo"]
     assert graph.vertices["item"].tolist() == [10**12, 7, 30]
     assert (graph.num_vertices, graph.num_edges) == ({"user": 4, "item": 3}, 14)
+    assert list(graph.edge_counts.values()) == [5, 2, 5, 2]
     assert features(graph) == [3, 1, 9, 2]
     assert features(graph, "y") == [0, -100, -100, 1]
     assert graph._indexed.find_seeds(["bo", "new"], 0).tolist() == [3, 2]
@@ -212,7 +213,7 @@ def test_bad_tables(clicks, similar, options, message):
 
 
 def test_bad_edge_types():
-    with pytest.raises(cr.RenumberError, match="keyed by .src type, relation, dst type."):
+    with pytest.raises(cr.RenumberError, match="src type, relation, dst type"):
         cr.Graph({"clicks": PATH})
     with pytest.raises(cr.RenumberError, match="already has"):
         cr.Graph({"a:r:b": PATH, "b:rev_r:a": PATH}, add_reverse=True)

@@ -19,7 +19,7 @@ import cugraph_renumber as cr
 from cugraph_renumber.sampling import graph_files
 from cugraph_renumber.store.committed import checksum
 from tests.sampling import stored
-from tests.sampling.shop import contents, shop
+from tests.sampling.shop import CLICKS, contents, shop
 
 HERE = Path(__file__).parent
 SEEDS, NOW = {"user": ["bo", "ann", "new"]}, {"seed_time": "1970-01-02T00:00Z"}
@@ -284,7 +284,8 @@ def test_pickles_of_release_6b21bdd_load():
 def test_a_graph_moves_to_the_device_and_back(cp, tmp_path, features):
     graph = shop(weight="stars")
     moved = reopened(graph, tmp_path / "a").to("cuda", features=features)
-    assert len(pickled := pickle.dumps(moved)) < 250 + len(str(tmp_path))
+    pickled = pickle.dumps(moved)
+    assert len(pickled) < 250 + len(str(tmp_path))
     for each in (graph.to("cuda", features=features), pickle.loads(pickled)):
         indexed = each._indexed
         assert indexed.on_device
@@ -305,3 +306,19 @@ def test_a_cudf_graph_opens_on_the_host(cudf, tmp_path):
     edges = stored.edges()
     opened = reopened(cr.Graph(cudf.from_pandas(edges), time="t"), tmp_path)
     assert_same_samples(cr.Graph(edges, time="t"), opened, [3, 4], seed_time=9)
+
+
+@pytest.mark.filterwarnings("ignore::Warning:torch")
+def test_loaders_give_the_same_batches_from_an_opened_graph(tmp_path):
+    torch = pytest.importorskip("torch")
+    pytest.importorskip("torch_geometric")
+    from cugraph_renumber.pyg import LinkNeighborLoader
+
+    def batches(graph):
+        torch.manual_seed(0)
+        loader = LinkNeighborLoader(graph, [2, 2], CLICKS, neg_sampling_ratio=1.0, batch_size=2)
+        return [repr(batch.to_dict()) for batch in loader]
+
+    expected = batches(graph := shop())
+    assert all(name in expected[0] for name in ("'x'", "'y'", "'note'", "'ts'", "'score'"))
+    assert batches(reopened(graph, tmp_path)) == expected
