@@ -154,6 +154,9 @@ def _edges(tables: Tables, kind: int, rows: RowPicks, counts: list[int]) -> Attr
 
 def _add_seed_columns(attributes: Attributes, tables: Tables, places: slice | HostArray) -> None:
     for name, values in tables.seeds.columns.items():
-        if str(name) in attributes or name in _COUNTS:
+        # Pairs are often cut from the frame of edges, and then have all of its columns.
+        shared = tables.seeds.links and name in tables.columns.names
+        key = f"edge_label_{name}" if shared else str(name)
+        if key in attributes or key in _COUNTS:
             raise name_taken(str(name), "seeds")
-        attributes[str(name)] = seed_attribute(tables, name, values[places])
+        attributes[key] = seed_attribute(tables, name, values[places])

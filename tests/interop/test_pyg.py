@@ -216,6 +216,12 @@ def test_the_time_of_a_pair_has_pygs_name_too():
     assert data.edge_label_time.tolist() == data.seed_time.tolist() == [5, 7]
 
 
+def test_pairs_that_are_cut_from_the_edges_keep_their_columns():
+    edges = pd.DataFrame({"src": [1, 1], "dst": [2, 3], "weight": [0.5, 1.5]})
+    data = edges.renumber(seeds=cr.LinkSeeds(edges[:1]))[0].to_pyg()
+    assert (data.edge_label_weight.tolist(), data.weight.tolist()) == ([0.5], [1.5])
+
+
 def test_an_empty_batch_has_the_attributes_of_the_others():
     rows = EDGES.astype({"src": str, "dst": str}).assign(batch_id=0, edge_id=np.nan)
     full, empty = (batch.to_pyg() for batch in rows.renumber(seeds={0: ["1"], 1: []}))
