@@ -102,11 +102,11 @@ class PygExport:
             own = {"edge_label_index": as_tensor(seeds.local_ids(ends), dtype=np.int64, copy=False)}
             if seeds.label is not None:
                 own["edge_label"] = seed_attribute(tables, "label", seeds.label[ends[0]])
-            if "seed_time" in seeds.columns and "edge_label_time" not in seeds.columns:
+            _add(attributes := self._edges[triple], own)
+            _add_seed_columns(attributes, tables, ends[0])
+            if "seed_time" in seeds.columns:  # under PyG's name too, unless a column has that
                 times = seeds.columns["seed_time"][ends[0]]
-                own["edge_label_time"] = seed_attribute(tables, "seed_time", times)
-            _add(self._edges[triple], own)
-            _add_seed_columns(self._edges[triple], tables, ends[0])
+                attributes.setdefault("edge_label_time", seed_attribute(tables, "seed_time", times))
 
 
 def _add(attributes: Attributes, more: Attributes) -> None:

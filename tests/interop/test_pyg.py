@@ -214,6 +214,8 @@ def test_the_time_of_a_pair_has_pygs_name_too():
     pairs = pd.DataFrame({"src": [1, 1], "dst": [9, 8], "seed_time": [5, 7]})
     data = EDGES.renumber(seeds=cr.LinkSeeds(pairs))[0].to_pyg()
     assert data.edge_label_time.tolist() == data.seed_time.tolist() == [5, 7]
+    data = EDGES.assign(time=0).renumber(seeds=cr.LinkSeeds(pairs.assign(time=[6, 8])))[0].to_pyg()
+    assert (data.edge_label_time.tolist(), data.seed_time.tolist()) == ([6, 8], [5, 7])
 
 
 def test_pairs_that_are_cut_from_the_edges_keep_their_columns():
