@@ -6,6 +6,7 @@ stopped loses nothing: `python gpu_tests.py [--no-pool] PYTEST_ARGUMENTS`.
 
 from __future__ import annotations
 
+import re
 import shutil
 import sys
 from collections import Counter
@@ -13,6 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pytest
 from gpu_jobs import FAILED, NOT_RUN, PASSED, SKIPPED, Job
 
 
@@ -58,6 +60,7 @@ ENVIRONMENT = {
     # Its default, but without the pool, which would take the memory of the other suites.
     "CUDF_PANDAS_RMM_MODE": "managed",
 }
+MISSING_LIBRARY = re.compile(r"No module named '(?!cugraph_renumber|tests|cupy|numba)\w+'")
 SANITIZER_FAULT = 9  # an exit status that pytest does not use
 
 
@@ -131,6 +134,14 @@ def _has_findings(log: str) -> bool:
 class Recorder:
     """A pytest plugin."""
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        """Skip a file that needs a library of the test extra, which a GPU machine may lack."""
+        report = yield
+        if report.failed and (found := MISSING_LIBRARY.search(report.longreprtext)):
+            report.outcome, report.longrepr = "skipped", (str(collector.path), 0, found[0])
+        return report
+
     def pytest_collection_finish(self, session: Any) -> None:
         Job.record({"collected": [item.nodeid for item in session.items]})
 
@@ -145,8 +156,6 @@ class Recorder:
 
 
 def main(arguments: list[str]) -> int:
-    import pytest
-
     if "--no-pool" in arguments:
         import cupy
 

@@ -97,6 +97,15 @@ def test_tests_that_run_out_of_time_are_not_run(script, tmp_path, second):
     assert counts == [1 + second, 1 - second, 1, 2]
 
 
+@pytest.mark.parametrize(("module", "status"), [("absent", "passed"), ("tests.absent", "FAILED")])
+def test_only_a_missing_library_excuses_a_file(script, tmp_path, module, status):
+    gpu_tests = script("gpu_tests")
+    (tmp_path / "test_good.py").write_text("def test_passes(): pass")
+    (tmp_path / "test_other.py").write_text(f"import {module}")
+    suite = gpu_tests.Run("two", gpu_tests.Suite(str(tmp_path), "not cudf"), tmp_path, None)
+    assert suite.outcome(time.monotonic() + 120)["status"] == status
+
+
 @pytest.mark.parametrize(
     ("says", "code", "status"),
     [
