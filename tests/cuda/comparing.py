@@ -17,7 +17,7 @@ def upload(cp, columns):
 
 def renumber_both(cp, df, engine=None, **options):
     """Return the result of device arrays, and the CPU engine's of the same on the host."""
-    columns = columns_of(df)
+    columns, options = columns_of(df), {"check": False, **options}  # most rows here are random
     ours = cr.renumber(upload(cp, columns), engine=engine, **options)
     return ours, cr.renumber(columns, engine="cpu", **options)
 

@@ -1,7 +1,6 @@
 """The compiled kernels under hostile schedules, and broken builds that those must catch."""
 
 import re
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -60,13 +59,12 @@ def check(seed, dtype=np.int64, schedule="interleaved", **options):
     on_device = {name: compiled.strict_cupy.asarray(column) for name, column in edges.items()}
     for column in on_device.values():
         column._memory.flags.writeable = False
-    with mock.patch("warnings.warn"):  # these rows need not fit their seeds
-        expected = cr.renumber(edges, seeds=seeds)
-        with compiled.running(schedule, seed=seed, resident=8, **options):
-            ours = cr.renumber(on_device, seeds=seeds)
-            for name in ("src", "dst", "renumber_map"):
-                assert_same(getattr(ours, name), getattr(expected, name))
-            assert_same([b.seed_index for b in ours], [b.seed_index for b in expected])
+    expected = cr.renumber(edges, seeds=seeds, check=False)
+    with compiled.running(schedule, seed=seed, resident=8, **options):
+        ours = cr.renumber(on_device, seeds=seeds, check=False)
+        for name in ("src", "dst", "renumber_map"):
+            assert_same(getattr(ours, name), getattr(expected, name))
+        assert_same([b.seed_index for b in ours], [b.seed_index for b in expected])
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.int64])

@@ -46,7 +46,7 @@ def test_any_index_and_other_columns(cudf, order, layout):
     df.index = df.index % 7
     df["note"] = "x"
     seeds = pd.DataFrame({"batch_id": [2, 0, 9, 0], "vertex": [3, 1, 4, 1]})
-    assert_like_pandas(cudf, df, seeds=seeds, order=order)
+    assert_like_pandas(cudf, df, seeds=seeds, order=order, check=False)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint64", "Int64", "float64", "category"])
@@ -62,21 +62,22 @@ def test_strings(cudf, order, categorical):
     rng = np.random.default_rng(2)
     df, seeds = random_sample(rng, pool=WORDS, batches=WORDS[:3], layout="shuffled")
     df = df.astype({"src": "category", "batch_id": "category"}) if categorical else df
-    ours, expected = assert_like_pandas(cudf, df, seeds={**seeds, "z": ["new"]}, order=order)
+    seeds = {**seeds, "z": ["new"]}
+    ours, expected = assert_like_pandas(cudf, df, seeds=seeds, order=order, check=False)
     assert ours[0].vertices.to_arrow().to_pylist() == expected[0].vertices.tolist()
 
 
 def test_edge_types_by_name(cudf):
     df, seeds = random_typed_sample(np.random.default_rng(3))
     df["edge_type"] = [":".join(SCHEMA.edge_types[kind]) for kind in df["edge_type"]]
-    assert_like_pandas(cudf, df, seeds=seeds, schema=SCHEMA)
+    assert_like_pandas(cudf, df, seeds=seeds, schema=SCHEMA, check=False)
 
 
 @pytest.mark.parametrize("pool", [None, WORDS])
 def test_vertex_hops(cudf, pool):
     df, seeds = random_sample(np.random.default_rng(4), pool=pool, layout="shuffled")
-    expected = cr.vertex_hops(df, seeds=seeds)
-    assert_same_frame(cr.vertex_hops(cudf.DataFrame(df), seeds=seeds), expected)
+    expected = cr.vertex_hops(df, seeds=seeds, check=False)
+    assert_same_frame(cr.vertex_hops(cudf.DataFrame(df), seeds=seeds, check=False), expected)
 
 
 @pytest.mark.parametrize(
@@ -166,7 +167,7 @@ def test_a_frame_goes_to_the_host_and_back_unchanged(cudf):
 
 def test_pickling(cudf):
     df, seeds = random_sample(np.random.default_rng(5), pool=WORDS)
-    result = pickle.loads(pickle.dumps(cr.renumber(cudf.DataFrame(df), seeds=seeds)))
+    result = pickle.loads(pickle.dumps(cr.renumber(cudf.DataFrame(df), seeds=seeds, check=False)))
     assert_same_frame(result.restore(), df)
 
 

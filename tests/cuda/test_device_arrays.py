@@ -100,8 +100,9 @@ def test_disjoint(cp, order, dtype):
 def test_link_seeds_on_the_device(cp, order):
     df, _ = random_sample(np.random.default_rng(6), batches=(0,))
     pairs = np.array([[9, 2, 30], [4, 9, 2]])
-    ours = cr.renumber(upload(cp, columns_of(df)), seeds=cr.LinkSeeds(cp.asarray(pairs), order))
-    expected = cr.renumber(columns_of(df), seeds=cr.LinkSeeds(pairs, order))
+    seeds = cr.LinkSeeds(cp.asarray(pairs), order)
+    ours = cr.renumber(upload(cp, columns_of(df)), seeds=seeds, check=False)
+    expected = cr.renumber(columns_of(df), seeds=cr.LinkSeeds(pairs, order), check=False)
     assert_same_result(ours, expected, cp)
     assert_same(ours[0].edge_label_index, expected[0].edge_label_index, cp)
 
@@ -128,7 +129,7 @@ def test_arrays_come_back_on_their_own_side_whichever_engine_runs(cp, layout):
     df, seeds = random_typed_sample(np.random.default_rng(7), layout=layout)
     ours, expected = renumber_both(cp, df, "cpu", seeds=seeds, schema=SCHEMA)
     assert_same_result(ours, expected, cp)
-    ours = cr.renumber(columns_of(df), engine="cuda", seeds=seeds, schema=SCHEMA)
+    ours = cr.renumber(columns_of(df), engine="cuda", seeds=seeds, schema=SCHEMA, check=False)
     assert_same_result(ours, expected, np)
 
 

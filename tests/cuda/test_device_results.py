@@ -13,7 +13,7 @@ from tests.samples import ORDERS, SCHEMA
 KINDS = ["grouped", "shuffled", "typed"]
 
 
-def sampled(kind):
+def sampled(kind, style="pyg"):
     """Return a real sample with edge columns, and the options that renumber it."""
     rng = np.random.default_rng(0)
     graph = pd.DataFrame(rng.integers(0, 20, (120, 2)), columns=["src", "dst"])
@@ -22,14 +22,16 @@ def sampled(kind):
     if kind == "typed":
         graph["edge_type"] = rng.integers(0, 3, len(graph))
         seeds, typed = {"user": seeds}, {"schema": SCHEMA}
-    df, seeds = cr.sample_neighbors(graph, seeds, [3, 2], batch_size=2, **typed)
+    df, seeds = cr.sample_neighbors(
+        graph, seeds, [3, 2], batch_size=2, style=style, random_state=0, **typed
+    )
     df = df.sample(frac=1, random_state=0) if kind == "shuffled" else df
     return df, {"seeds": seeds, **typed}
 
 
-def both(cp, kind, **more):
-    df, options = sampled(kind)
-    return renumber_both(cp, df, **options, **more)
+def both(cp, kind, style="pyg"):
+    df, options = sampled(kind, style)
+    return renumber_both(cp, df, **options, check=True)
 
 
 def arrays_of(csr):
@@ -52,7 +54,8 @@ def test_csr(cp, kind, flags):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("layers", ["cumulative", "per_hop"])
 def test_blocks(cp, kind, layers):
-    ours, expected = (result[1].blocks(layers=layers) for result in both(cp, kind))
+    style = "dgl" if layers == "per_hop" else "pyg"
+    ours, expected = (result[1].blocks(layers=layers) for result in both(cp, kind, style))
     assert_same(ours, expected, cp)
     assert_same([block.clone() for block in ours], expected, cp)
     assert_same(copy.deepcopy(ours), expected, cp)
@@ -96,10 +99,10 @@ def test_describe(cp, kind):
 
 @pytest.mark.parametrize("kind", ["grouped", "shuffled"])
 def test_building_on_a_result_copies_no_edge_data_to_the_host(strict, kind):
-    df, options = sampled(kind)
+    df, options = sampled(kind, "dgl")
     copied = set()
     for repeats in (1, 5):
-        result, _ = renumber_both(strict, df.loc[df.index.repeat(repeats)], **options)
+        result, _ = renumber_both(strict, df.loc[df.index.repeat(repeats)], **options, check=True)
         strict.log.reset()
         built = result.csr(sort=True), result[0].blocks(layers="per_hop"), result.to_cugraph()
         assert all(built)
