@@ -15,6 +15,8 @@ from typing import Any
 import numpy as np
 from numpy import uint64 as u64
 
+i64: Any = np.int64  # in a kernel it gives a plain integer
+
 
 @cache
 def compiled(function: Callable[..., Any], compiler: Callable[..., Any]) -> Any:

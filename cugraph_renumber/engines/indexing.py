@@ -49,10 +49,11 @@ def build_index(layout: Layout, majors: Array, minors: Array, edge_type: Array |
     """Group the edges into lists. None stands for edge type 0."""
     xp, sizes = module_of(majors), layout.sizes[layout.major_types]
     dtype = np.int32 if max(len(majors), int(layout.sizes.max(initial=0))) < 2**31 else np.int64
+    majors = _signed(majors)
     if len(sizes) == 1 or edge_type is None:
         edge_type, edges = None, len(majors) * (np.arange(len(sizes)) == 0)
     else:
-        edges = to_host(count_values(edge_type, len(sizes)))
+        edges = to_host(count_values(_signed(edge_type), len(sizes)))
     # Each sparse type is one list at first, so that none ever has an offset for every vertex.
     sparse = edges * VERTICES_PER_EDGE < sizes
     first_lists = offsets_of(np.where(sparse, 1, sizes))
@@ -112,6 +113,11 @@ def list_edges(index: Index, edge_type: int) -> tuple[Array, Array, Array]:
         majors = index.majors[int(index.first_majors[edge_type]) :][majors]
     rows = places if index.positions is None else index.positions[start:stop]
     return majors, index.minors[start:stop], rows
+
+
+def _signed(ids: Array) -> Array:
+    """NumPy cannot count uint64, and Numba would mix it with other integers as floats."""
+    return ids.view(np.int64) if ids.dtype == np.uint64 else ids
 
 
 def _sorts(column: Array) -> bool:

@@ -5,11 +5,10 @@ A GPU kernel has bare pointers, so a part of an array is given by its start and 
 
 from __future__ import annotations
 
-from numpy import int64 as i64
 from numpy import uint64 as u64
 
 from cugraph_renumber.core.arrays import Array
-from cugraph_renumber.engines.draws import draw
+from cugraph_renumber.engines.draws import draw, i64
 
 SPARE_WORDS = 3  # the int64 scratch that any draw may use for each of its rows
 

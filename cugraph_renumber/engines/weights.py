@@ -15,11 +15,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from numpy import int64 as i64
 from numpy import uint64 as u64
 
 from cugraph_renumber.core.arrays import Array
-from cugraph_renumber.engines.draws import draw
+from cugraph_renumber.engines.draws import draw, i64
 
 FRACTION = 2**52 - 1
 GUARD_BITS = 9  # a running sum is kept with so many more bits than are stored

@@ -9,13 +9,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from cugraph_renumber.core.arrays import Array
 from cugraph_renumber.engines import draws, lists, weights
 from cugraph_renumber.engines.cuda.backend import cuda
 from cugraph_renumber.engines.cuda.launching import Kernel
 from cugraph_renumber.engines.cuda.primitives import device_function, segment_of
+from cugraph_renumber.engines.draws import i64
 from cugraph_renumber.engines.lists import SPARE_WORDS
 from cugraph_renumber.engines.weights import WeightedList
 
@@ -82,7 +81,7 @@ def locate(frontier: Frontier, major: int) -> tuple[int, int]:
 
 @device_function
 def key_of(frontier: Frontier, group: int, local: int) -> int:
-    return np.int64(frontier.known[frontier.groups.first_known[group] + local])
+    return i64(frontier.known[frontier.groups.first_known[group] + local])
 
 
 @device_function
@@ -130,8 +129,8 @@ def drop_future(frontier: Frontier, times: Array, seed_times: Array, latest: int
     first_time, fanout = frontier.groups.first_time[group], frontier.groups.fanout[group]
     if first_time >= 0:
         now = seed_times[first_time + (key_of(frontier, group, local) >> frontier.bits)]
-        start = np.int64(frontier.starts[major])
-        stop = end_of(times, start, np.int64(frontier.degrees[major]), now)
+        start = i64(frontier.starts[major])
+        stop = end_of(times, start, i64(frontier.degrees[major]), now)
         if latest and fanout > 0:
             start = max(start, stop - fanout)
         set_list(frontier, major, fanout, start, stop)
@@ -144,7 +143,7 @@ def count_by_weight(frontier: Frontier, placed: Array, sums: Array) -> None:
     if major >= frontier.majors:
         return
     fanout, rows = frontier.groups.fanout[locate(frontier, major)[0]], 0
-    place = np.int64(frontier.starts[major])
+    place = i64(frontier.starts[major])
     stop = place + frontier.degrees[major]
     if fanout < 0 or place == stop:
         return
@@ -169,7 +168,7 @@ def choose_few(frontier: Frontier, places: Array) -> None:
     first, stream = frontier.ends[major], stream_for(frontier, group)
     for step in range(fanout):
         last = degree - fanout + step
-        place = np.int64(draw(stream, local, step, last + 1))
+        place = i64(draw(stream, local, step, last + 1))
         for earlier in range(first, first + step):
             if places[earlier] == place:
                 place = last
@@ -184,7 +183,7 @@ def choose_many(frontier: Frontier, places: Array, spare: Array) -> None:
     if major >= frontier.majors:
         return
     group, local = locate(frontier, major)
-    fanout, degree = frontier.groups.fanout[group], np.int64(frontier.degrees[major])
+    fanout, degree = frontier.groups.fanout[group], i64(frontier.degrees[major])
     if SMALL_FANOUT < fanout < degree:
         first, stream = frontier.ends[major], stream_for(frontier, group)
         draw_distinct(stream, local, degree, fanout, places, first, spare, 2 * first)
@@ -196,7 +195,7 @@ def weighted_list(
 ) -> tuple[WeightedList, int]:
     """Return a major's list and its fan-out."""
     group, local = locate(frontier, major)
-    start, degree = np.int64(frontier.starts[major]), np.int64(frontier.degrees[major])
+    start, degree = i64(frontier.starts[major]), i64(frontier.degrees[major])
     edges = WeightedList(placed, sums, start, degree, stream_for(frontier, group), local)
     return edges, frontier.groups.fanout[group]
 
@@ -246,7 +245,7 @@ def gather_rows(
     if fanout > 0 and (weighted or (degree > fanout and not frontier.replace)):
         place = out.edges[row]
     elif fanout > 0 and frontier.replace:
-        place = np.int64(draw(stream_for(frontier, group), local, place, degree))
+        place = i64(draw(stream_for(frontier, group), local, place, degree))
     place += frontier.starts[major]
     subgraph = max(key_of(frontier, group, local), 0) & -1 << frontier.bits
     in_group = row - ends[frontier.groups.first_major[group]]

@@ -67,10 +67,11 @@ def test_times_and_weights_may_be_on_the_other_side(cp):
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.uint64])
-def test_ids_and_types_of_any_integer_dtype(dtype):
-    edges = CASES[3]
-    narrow = {name: getattr(edges, name).astype(dtype) for name in Edges._fields[1:4]}
-    assert_holds(edges._replace(**narrow).indexed(), edges)
+def test_ids_and_types_of_any_integer_dtype(monkeypatch, dtype):
+    monkeypatch.setattr(indexing, "FEW_EDGES", -1 if dtype == np.uint64 else 10**6)
+    for edges in CASES[2:4]:
+        cast = (ids if ids is None else ids.astype(dtype) for ids in edges[1:4])
+        assert_holds(Edges(edges.layout, *cast).indexed(), edges)
 
 
 def peak_of(build):
