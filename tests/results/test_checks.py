@@ -309,3 +309,11 @@ def test_on_a_device(cp, rows):
     assert len(batch.blocks(layers)) == 2
     with refused(f"Pass layers='{layers}'"):
         batch.blocks(OTHER[layers])
+
+
+def test_our_sampler_tells_the_style_that_its_rows_cannot():
+    edges = pd.DataFrame({"src": [0, 0], "dst": [0, 1], "edge_type": [0, 1]})
+    sample = cr.sample_neighbors(edges, {0: {"user": [0]}}, [-1, -1], schema=SCHEMA)
+    assert len(sample.edges.renumber(schema=SCHEMA)[0].blocks("per_hop")) == 2
+    with refused("Pass layers='cumulative'"):
+        alone(sample.renumber()[0]).blocks("per_hop")
