@@ -99,10 +99,11 @@ def test_describe(cp, kind):
 
 @pytest.mark.parametrize("kind", ["grouped", "shuffled"])
 def test_building_on_a_result_copies_no_edge_data_to_the_host(strict, kind):
+    """The exports' check is off: it reads the first batches on the host, once for a result."""
     df, options = sampled(kind, "dgl")
     copied = set()
     for repeats in (1, 5):
-        result, _ = renumber_both(strict, df.loc[df.index.repeat(repeats)], **options, check=True)
+        result, _ = renumber_both(strict, df.loc[df.index.repeat(repeats)], **options)
         strict.log.reset()
         built = result.csr(sort=True), result[0].blocks(layers="per_hop"), result.to_cugraph()
         assert all(built)
