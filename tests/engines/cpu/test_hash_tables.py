@@ -59,7 +59,7 @@ def test_every_table(name, runs, kinds):
     rng, (pool, kind) = np.random.default_rng(0), POOLS[name]
     df, seeds = random_sample(rng, rows=12_000, pool=pool(rng), hops=2, batches=(0, 1))
     df = with_runs(df, rng) if runs else df
-    assert_matches_oracle(df.renumber(seeds=seeds, threads=2), df, seeds)
+    assert_matches_oracle(df.renumber(seeds=seeds, check=False, threads=2), df, seeds)
     assert set(kinds) == {kind}
 
 
@@ -107,7 +107,7 @@ def test_a_hash_table_grows_only_if_it_would_be_crowded(majors, seeds, tables, k
     ids = np.random.default_rng(7).integers(2**62, size=120_000)
     df = pd.DataFrame({"src": np.resize(ids[:majors], 9000), "dst": ids[-9000:]})
     df, seeds = df.assign(hop=0, batch_id=0), {0: ids[:seeds].tolist()}
-    assert_matches_oracle(df.renumber(seeds=seeds), df, seeds)
+    assert_matches_oracle(df.renumber(seeds=seeds, check=False), df, seeds)
     assert kinds == [numbering.WIDE] * tables
 
 
@@ -118,10 +118,10 @@ def test_every_thread_count_gives_the_same_bits(order, layout):
     df, seeds = random_sample(rng, rows=15_000, pool=rng.integers(2**40, size=4000))
     df["batch_id"] = np.minimum(rng.geometric(0.3, len(df)), 40) * 10**12  # huge and tiny batches
     df = arrange(df, layout, rng)
-    one = df.renumber(seeds=seeds, order=order, threads=1)
+    one = df.renumber(seeds=seeds, check=False, order=order, threads=1)
     assert_matches_oracle(one, df, seeds, order=order)
     for count in (2, 3, 16):
-        many = df.renumber(seeds=seeds, order=order, threads=count)
+        many = df.renumber(seeds=seeds, check=False, order=order, threads=count)
         pd.testing.assert_frame_equal(many.edges, one.edges)
         pd.testing.assert_frame_equal(many.renumber_map, one.renumber_map)
 
@@ -200,7 +200,7 @@ def test_the_typed_shortcut_equals_the_separate_steps(size, offsets, dtype, majo
         df["dst"] += starts[[1, 0, 0, 2]][df["edge_type"]]
         seeds["vertex"] += starts[seeds["vertex_type"]]
     df = df.astype({"src": dtype, "dst": dtype})
-    options = {"seeds": seeds, "schema": schema, "major": major, "threads": 3}
+    options = {"seeds": seeds, "schema": schema, "major": major, "threads": 3, "check": False}
     with monkeypatch.context() as patch:
         patch.delattr(CpuEngine, "split_types")
         patch.delattr(Engine, "split_types")
