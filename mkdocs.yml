@@ -40,6 +40,8 @@ nav:
   - Load for PyG:
       - loaders.md
       - sampling.md
+      - recommender.md
+      - processes.md
   - Train from samples:
       - training.md
       - sql.md

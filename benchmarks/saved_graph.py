@@ -108,7 +108,7 @@ def epochs_from_disk(folder: Path, batches: int) -> list[list[str]]:
                 name,
                 f"{time.perf_counter() - start:.1f} s",
                 f"{vertices:,}",
-                f"{(_bytes_read() - read) / 1e9:.1f} GB",
+                f"{(_bytes_read() - read) / 1e9:.2f} GB",
                 f"{(proc_bytes('RssAnon') - before) / 1e6:,.0f} MB",
             ]
         )

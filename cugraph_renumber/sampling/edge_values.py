@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from cugraph_renumber.frames import as_array, is_torch
 from cugraph_renumber.frames.timestamps import timestamps_of
 
 Clock = Literal["integers", "floats", "timestamps without a zone", "timestamps with a zone"]
+DOUBLE = 52  # the bits after the point in a float64
 _ENDS_IN_ZONE = r"[T ]\d.*(Z|[+-]\d\d(:?\d\d)?)\s*$"
 
 
@@ -27,12 +28,20 @@ class Times:
 
     values: HostArray
     clock: Clock
+    digits: int = DOUBLE  # the bits after the point in the dtype that floats came in
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: Any) -> Times:
-        return Times(self.values[rows], self.clock)
+        return Times(self.values[rows], self.clock, self.digits)
+
+
+class Precision(NamedTuple):
+    """The bits after the point in a graph's float times."""
+
+    used: int  # by their values
+    held: int  # by their narrowest dtype
 
 
 def read_weights(column: Any, count: int, subject: str) -> HostArray:
@@ -61,8 +70,7 @@ def read_times(column: Any, count: int | None, subject: str) -> Times:
     if times.dtype == object and pd.api.types.infer_dtype(times) not in ("datetime", "string"):
         times = _as_numbers(times)
     if times.dtype.kind == "f":
-        _check_resolution(times, column, subject)
-        return Times(times.astype(np.float64, copy=False), "floats")
+        return _read_floats(times, column, subject)
     try:
         if times.dtype.kind in "OU":
             zoned = _has_zone(times)
@@ -99,6 +107,39 @@ def common_clock(columns: Iterable[Times]) -> Clock:
             "compared. Convert them to one kind."
         )
     return clocks[0] if clocks else "integers"
+
+
+def common_precision(columns: Iterable[Times]) -> Precision:
+    floats = [column for column in columns if column.clock == "floats" and len(column)]
+    bits = 1 << DOUBLE
+    for column in floats:
+        bits |= int(np.bitwise_or.reduce(column.values.view(np.int64)))
+    used = DOUBLE + 1 - (bits & -bits).bit_length()
+    precision = Precision(used, min((column.digits for column in floats), default=DOUBLE))
+    if precision.used > precision.held:
+        raise RenumberError(
+            "Some types' times are floats too narrow to hold the times of others. Load them all "
+            "as float64, or as integers."
+        )
+    return precision
+
+
+def seed_ticks(times: Times, clock: Clock, precision: Precision) -> HostArray:
+    """Like `to_ticks`, for floats that may be the graph's own times in another width.
+
+    A pair's own edge must never seem earlier than the pair, or it would stay as history.
+    """
+    ticks = to_ticks(times, clock)
+    if times.clock != "floats" or clock != "floats":
+        return ticks
+    if len(times) and times.digits < precision.used:
+        raise RenumberError(
+            "The seeds' times are floats too narrow to hold the graph's, so they may have been "
+            "rounded past them. Load them in the graph's dtype."
+        )
+    # Round down to the graph's width, which lets no edge in or out.
+    spare, negative = (1 << DOUBLE - precision.held) - 1, ticks < 0
+    return ((ticks + negative) & ~spare) - negative
 
 
 def to_ticks(times: Times, clock: Clock) -> HostArray:
@@ -157,7 +198,7 @@ def _has_zone(times: HostArray) -> bool:
     return bool(zoned.any())
 
 
-def _check_resolution(times: HostArray, column: Any, subject: str) -> None:
+def _read_floats(times: HostArray, column: Any, subject: str) -> Times:
     """Refuse floats so large that `time - 1` is `time`: later edges would pass for earlier ones."""
     dtype, step = times.dtype, float(np.finfo(times.dtype).eps)
     if is_torch(column):  # a bfloat16 has been widened by now
@@ -172,6 +213,7 @@ def _check_resolution(times: HostArray, column: Any, subject: str) -> None:
             f"{gap:,.0f} apart, so later times may pass for earlier ones. Load the times as "
             "integers or timestamps."
         )
+    return Times(times.astype(np.float64, copy=False), "floats", min(-int(math.log2(step)), DOUBLE))
 
 
 def _read_column(column: Any, count: int | None, subject: str) -> HostArray:

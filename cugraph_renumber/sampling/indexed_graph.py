@@ -31,11 +31,14 @@ from cugraph_renumber.sampling.edge_frames import EdgeSource, find_ends
 from cugraph_renumber.sampling.edge_lists import EdgeList, join
 from cugraph_renumber.sampling.edge_values import (
     Clock,
+    Precision,
     Times,
     common_clock,
+    common_precision,
     from_ticks,
     last_tick,
     read_times,
+    seed_ticks,
     to_ticks,
 )
 from cugraph_renumber.sampling.vertex_ids import VertexIds, of_type
@@ -53,6 +56,7 @@ class IndexedGraph:
     major: Major
     index: Index
     clock: Clock
+    precision: Precision
     ticks_by_vertex: dict[int, HostArray]  # by kind, then dense ID
     tables: dict[int, dict[str, OrderedTable]]  # by kind
 
@@ -60,7 +64,8 @@ class IndexedGraph:
         self.source, self.ids, self.major = edges.source, edges.ids, major
         self.tables = edges.vertex_tables
         timed = [times for times in edges.edge_times if times is not None]
-        self.clock = common_clock([*timed, *edges.vertex_times.values()])
+        timed += edges.vertex_times.values()
+        self.clock, self.precision = common_clock(timed), common_precision(timed)
         self.ticks_by_vertex = {
             kind: keep(to_ticks(times, self.clock)) for kind, times in edges.vertex_times.items()
         }
@@ -157,7 +162,8 @@ class IndexedGraph:
     def seed_times(self, given: Any, dense: HostArray, kind: int) -> HostArray:
         """Return the ticks of seeds of one type, from a time for each; by default their own."""
         if given is not None:
-            return to_ticks(read_times(given, len(dense), "The time of the seeds"), self.clock)
+            times = read_times(given, len(dense), "The time of the seeds")
+            return seed_ticks(times, self.clock, self.precision)
         if kind not in self.ticks_by_vertex:
             raise RenumberError(
                 f"Temporal sampling needs a time for each seed{of_type(self.types, kind)}. Pass ",

@@ -16,6 +16,7 @@ from cugraph_renumber.engines.minibatches import Index
 from cugraph_renumber.frames.host_forms import form_of
 from cugraph_renumber.interop.features import OrderedTable
 from cugraph_renumber.sampling.edge_frames import EdgeSource
+from cugraph_renumber.sampling.edge_values import Precision
 from cugraph_renumber.sampling.graph_files import GRAPH, FileReader, FileWriter
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph
 from cugraph_renumber.sampling.moving import move_graph
@@ -55,6 +56,7 @@ def save_graph(graph: IndexedGraph, path: Any, overwrite: bool) -> None:
             "major": graph.major,
             "schema": graph.schema and graph.schema.to_json(),
             "clock": graph.clock,
+            "precision": graph.precision._asdict(),
             "library": form_of(source.library).name,
             "has_reverses": source.has_reverses,
             "keeps_frame": source.keeps_frame,
@@ -88,6 +90,7 @@ def open_graph(path: Any, check: bool) -> MappedGraph:
         "major": body["major"],
         "index": _open_index(folder, files, body, ids, check),
         "clock": body["clock"],
+        "precision": Precision(**body["precision"]),
         "ticks_by_vertex": {
             kind: files.array(entry["times"])
             for kind, entry in enumerate(by_type)
@@ -137,6 +140,8 @@ def _save_type(files: FileWriter, graph: IndexedGraph, kind: int) -> Entry:
         entry["keys"] = files.array(f"{stem}_keys", keys.listed)
     elif keys.listed is not None:
         entry["keys"] = files.table(f"{stem}_keys", pa.table({"keys": keys.listed}))
+    order = keys.sorting()
+    entry["order"] = None if order is None else files.array(f"{stem}_order", order)
     entry["times"] = None if ticks is None else files.array(f"{stem}_times", ticks)
     entry["tables"] = []
     for number, (name, (table, labelled)) in enumerate(graph.tables.get(kind, {}).items()):
@@ -152,8 +157,8 @@ def _open_keys(files: FileReader, entry: Entry) -> Keys:
     listed = path = entry["keys"]
     if path is not None:
         listed = files.array(path) if path.endswith(".npy") else files.table(path)["keys"]
-    listed = dtypes.whole(listed)
-    return Keys(entry["size"], listed, entry["implied"], entry["dtype"])
+    order = files.array(entry["order"]) if entry["order"] else None
+    return Keys(entry["size"], dtypes.whole(listed), entry["implied"], entry["dtype"], order)
 
 
 def _open_tables(files: FileReader, entry: Entry) -> dict[str, OrderedTable]:

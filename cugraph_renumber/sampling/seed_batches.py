@@ -47,7 +47,9 @@ class SeedBatches:
             given, graph.schema, _roles_for(given, graph), graph.ids.counts
         )
         self.are_pairs = seeds.link_order is not None
-        self.batch_ids, self._batch = _read_batches(seeds, batch_size, seed_time)
+        named = [seed_time] if isinstance(seed_time, str) else []  # the column of times, if any
+        of_edges = [name for own in graph.source.frames for name in own.names]
+        self.batch_ids, self._batch = _read_batches(seeds, batch_size, [*named, *of_edges])
         _check_columns(seeds, graph)
         (self._codes,), self._labels = graph.ids.conform(seeds.vertex, "seeds")
         ids = self._codes if self._labels is None else self._labels[self._codes]
@@ -70,11 +72,8 @@ class SeedBatches:
         timed = graph.is_temporal and (stated is not None or not self.are_pairs)
         self._times = {SEED_TIME: graph.time_values(times)} if timed else {}
         # Pairs that are cut from the edges share their column of times, and a batch has one name.
-        shared = any(
-            _is_named(seed_time, name) for own in graph.source.frames for name in own.names
-        )
-        self._replaced = seed_time if shared else None
-        if timed and SEED_TIME in seeds.columns and not _is_named(seed_time, SEED_TIME):
+        self._replaced = [name for name in named if name in of_edges]
+        if timed and SEED_TIME in seeds.columns and SEED_TIME not in named:
             raise RenumberError(
                 f"The seeds have a column {SEED_TIME!r}. Use it with ",
                 Option("seed_time", SEED_TIME),
@@ -116,7 +115,7 @@ class SeedBatches:
                 triples = [":".join(triple) for triple in graph.types.edge_names]
                 columns["edge_type"] = named(seeds.edge_type, triples)
         carried = ({} if seeds.label is None else {"label": seeds.label}) | dict(seeds.columns)
-        carried.pop(self._replaced, None)
+        carried = {name: own for name, own in carried.items() if name not in self._replaced}
         for name, values in (carried | self._times).items():
             columns[name] = batch_column(values, xp.arange(first.stop, dtype=np.int64))
         frame = library.public_frame(library.build(columns))
@@ -155,11 +154,9 @@ def _roles_for(given: Any, graph: IndexedGraph) -> Roles:
     return frames[0].roles if len(frames) == 1 else {}
 
 
-def _is_named(seed_time: Any, name: Hashable) -> bool:
-    return isinstance(seed_time, str) and seed_time == name
-
-
-def _read_batches(seeds: Seeds, batch_size: Any, seed_time: Any) -> tuple[HostArray, HostArray]:
+def _read_batches(
+    seeds: Seeds, batch_size: Any, explained: Sequence[Hashable]
+) -> tuple[HostArray, HostArray]:
     """Return the ascending batch IDs, and the position among them of each seed's batch."""
     count, names = len(seeds.vertex), None
     if seeds.batch is not None:
@@ -167,7 +164,7 @@ def _read_batches(seeds: Seeds, batch_size: Any, seed_time: Any) -> tuple[HostAr
             raise RenumberError("The seeds already name their batches; leave batch_size out.")
         batch, names = seeds.batches()
     elif batch_size is None:
-        _check_one_batch(seeds, seed_time)
+        _check_one_batch(seeds, explained)
         batch = np.zeros(count, np.int32)
     elif is_integer(batch_size) and batch_size >= 1:
         place = np.tile(np.arange(count // 2), 2) if seeds.link_order else np.arange(count)
@@ -192,10 +189,9 @@ def _check_columns(seeds: Seeds, graph: IndexedGraph) -> None:
         ) from None
 
 
-def _check_one_batch(seeds: Seeds, seed_time: Any) -> None:
+def _check_one_batch(seeds: Seeds, explained: Sequence[Hashable]) -> None:
     """Refuse to guess whether a column of IDs or names holds the seeds' batches."""
-    time_column = seed_time if isinstance(seed_time, str) else None
-    spare = [n for n, v in seeds.columns.items() if v.dtype.kind in "iuOU" and n != time_column]
+    spare = [n for n, v in seeds.columns.items() if v.dtype.kind in "iuOU" and n not in explained]
     if spare:
         raise RenumberError(
             f"The seeds have no batch_id column. If one of {spare} holds their batches, rename it "

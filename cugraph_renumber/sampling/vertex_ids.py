@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cugraph_renumber.core.arrays import HostArray, first_true
 from cugraph_renumber.core.caching import cached_property
@@ -29,6 +30,7 @@ from cugraph_renumber.inputs.seed_lists import refuse_integer_mask
 from cugraph_renumber.inputs.seeds import VertexCounts
 
 OUTSIDE = -1
+KEYS_PER_SEARCH = 16  # so many keys are hashed in about the time of one binary search
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,7 @@ class Keys:
     listed: HostArray | pa.Array | None = None  # integers or other IDs; None if they count from 0
     implied: bool = False  # whether they are just those that the edges name
     dtype: str = "int64"  # of keys that count from 0
+    order: HostArray | None = None  # the `sorting`, if it is known
 
     @classmethod
     def of(cls, ids: Values, *, implied: bool = False) -> Keys:
@@ -89,12 +92,35 @@ class Keys:
     def find(self, ids: HostArray) -> HostArray:
         """Return the int64 position of each of `spell`'s IDs, or OUTSIDE."""
         ids = narrow_ids(ids)
+        if self.order is not None and len(ids) * KEYS_PER_SEARCH <= self.size:
+            found = pd.api.types.infer_dtype(ids, skipna=False)
+            if found == ("integer" if self.are_integers else "string"):
+                return self._search(ids, self.order)
         if self.listed is not None:
             wanted = pd.Index(ids, dtype=ids.dtype, tupleize_cols=False, copy=False)
             return self._index.get_indexer(wanted).astype(np.int64, copy=False)
         if ids.dtype == object:
             return np.full(len(ids), OUTSIDE, np.int64)
         return np.where((ids >= 0) & (ids < self.size), ids.astype(np.int64), OUTSIDE)
+
+    def sorting(self) -> HostArray | None:
+        """Return the positions of listed integers or strings in ascending order.
+
+        A saved graph keeps them, so that a process can find a few keys without hashing them all.
+        """
+        if isinstance(self.listed, np.ndarray):
+            return np.argsort(self.listed)
+        if self.listed is None or self.example.kind != "strings":
+            return None
+        return pc.sort_indices(self.listed).to_numpy().view(np.int64)
+
+    def _search(self, ids: HostArray, order: HostArray) -> HostArray:
+        low, high = np.zeros(len(ids), np.int64), np.full(len(ids), self.size - 1)
+        for _ in range(self.size.bit_length()):
+            middle = (low + high) // 2
+            later = (self.take(order[middle]) < ids) & (low < high)
+            low, high = np.where(later, middle + 1, low), np.where(later, high, middle)
+        return np.where(self.take(order[low]) == ids, order[low], OUTSIDE)
 
     def goes_by_position(self, rows: int, subject: str) -> bool:
         """Say whether an array's rows follow the keys. If not, row i belongs to the key i."""

@@ -91,7 +91,7 @@ def read_vertex_times(given: Any, ids: VertexIds, kind: int, ends: Sequence[Arra
             row = first_true(lacking)
             vertex = keys.take(to_host(own[row : row + 1])).item(0)
             raise RenumberError(f"{subject} has no time for vertex {vertex!r}, which has edges.")
-    return Times(placed, times.clock)
+    return Times(placed, times.clock, times.digits)
 
 
 def _follows_keys(ids: VertexIds, kind: int, rows: int, subject: str) -> bool:

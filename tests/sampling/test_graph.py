@@ -200,9 +200,7 @@ def test_a_seeds_time_reaches_its_batch():
     graph = cr.Graph(PATH.assign(t=pd.to_datetime([5, 6, 7], unit="s")), time="t")
     sample = cr.sample_neighbors(graph, [2, 1], [1], seed_time=np.array([9, 4], "M8[s]"))
     assert sample.seeds["seed_time"].tolist() == [9 * 10**9, 4 * 10**9]
-    pairs = cr.sample_neighbors(
-        cr.Graph(PATH, time="t"), cr.LinkSeeds(PATH), [1], seed_time="t", batch_size=3
-    )
+    pairs = cr.sample_neighbors(cr.Graph(PATH, time="t"), cr.LinkSeeds(PATH), [1], seed_time="t")
     assert list(pairs.seeds.pairs) == ["batch_id", "src", "dst", "w", "seed_time"]
     own = cr.sample_neighbors(cr.Graph(PATH, vertex_time=[0, -1.5, 2, 3, 4]), [2, 1], [1])
     assert own.seeds["seed_time"].tolist() == [2, -1.5]
@@ -216,6 +214,26 @@ def test_an_earlier_edge_between_a_targets_ends_is_history(times, add_reverse):
     assert set(sample.edges["edge_id"]) == {0, 1}
     (block,) = sample.renumber()[0].blocks("cumulative")
     assert block.edge_columns["edge_id"].tolist() == [0] * (1 + add_reverse)
+
+
+@pytest.mark.parametrize("time", [0.7, 0.1, -0.7, -0.1, 0.5, -0.5, 0.0])
+def test_a_target_is_not_its_own_history_in_a_wider_float(time):
+    graph = cr.Graph(([1, 1], [2, 2]), time=np.array([-1, time], np.float32), major="dst")
+    sample = cr.sample_neighbors(graph, cr.LinkSeeds([[1], [2]]), [-1], seed_time=time)
+    assert len(sample.edges["src"]) == 1 + (float(np.float32(time)) <= time)
+    assert sample.seeds.pairs["seed_time"][0] == pytest.approx(time)
+    assert sample.renumber()[0].blocks("cumulative")[0].edge_columns["edge_id"].tolist() == [0]
+
+
+def test_pairs_that_are_cut_from_the_edges_are_one_batch():
+    sample = cr.sample_neighbors(cr.Graph(PATH, time="t"), cr.LinkSeeds(PATH), [1], seed_time=9)
+    assert sample.seeds.pairs["batch_id"].tolist() == [0, 0, 0]
+
+
+def test_narrow_seed_times_must_hold_the_graphs():
+    assert drawn(star(3, time=[2.5, 0.25, -1.0]), [9], [-1], seed_time=np.float32(1)) == [2, 1]
+    with pytest.raises(cr.RenumberError, match="too narrow to hold the graph's"):
+        drawn(star(3, time=[2.5, 0.1, -1.0]), [9], [-1], seed_time=np.float32(0.1))
 
 
 def test_each_end_of_a_pair_has_a_subgraph_at_the_pairs_time():

@@ -199,6 +199,7 @@ def test_columns_and_times_may_differ_by_type():
         ({}, {"ts": pd.Timestamp(0)}, {}, "with a zone and others' are timestamps without"),
         ({}, {"ts": 3}, {}, "integers and others' are timestamps"),
         ({"ts": 2**60}, {"ts": 0.5}, {}, "cannot tell apart the integer times"),
+        ({"ts": 0.1}, {"ts": np.ones(2, np.float32)}, {}, "too narrow to hold the times"),
         ({}, {}, {"time": "when"}, "must name one column"),
         ({}, {}, {"weight": [1] * 7}, "keyed by edge type"),
         ({}, {}, {"vertices": {"users": ["a"]}}, "Unknown vertex type 'users'"),

@@ -130,6 +130,23 @@ def test_mapped_features_are_never_loaded_whole(tmp_path, monkeypatch, options):
     assert np.array_equal(opened._indexed.vertex_tables(0)["x"][:, 0], opened.vertices)
 
 
+@pytest.mark.parametrize("spell", [int, lambda v: np.uint64(2**64 - 1 - v), lambda v: f"é{v}", chr])
+@pytest.mark.parametrize("size", [64, 65, 127])
+def test_a_few_keys_are_found_without_hashing_them_all(tmp_path, spell, size):
+    keys = [
+        spell(int(key)) for key in np.random.default_rng(0).permutation(size) * 1000 % 55_001 + 2
+    ]
+    indexed = reopened(cr.Graph((keys[:1], keys[1:2]), vertices=keys), tmp_path)._indexed
+    for start in range(0, size, 4):
+        found = indexed.find_seeds(keys[start : start + 4], 0)
+        assert found.tolist() == list(range(size))[start : start + 4]
+    for absent in (0, 9, 70_000):
+        with pytest.raises(cr.RenumberError, match="outside the graph"):
+            indexed.find_seeds([spell(absent)], 0)
+    assert not {"_index", "array"} & vars(indexed.ids.keys[0]).keys()
+    assert indexed.find_seeds(keys, 0).tolist() == list(range(size))
+
+
 def test_the_files_are_plain_npy_and_arrow(tmp_path):
     shop().save(tmp_path)
     manifest = json.loads((tmp_path / "graph_manifest.json").read_text())
