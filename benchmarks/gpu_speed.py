@@ -43,12 +43,12 @@ def measure(scale: float, tiny: bool) -> Iterator[tuple[str, dict[str, Any]]]:
         return
     if frames:
         give_rmm_a_pool()
-    cases = {name: (name, 1) for name, spec in workloads.SPECS.items() if not spec.wide}
-    cases[f"products x {scale:g}"] = "products", scale
+    names = [name for name, spec in workloads.SPECS.items() if not spec.wide]
     with ThreadPoolExecutor() as pool:  # all are made first, so that the timings are undisturbed
-        made = list(pool.map(lambda case: workloads.make(*case), cases.values()))
-    for name, workload in zip(cases, made, strict=True):
+        made = list(pool.map(workloads.make, names))
+    for name, workload in zip(names, made, strict=True):
         yield name, _measure(workload, frames, 7)
+    yield f"products x {scale:g}", _measure(workloads.make("products", scale), frames, 7)
 
 
 def said(method: dict[str, Any]) -> str:

@@ -131,7 +131,9 @@ def side(gpu):
     """A real stream. Torch's streams do not wait for the default one, nor it for them."""
     if not torch.cuda.is_available():
         pytest.skip("torch was built without CUDA")
-    return torch.cuda.Stream()
+    # Once cuDF is imported CuPy has no pool, and to free memory without one waits for all streams.
+    with gpu.cuda.using_allocator(gpu.get_default_memory_pool().malloc):
+        yield torch.cuda.Stream()
 
 
 def test_tensors_that_torchs_stream_is_still_writing(side):
