@@ -90,14 +90,14 @@ def default_stream() -> Iterator[None]:
 
 @contextmanager
 def torch_stream(wanted: bool = True) -> Iterator[None]:
-    """Work on torch's current stream, if `wanted` and torch has used a GPU.
+    """Work on torch's current stream, if `wanted`, torch has used a GPU, and CuPy can.
 
     The work comes after all earlier work in this context, on whichever stream that was, and before
     later work on CuPy's own stream. It does not wait for CuPy's own, which by default is where the
     model trains: call `wait_for_cupy` before reading an array that was written there.
     """
     pointer = torch_stream_pointer() if wanted else None
-    if pointer is None or getattr(_thread, "outer", None) is not None:
+    if pointer is None or getattr(_thread, "outer", None) is not None or why_no_gpu():
         yield
         return
     streams = array_module().cuda

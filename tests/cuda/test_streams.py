@@ -3,6 +3,7 @@
 The first tests use the model in streams.py, which is no GPU. The last ones need a real one.
 """
 
+import sys
 from itertools import cycle
 
 import numpy as np
@@ -124,6 +125,13 @@ def test_loading_on_a_side_stream_does_not_wait_for_the_model(model, links):
     assert not model.host_waited_for(training)
     list(loader)
     assert model.host_waited_for(training)
+
+
+def test_a_graph_on_the_host_needs_no_cupy_while_the_model_is_on_a_gpu(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    monkeypatch.setattr(runtime, "why_no_gpu", runtime.why_no_gpu.__wrapped__)
+    monkeypatch.setattr(runtime, "torch_stream_pointer", lambda: DEFAULT)
+    assert len(list(loader_of(False))) == 6
 
 
 @pytest.fixture
