@@ -82,7 +82,7 @@ class Graph:
         vertex_time: Any = None,
     ) -> None:
         major = major if major is not None else "dst" if is_pyg_graph(edges) else "src"
-        options = Options(major=major, schema=schema, columns=columns)  # type: ignore[arg-type]
+        options = Options(major=major, schema=schema, columns=columns)
         of_vertices = VertexOptions(vertices, num_vertices, x, y, vertex_time)
         if time is not None and vertex_time is not None:
             raise RenumberError(

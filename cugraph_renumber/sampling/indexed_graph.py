@@ -216,9 +216,9 @@ class IndexedGraph:
         if self.schema is None:
             order = order[: self.source.first_rows[-1]]
         src, dst = (majors, minors) if self.major == "src" else (minors, majors)
-        times = None
-        if self.has_edge_times and self.index.timed is not None and self.index.timed[edge_type]:
-            times = from_ticks(self.edge_ticks(rows[order]), self.clock)
+        timed = self.index.timed is not None and self.index.timed[edge_type]
+        ticks = self.edge_ticks(rows[order]) if timed else None
+        times = None if ticks is None else from_ticks(ticks, self.clock)
         return src[order].astype(np.int64), dst[order].astype(np.int64), times
 
     def edge_ids(self, rows: Array, edge_type: int) -> Array:

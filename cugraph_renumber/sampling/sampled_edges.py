@@ -89,9 +89,9 @@ class SampledEdges:
             end: batch_column(keys, self._places(end)) for end in ("src", "dst")
         }
         if graph.schema is not None:
-            names = [":".join(triple) for triple in graph.types.edge_names]
+            triples = [":".join(triple) for triple in graph.types.edge_names]
             codes = self._by_row(self._edge_type.astype(np.int32))
-            placing["edge_type"] = library.categorical(codes, names)
+            placing["edge_type"] = library.categorical(codes, triples)
         if not any(each.carried for each in graph.source.frames):
             return library.build(placing)
         carried = self._carried(edge_ids)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from cugraph_renumber.core.arrays import Array, HostArray, is_numeric, module_of, move, to_host
 from cugraph_renumber.core.errors import RenumberError
-from cugraph_renumber.frames import is_torch, read_numbers
+from cugraph_renumber.frames import is_torch, read_numbers, view_tensor
 from cugraph_renumber.frames.host_forms import HostForm, form_named, form_of
 from cugraph_renumber.interop.gathering import Reordered, is_scipy_sparse
 from cugraph_renumber.sampling.edge_frames import EdgeFrame, ObjectColumn
@@ -40,7 +40,7 @@ def save_table(files: FileWriter, stem: str, table: Any, count: int) -> Entry:
     def read(start: int, stop: int) -> HostArray:
         if is_torch(dense):
             rows = slice(start, stop) if order is None else order[start:stop].tolist()
-            return read_numbers(dense.detach()[rows].cpu())
+            return view_tensor(dense.detach()[rows].cpu(), "A table")
         picked = slice(start, stop) if order is None else move(order[start:stop], module_of(dense))
         return to_host(dense[picked])
 
@@ -70,7 +70,7 @@ def _save_sparse(files: FileWriter, stem: str, table: Any, rows: HostArray) -> E
     entry: Entry = {"kind": "sparse", "shape": [len(rows), *table.shape[1:]]}
     if is_scipy_sparse(table):
         matrix = table.tocsr()[rows]
-        parts, entry["library"] = (matrix.indptr, matrix.indices, matrix.data), "scipy"
+        parts, entry["library"] = [matrix.indptr, matrix.indices, matrix.data], "scipy"
     else:
         import torch
 
@@ -80,7 +80,7 @@ def _save_sparse(files: FileWriter, stem: str, table: Any, rows: HostArray) -> E
         taken = table.detach().cpu().to_sparse_coo().index_select(0, torch.tensor(rows))
         matrix = taken.to_sparse_csr()
         values, of_values = _in_numpy_dtype(matrix.values())
-        parts = tuple(map(read_numbers, (matrix.crow_indices(), matrix.col_indices(), values)))
+        parts = [read_numbers(t) for t in (matrix.crow_indices(), matrix.col_indices(), values)]
         entry |= {"library": "torch", "layout": layout, **of_values}
     return entry | {n: files.array(f"{stem}_{n}", a) for n, a in zip(_PARTS, parts, strict=True)}
 

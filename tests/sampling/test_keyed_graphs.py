@@ -243,4 +243,11 @@ def test_cudf_frames_by_type_give_the_hosts_graph(cudf):
     )
     for name in ("src", "dst", "edge_id", "note"):
         assert theirs[name].to_arrow().to_pylist() == pa.array(ours[name]).to_pylist()
-    assert contents(shop(cudf.from_pandas, time=None)) == contents(shop(time=None))
+
+    def untimed(frame):
+        return frame.drop(columns="ts", errors="ignore")
+
+    mixed = shop(lambda frame: cudf.from_pandas(untimed(frame)), time=None)
+    assert contents(mixed) == contents(shop(untimed, time=None))
+    with pytest.raises(cr.RenumberError, match="no column on the GPU can hold"):
+        cr.sample_neighbors(mixed, {"user": ["bo"]}, [1])
