@@ -88,17 +88,17 @@ def _by_type(column: Ends, types: GraphTypes) -> Iterator[Ends]:
 def _implied_keys(parts: Sequence[Ends], types: GraphTypes) -> Keys:
     """Return the keys that the edges name, ascending, so that the order of rows does not matter."""
     if not parts:
-        return Keys(0, implied=True)
+        return Keys(0, origin="edges")
     positional = all(part.from_zero and not isinstance(part.ids, Coded) for part in parts)
     if positional and not types.has_ranges:
         end = max(end_of(part.ids) for part in parts)
         if end <= max(sum(len(part.ids) for part in parts), SMALL_RANGE):
-            return Keys(end, None, True, np.result_type(*{p.ids.dtype for p in parts}).name)
+            return Keys(end, None, "edges", np.result_type(*{p.ids.dtype for p in parts}).name)
     distinct = [_distinct(part)[1] for part in parts]
     subjects = [f"{part.subject}{of_type(types, part.kind)}" for part in parts]
     columns, labels = unify_vertices(distinct, subjects, graph_types(None), None, None, sort=True)
     ids = np.unique(np.concatenate(columns))
-    return Keys.of(ids if labels is None else Coded(ids, ids_to_arrow(labels)), implied=True)
+    return Keys.of(ids if labels is None else Coded(ids, ids_to_arrow(labels)), "edges")
 
 
 def _distinct(part: Ends) -> tuple[Array, Values]:

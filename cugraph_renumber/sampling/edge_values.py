@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -91,9 +91,9 @@ def nanoseconds(stamps: HostArray) -> HostArray:
     return pd.DatetimeIndex(stamps, copy=False).as_unit("ns").to_numpy().view(np.int64)
 
 
-def common_clock(columns: Iterable[Times]) -> Clock:
+def common_clock(columns: Sequence[Times]) -> Clock:
     """Return the clock on which the times of several types are compared."""
-    filled = [column for column in columns if len(column)]
+    filled = [column for column in columns if len(column)] or columns[:1]
     clocks = sorted({column.clock for column in filled})
     if clocks == ["floats", "integers"]:
         if any(c.clock == "integers" and np.abs(c.values).max() >= 2**53 for c in filled):
@@ -109,7 +109,7 @@ def common_clock(columns: Iterable[Times]) -> Clock:
     return clocks[0] if clocks else "integers"
 
 
-def common_precision(columns: Iterable[Times]) -> Precision:
+def common_precision(columns: Sequence[Times]) -> Precision:
     floats = [column for column in columns if column.clock == "floats" and len(column)]
     bits = 1 << DOUBLE
     for column in floats:

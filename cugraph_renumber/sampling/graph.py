@@ -84,6 +84,10 @@ class Graph:
         major = major if major is not None else "dst" if is_pyg_graph(edges) else "src"
         options = Options(major=major, schema=schema, columns=columns)
         of_vertices = VertexOptions(vertices, num_vertices, x, y, vertex_time)
+        if not isinstance(add_reverse, bool | np.bool_):
+            raise RenumberError(
+                Option("add_reverse", add_reverse), " is not valid; use True or False."
+            )
         if time is not None and vertex_time is not None:
             raise RenumberError(
                 "Give ", Option("time"), " or ", Option("vertex_time"), ", not both."

@@ -84,7 +84,7 @@ def _ids(old: dict[str, Any]) -> VertexIds:
         dtype = old["example"].dtype.name
         return VertexIds(old["types"], [Keys(int(size), dtype=dtype) for size in old["sizes"]])
     named = [read_host(index.to_numpy(), "The keys") for index in old["named"]]
-    return VertexIds(old["types"], [Keys.of(ids, implied=True) for ids in named])
+    return VertexIds(old["types"], [Keys.of(ids, "edges") for ids in named])
 
 
 def _clock(dtype: np.dtype, source: EdgeSource) -> Clock:

@@ -135,7 +135,7 @@ def _local_folder(path: Any) -> Folder:
 
 def _save_type(files: FileWriter, graph: IndexedGraph, kind: int) -> Entry:
     keys, stem, ticks = graph.ids.keys[kind], f"vertices/type_{kind}", graph.vertex_ticks(kind)
-    entry: Entry = {"size": keys.size, "implied": keys.implied, "dtype": keys.dtype, "keys": None}
+    entry: Entry = {"size": keys.size, "origin": keys.origin, "dtype": keys.dtype, "keys": None}
     if isinstance(keys.listed, np.ndarray):
         entry["keys"] = files.array(f"{stem}_keys", keys.listed)
     elif keys.listed is not None:
@@ -158,7 +158,7 @@ def _open_keys(files: FileReader, entry: Entry) -> Keys:
     if path is not None:
         listed = files.array(path) if path.endswith(".npy") else files.table(path)["keys"]
     order = files.array(entry["order"]) if entry["order"] else None
-    return Keys(entry["size"], dtypes.whole(listed), entry["implied"], entry["dtype"], order)
+    return Keys(entry["size"], dtypes.whole(listed), entry["origin"], entry["dtype"], order)
 
 
 def _open_tables(files: FileReader, entry: Entry) -> dict[str, OrderedTable]:

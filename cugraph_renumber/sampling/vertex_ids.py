@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,7 @@ from cugraph_renumber.inputs.ids import Unified, concatenate, unify
 from cugraph_renumber.inputs.seed_lists import refuse_integer_mask
 from cugraph_renumber.inputs.seeds import VertexCounts
 
+Origin = Literal["count", "list", "edges"]  # a number of vertices, their keys, or just the edges
 OUTSIDE = -1
 KEYS_PER_SEARCH = 16  # so many keys are hashed in about the time of one binary search
 
@@ -39,18 +40,22 @@ class Keys:
 
     size: int
     listed: HostArray | pa.Array | None = None  # integers or other IDs; None if they count from 0
-    implied: bool = False  # whether they are just those that the edges name
+    origin: Origin = "count"
     dtype: str = "int64"  # of keys that count from 0
     order: HostArray | None = None  # the `sorting`, if it is known
 
     @classmethod
-    def of(cls, ids: Values, *, implied: bool = False) -> Keys:
+    def of(cls, ids: Values, origin: Origin = "list") -> Keys:
         """Take distinct IDs on the host."""
         if isinstance(ids, Coded):
-            return cls(len(ids), ids.labels.take(ids.codes), implied)
+            return cls(len(ids), ids.labels.take(ids.codes), origin)
         if np.array_equal(ids, np.arange(len(ids))):
-            return cls(len(ids), None, implied, ids.dtype.name)
-        return cls(len(ids), np.array(ids), implied)
+            return cls(len(ids), None, origin, ids.dtype.name)
+        return cls(len(ids), np.array(ids), origin)
+
+    @property
+    def implied(self) -> bool:
+        return self.origin == "edges"
 
     @cached_property
     def array(self) -> HostArray:
@@ -135,6 +140,23 @@ class Keys:
             )
         return True
 
+    def goes_by_index(self, column: Any, subject: str) -> bool:
+        """Say whether a Series is keyed by its index, rather than numbered 0, 1, ... by default."""
+        if not (names := index_names(column)):
+            return False
+        index = column.index
+        if names != [None] or index.dtype.kind not in "iu":
+            return True
+        if np.array_equal(read_host(index, subject), np.arange(len(index))):
+            return False
+        if self.origin == "list":
+            raise RenumberError(
+                f"The index of {subject} has no name, so it may hold keys, or the row numbers that "
+                "sorting or filtering left. Name it with rename_axis('vertex'), or pass the values "
+                "alone, in the order of graph.vertices."
+            )
+        return True
+
     @cached_property
     def _index(self) -> pd.Index:
         keys = self.listed if isinstance(self.listed, np.ndarray) else self.array
@@ -192,11 +214,13 @@ class VertexIds:
     def unmask(self, given: Any, kind: int) -> Any:
         """Return the keys that a mask with an entry for each listed key picks; else `given`."""
         keys, subject = self.keys[kind], f"the mask of seeds{of_type(self.types, kind)}"
-        if keys.listed is None or has_own_index(given):
+        if keys.listed is None and keys.origin != "list":
             return given
         if (picked := read_mask(mask := as_vector(given))) is None:
             if getattr(mask, "shape", None) == (keys.size,) or _is_list_of(mask, keys.size):
                 refuse_integer_mask(read_host(mask, "seeds"), keys.size)
+            return given
+        if keys.goes_by_index(mask, subject):
             return given
         if keys.goes_by_position(len(mask), subject):
             return keys.take(read_host(picked, subject))
@@ -212,18 +236,10 @@ def _is_list_of(given: Any, length: int) -> bool:
     return isinstance(given, list | pa.Array | pa.ChunkedArray) and len(given) == length
 
 
-def has_own_index(column: Any) -> bool:
-    """Say whether a Series is keyed by its index, rather than numbered 0, 1, ... by default."""
-    if not (names := index_names(column)):
-        return False
-    counted = type(column.index).__name__ == "RangeIndex"
-    return names != [None] or not counted or (column.index.start, column.index.step) != (0, 1)
-
-
 def read_keys(given: Any, subject: str) -> Keys:
     """Read a list of distinct keys."""
     if isinstance(given, range) and (given.start, given.step) == (0, 1):
-        return Keys(len(given))
+        return Keys(max(given.stop, 0))
     keys = Keys.of(given if isinstance(given, Coded) else read_host(given, subject))
     if keys.listed is not None and not keys._index.is_unique:
         twice = keys.array.item(first_true(keys._index.duplicated()))

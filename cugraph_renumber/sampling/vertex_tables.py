@@ -19,7 +19,6 @@ from cugraph_renumber.sampling.vertex_ids import (
     Keys,
     VertexIds,
     by_vertex_type,
-    has_own_index,
     of_type,
     read_keys,
 )
@@ -65,19 +64,23 @@ def listed_keys(
 def in_order(table: VertexTable, ids: VertexIds, kind: int, *, labels: bool) -> OrderedTable:
     """Return a table in which row i belongs to dense ID i. Only `labels` may have gaps."""
     keys, rows = ids.keys[kind], table.values.shape[0]
-    if keys.listed is None:
-        return table.in_order(keys.size, labels=labels)
     if table.keys is None and _follows_keys(ids, kind, rows, table.subject):
         return OrderedTable(table.values, None)
-    return table.in_order(keys.array, labels=labels)
+    ordered = table.in_order(keys.size if keys.listed is None else keys.array, labels=labels)
+    if rows and ordered.labelled is not None and not ordered.labelled.any():
+        raise RenumberError(
+            f"{table.subject} labels none of the graph's vertices, whose keys are like "
+            f"{keys.take(np.arange(1)).item(0)!r}."
+        )
+    return ordered
 
 
 def read_vertex_times(given: Any, ids: VertexIds, kind: int, ends: Sequence[Array]) -> Times:
     """Place times by dense ID. `ends` are the dense IDs that edges name, which all need one."""
     keys, subject = ids.keys[kind], f"vertex_time{of_type(ids.types, kind)}"
-    given = pd.Series(given) if isinstance(given, Mapping) else given
+    given = pd.Series(given).rename_axis("vertex") if isinstance(given, Mapping) else given
     times = read_times(given, None, subject)
-    if not has_own_index(given) and _follows_keys(ids, kind, len(times), subject):
+    if not keys.goes_by_index(given, subject) and _follows_keys(ids, kind, len(times), subject):
         return times
     named = read_keys(given.index if index_names(given) else range(len(times)), subject)
     spelt = keys.spell(read_host(named.array, subject), f"the index of {subject}")

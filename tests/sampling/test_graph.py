@@ -359,6 +359,12 @@ def test_columns_of_the_seeds_are_kept():
         ({"edges": PATH.assign(depth=[0, 1, 2])}, "looks like hops"),
         ({"edges": PATH.assign(epoch=[0, 1, 1])}, "tells batches apart"),
         ({"edges": PATH.assign(src_type="user", dst_type="item")}, "without a schema"),
+        ({"vertices": range(2**64)}, "list them in vertices="),
+        ({"add_reverse": "no"}, "use True or False"),
+        (
+            {"y": pd.DataFrame({"vertex": ["1"], "label": [0]})},
+            "labels none of the graph's vertices",
+        ),
         ({"weights": "w"}, "Unknown option"),
     ],
 )

@@ -143,6 +143,23 @@ def test_a_listed_vertex_needs_no_edges(spell):
         assert graph._indexed.find_seeds(seeds, 0).tolist() == [1, 2]
 
 
+@pytest.mark.parametrize("step", [1, 10])
+def test_a_series_whose_index_may_be_row_numbers_is_refused(step):
+    users = pd.DataFrame({"id": np.array([2, 0, 1]) * step, "born": [7, 5, 6]}).sort_values("id")
+    graph, late = cr.Graph(([0], [step]), x=users), users["born"] == 7
+    for mask in (late.to_numpy(), late.set_axis(users["id"])[::-1], late.reset_index(drop=True)):
+        assert cr.sample_neighbors(graph, mask, [1]).seeds["vertex"].tolist() == [2 * step]
+    with pytest.raises(cr.RenumberError, match="index of the mask of seeds has no name"):
+        graph._indexed.find_seeds(late, 0)
+    with pytest.raises(cr.RenumberError, match="index of vertex_time has no name"):
+        cr.Graph(([0], [step]), x=users, vertex_time=users["born"])
+
+
+def test_a_graph_without_edges_keeps_its_kind_of_time():
+    graph = cr.Graph({CLICKS: tables()[2][:0]}, vertices={"user": ["bo"]}, time="ts")
+    assert cr.sample_neighbors(graph, {"user": ["bo"]}, [1], seed_time=NOW).edges.empty
+
+
 def test_features_follow_the_listed_vertices():
     keyed = pd.DataFrame({"vertex": [10, 20, 30, 40], "size": [1.0, 2.0, 3.0, 4.0]})
     assert features(cr.Graph(PATH, vertices=[30, 10, 20], x=keyed)) == [3, 1, 2]
