@@ -220,12 +220,12 @@ class VertexIds:
             if getattr(mask, "shape", None) == (keys.size,) or _is_list_of(mask, keys.size):
                 refuse_integer_mask(read_host(mask, "seeds"), keys.size)
             return given
-        if keys.goes_by_index(mask, subject):
+        # Where the edges imply integer keys, a mask may cover all IDs from 0, with edges or not.
+        over_ids = len(mask) != keys.size or len(mask) == keys.mask_length
+        if keys.goes_by_index(mask, subject) or (keys.implied and keys.are_integers and over_ids):
             return given
         if keys.goes_by_position(len(mask), subject):
             return keys.take(read_host(picked, subject))
-        if keys.implied and keys.are_integers:  # a mask over all IDs from 0, with edges or not
-            return given
         raise RenumberError(
             f"There are {len(mask):,} entries in {subject}, but the graph has {keys.size:,} such "
             "vertices. Give one for each of graph.vertices, or pass the seeds' keys."
