@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cugraph_renumber as cr
+from tests.cuda import compiled
 from tests.cuda.comparing import assert_same, upload
 
 VERTICES, EDGES = 500, 6000
@@ -53,3 +54,13 @@ def test_indexing_and_sampling(cp, name):
         for held in (upload(cp, edges), edges)
     )
     assert_same(ours, expected, cp)
+
+
+@pytest.mark.skipif(bool(compiled.why_not()), reason=str(compiled.why_not()))
+def test_these_calls_reach_every_kernel(strict):
+    from tests.cuda.test_ptx import KERNELS
+
+    test_numbering_small_and_large_batches(strict, np.int32)
+    for name in SAMPLERS:
+        test_indexing_and_sampling(strict, name)
+    assert KERNELS.keys() - {what for _, what in strict.log.steps} == set()
