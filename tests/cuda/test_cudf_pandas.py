@@ -84,7 +84,7 @@ from tests.cuda import device, host_cudf
 with device.stand_in(), host_cudf.installed():
     for dtype in (np.float32, np.float16):
         df = pd.DataFrame({"src": [5, 5], "dst": [6, 7], "w": np.ones(2, dtype)})
-        result = df.renumber(seeds=df["dst"].iloc[1:])
+        result = df.renumber(seeds=df["dst"].iloc[1:], check=False)
         frames = result.edges, result.renumber_map, result.restore(), result[0].edges
         assert all(map(cudf.pandas.is_proxy_object, frames))
         print(result.engine, result.edges["dst"].tolist())"""
@@ -107,7 +107,7 @@ def test_samples_as_users_hold_them(cudf, case, tmp_path):
     for found in (result, pickle.loads(pickle.dumps(result)), cr.read_parquet(tmp_path), on_device):
         assert listed(found.vertices) == listed(expected.vertices)
         assert found.renumber_map.to_dict("list") == expected.renumber_map.to_pydict()
-        ours, theirs = (r[1].blocks(layers="per_hop")[0].edge_columns for r in (found, expected))
+        ours, theirs = (r[1].blocks("cumulative")[0].edge_columns for r in (found, expected))
         assert repr(listed(ours)) == repr(listed(theirs))
 
 
