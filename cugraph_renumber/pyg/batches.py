@@ -99,8 +99,8 @@ class BatchBuilder:
             own = {name: self._take(table, n_id, name, kind) for name, table in tables}
             vertices.append(own | {"num_nodes": n_id.shape[0]})
         for kind, (ends, e_id) in enumerate(zip(subgraph.edge_index, subgraph.e_id, strict=True)):
-            tables = {}.items() if e_id is None else graph.edge_tables(kind).items()
-            own = {str(name): self._take(table, e_id, name, ~kind) for name, table in tables}
+            columns = {} if e_id is None else graph.edge_tables(kind)
+            own = {str(n): self._take(table, e_id, str(n), ~kind) for n, table in columns.items()}
             edges.append(own | {"edge_index": ends})
         if self._names is not None:
             return vertices, edges, {}

@@ -113,9 +113,9 @@ class Epoch(Iterator[Any]):
             self._ready.extend(partial(sampled.cut, batch) for batch in range(len(call.batches)))
 
 
-def _as_positions(index: Any) -> Positions:
+def _as_positions(index: Any) -> Any:
     """With `batch_size=None`, a sampler may give single positions."""
-    return index if isinstance(index, Sized) and getattr(index, "ndim", 1) else [index]  # type: ignore[return-value]
+    return index if isinstance(index, Sized) and getattr(index, "shape", None) != () else [index]
 
 
 def _attempt(sample: Sample, call: Call) -> tuple[Call, SampledBatches | None]:

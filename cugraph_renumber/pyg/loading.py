@@ -35,6 +35,7 @@ class Loading:
     """
 
     data: Any
+    input_data: Any
     _sampler: Any
     _inputs: Inputs | None = None  # None if the sampler is not this package's
 

@@ -96,8 +96,9 @@ class NeighborSampler(BaseSampler):
             )
             self._source, self._origin = data, {}
         else:
-            with torch_stream():
-                edges = read_pyg(structure_of(data, time_attr, weight_attr), weight_attr, time_attr)
+            structure = structure_of(data, time_attr, weight_attr)
+            with torch_stream(structure.is_cuda):
+                edges = read_pyg(structure, weight_attr, time_attr)
                 self._source = IndexedGraph(edges, "src" if self._backward else "dst")
             self._origin = origin_of(data, time_attr, weight_attr)
         self._shared: Shared | None = None
@@ -271,6 +272,6 @@ class NeighborSampler(BaseSampler):
         return vars(self) | {"_source": None, "_origin": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if self._shared is not None:
             self._source = self._shared.load()

@@ -92,13 +92,14 @@ class SampledBatches:
             own = slice(offsets[batch], offsets[batch + 1])
             edge_index.append(as_tensor(ends[:, own], copy=copy))
             e_id.append(as_tensor(edges[own], copy=copy))
-        subgraphs = self._subgraphs
+        subgraphs, (by_vertex_type, by_edge_type) = self._subgraphs, self._counts[batch]
         return Subgraph(
             [as_tensor(self._vertices[own], copy=copy) for own in parts],
             edge_index,
             e_id,
             None if subgraphs is None else [as_tensor(subgraphs[own], copy=copy) for own in parts],
-            *self._counts[batch],
+            by_vertex_type,
+            by_edge_type,
             self._metadata.of(batch),
         )
 
@@ -188,7 +189,7 @@ def _target_rows(
     if firsts.any():
         shifts = _by_row(sample, firsts[:, layout.major_types])
         majors = majors + shifts
-        if firsts.shape[1] > 1:
+        if graph.types.num_vertex_types > 1:
             shifts = _by_row(sample, firsts[:, layout.minor_types])
         minors = minors + shifts
     ticks = seeded.inputs.ticks if graph.has_edge_times else None
