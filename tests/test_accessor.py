@@ -27,7 +27,7 @@ def run(code):
 
 
 def test_the_accessor_is_the_function():
-    df, options = frame(), {"seeds": {2: [3]}, "major": "dst"}
+    df, options = frame(), {"seeds": {2: [3]}, "major": "dst", "check": False}
     assert df.renumber(**options).edges.equals(cr.renumber(df, **options).edges)
     assert df.renumber.vertex_hops(**options).equals(cr.vertex_hops(df, **options))
     with refused("Unknown option 'hop'"):

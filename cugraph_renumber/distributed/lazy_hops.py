@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.options import Options
 from cugraph_renumber.distributed.dask_frames import FramePartitions, to_frame
 from cugraph_renumber.distributed.executor import Call, to_delayed
@@ -20,7 +21,9 @@ from cugraph_renumber.distributed.seed_index import SeedIndex, batches_in
 from cugraph_renumber.distributed.summary import Summary
 from cugraph_renumber.frames import open_frame
 from cugraph_renumber.inputs.columns import key_array
+from cugraph_renumber.inputs.rows import read_rows
 from cugraph_renumber.inputs.sample import find_roles
+from cugraph_renumber.results.construct import renumber_frame
 from cugraph_renumber.tools.hops import least_hops
 
 _RANK = "__renumber_rank"
@@ -39,9 +42,9 @@ def vertex_hops_dask(ddf: Any, seeds: Any, options: Options) -> Any:
     found = to_delayed("vertex-hops", calls)
     whole = job.merged(to_delayed("list-batches", [Call(itemgetter(0), (f,)) for f in found]))
     summary = shared("check-batches", whole)
-    rest = Call.of(summary).then(
-        partial(_of_rest, blank=job.blank, options=options, meta=meta), index
-    )
+    starts = to_delayed("find-first-hop", [Call(itemgetter(2), (f,)) for f in found])
+    of_rest = partial(_of_rest, blank=job.blank, options=options, meta=meta)
+    rest = Call.of(summary).then(of_rest, index, *starts)
     parts = [*(Call(itemgetter(1), (f,)) for f in found), rest]
     key, sortable = meta.columns[0], meta
     if not open_frame(meta)[0].on_device and meta[key].dtype.kind in "OM":
@@ -54,15 +57,32 @@ def vertex_hops_dask(ddf: Any, seeds: Any, options: Options) -> Any:
 
 def _of_partition(
     partition: Any, seeds: SeedIndex, options: Options, meta: Any, number: int, place: str
-) -> tuple[Summary, Any]:
+) -> tuple[Summary, Any, bool]:
+    """Return the summary, the hops, and whether any row is of the first hop."""
     library, frame = open_frame(partition)
     with naming(place):
         roles = find_roles(library, frame, options)
-        hops = least_hops(partition, seeds.for_partition(library, frame, roles), options)
-        return Summary.of(batches_in(library, frame, roles), number), conform(hops, meta)
+        own = seeds.for_partition(library, frame, roles)
+        hops = least_hops(partition, own, options)
+        rows = read_rows(library, frame, roles, options, None)
+        starts = rows.count > 0 and (rows.hop is None or int(rows.hop.min()) == 0)
+        if starts and options.check and seeds.seeded and not len(own.vertex):
+            renumber_frame(library, frame, own, options, seeded=True)  # for its error
+        return Summary.of(batches_in(library, frame, roles), number), conform(hops, meta), starts
 
 
-def _of_rest(whole: Summary, seeds: SeedIndex, blank: Any, options: Options, meta: Any) -> Any:
+def _of_rest(
+    whole: Summary, seeds: SeedIndex, *starts: bool, blank: Any, options: Options, meta: Any
+) -> Any:
+    """Any partition may lack the first hop, so only here does it show that all of them do."""
+    checked = options.check and seeds.seeded and options.num_hops is None
+    if checked and len(whole.batch_ids) and not any(starts):
+        raise RenumberError(
+            "The rows do not fit their seeds and options: none is at hop 0. List the hop column's "
+            "values from the seeds outwards, in ",
+            Option("hops"),
+            ".",
+        )
     return conform(least_hops(blank, seeds.left_over(whole.batch_ids), options), meta)
 
 

@@ -80,3 +80,15 @@ def test_the_exports_check_what_dask_made_unless_told_not_to(dd, check, tmp_path
                 result[0].blocks("cumulative")
         else:
             assert len(result[0].blocks("cumulative")) == 3
+
+
+@pytest.mark.parametrize("misfit", [name for name in MISFITS if name != "a stray hop"])
+def test_vertex_hops_refuses_them_too_where_batches_are_split(dd, misfit):
+    change, options = MISFITS[misfit]
+    whole = pd.concat(PARTITIONS)
+    fitting = jobs.from_partitions(dd, jobs.cut(whole, 6)).renumber.vertex_hops(seeds=SEEDS)
+    assert fitting["hop"].compute().tolist() == [0, 1, 2] * 3
+    with pytest.raises(cr.RenumberError, match="The rows do not fit"):
+        jobs.from_partitions(dd, jobs.cut(change(whole), 6)).renumber.vertex_hops(
+            **options
+        ).compute()

@@ -228,7 +228,7 @@ def test_map_partitions_needs_no_meta(dd, case):
 )
 def test_vertex_hops_is_right_however_the_batches_are_split(dd, case):
     df, options = case()
-    options = {name: value for name, value in options.items() if name not in ("check", "order")}
+    options.pop("order", None)
     lazy = jobs.from_partitions(dd, [*jobs.cut(df), df.iloc[:0]]).renumber.vertex_hops(**options)
     found = lazy.compute().reset_index(drop=True)
     pd.testing.assert_frame_equal(found, df.renumber.vertex_hops(**options))

@@ -86,7 +86,9 @@ def others():
 
 
 def dgl_blocks():
-    return pd.DataFrame(ROWS).renumber(seeds=SEEDS)[0].to_dgl(layers="per_hop")
+    # The releases had no `check`, and took these rows of PyG's style for DGL's.
+    unchecked = {"check": False} if cr.__version__ != "0.1.0" else {}
+    return pd.DataFrame(ROWS).renumber(seeds=SEEDS, **unchecked)[0].to_dgl(layers="per_hop")
 
 
 def keyed_views():
