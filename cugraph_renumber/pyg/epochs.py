@@ -7,9 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+import torch
+from torch.utils.data import BatchSampler, RandomSampler, SequentialSampler
+
 from cugraph_renumber.core.arrays import HostArray
 from cugraph_renumber.core.runtime import torch_stream
 from cugraph_renumber.engines.draws import batch_keys
+from cugraph_renumber.pyg.neighbor_sampler import draw_key
 from cugraph_renumber.pyg.prefetching import ReadAhead
 from cugraph_renumber.pyg.subgraphs import SampledBatches, Subgraph
 
@@ -90,7 +95,7 @@ class Epoch(Iterator[Any]):
         # CuPy's current device and stream belong to a thread, so the GPU's calls stay on this one.
         self._calls = ReadAhead(
             partial(_attempt, sample),
-            self._planner.calls(map(_as_positions, batches), key),
+            self._planner.calls(_positions_of(batches), key),
             stays_here=lambda call: on_device or call.is_small,
         )
 
@@ -113,9 +118,25 @@ class Epoch(Iterator[Any]):
             self._ready.extend(partial(sampled.cut, batch) for batch in range(len(call.batches)))
 
 
-def _as_positions(index: Any) -> Any:
-    """With `batch_size=None`, a sampler may give single positions."""
-    return index if isinstance(index, Sized) and getattr(index, "shape", None) != () else [index]
+def _positions_of(batches: Any) -> Iterator[Any]:
+    """Yield what a batch sampler does. torch's usual ones would box every position."""
+    sampler = batches.sampler if type(batches) is BatchSampler else None
+    if type(sampler) is SequentialSampler:
+        order = np.arange(len(sampler))
+    elif (
+        type(sampler) is RandomSampler
+        and not sampler.replacement
+        and sampler.num_samples == len(sampler.data_source)
+    ):
+        generator = sampler.generator or torch.Generator().manual_seed(draw_key())
+        order = torch.randperm(len(sampler), generator=generator, device=generator.device)
+        order = order.cpu().numpy()
+    else:
+        for index in batches:  # with `batch_size=None`, it may be a single position
+            yield index if isinstance(index, Sized) and getattr(index, "ndim", 1) != 0 else [index]
+        return
+    for start in range(0, len(batches) * batches.batch_size, batches.batch_size):
+        yield order[start : start + batches.batch_size]
 
 
 def _attempt(sample: Sample, call: Call) -> tuple[Call, SampledBatches | None]:

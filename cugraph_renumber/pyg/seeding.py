@@ -13,6 +13,8 @@ from torch_geometric.sampler import NegativeSampling
 from cugraph_renumber.core.arrays import HostArray, offsets_of
 from cugraph_renumber.pyg.negatives import Candidates
 
+TABLE_SPREAD = 64  # values are ranked in a table, and not sorted, if it is at most this much longer
+
 
 @dataclass(frozen=True, kw_only=True)
 class _Inputs:
@@ -131,8 +133,8 @@ def seed_pairs(
         identity = owners * ids.size + stands_for
     else:
         identity = (batch * 2 + (owners > owners[::-1])) * (ids.max(initial=0) + 1) + ids
-    distinct, seed = np.unique(identity.ravel(), return_inverse=True)
-    first = np.empty(len(distinct), np.int64)  # of each seed, one end that it stands for
+    seed, distinct = _ranks(identity.ravel())
+    first = np.empty(distinct, np.int64)  # of each seed, one end that it stands for
     first[seed] = np.arange(len(seed))
     counts = np.bincount(owners.ravel()[first], minlength=len(sizes) * num_types)
     ends = seed.reshape(ids.shape) - offsets_of(counts)[owners]
@@ -147,6 +149,18 @@ def seed_pairs(
         ScoredPairs(ends, offsets, origins, label, triplets),
         group[pair] if disjoint else None,
     )
+
+
+def _ranks(values: HostArray) -> tuple[HostArray, int]:
+    """Return each value's place among the ascending distinct ones, and how many those are."""
+    if (end := int(values.max(initial=0)) + 1) > TABLE_SPREAD * len(values):
+        distinct, ranks = np.unique(values, return_inverse=True)
+        return ranks, len(distinct)
+    present, ranks = np.zeros(end, bool), np.empty(end, np.int64)
+    present[values] = True
+    distinct = np.flatnonzero(present)
+    ranks[distinct] = np.arange(len(distinct))
+    return ranks[values], len(distinct)
 
 
 def _labels(given: Tensor | None, origins: HostArray, drawn: HostArray) -> Tensor:

@@ -107,9 +107,16 @@ def test_batches_of_any_sizes(options):
     assert [batch.input_id.tolist() for batch in batches] == [[3], [], [5, 1]]
 
 
-def test_a_seed_shuffles_as_it_does_in_torch():
+@pytest.mark.parametrize("own_generator", [False, True])
+@pytest.mark.parametrize("drop_last", [False, True])
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_seed_gives_the_order_that_it_does_in_torch(shuffle, drop_last, own_generator):
+    def options():
+        generator = torch.Generator().manual_seed(3) if own_generator else None
+        return {"batch_size": 8, "shuffle": shuffle, "drop_last": drop_last, "generator": generator}
+
     torch.manual_seed(0)
-    expected = [own.tolist() for own in torch.utils.data.DataLoader(range(30), 8, shuffle=True)]
-    loader = NeighborLoader(graph(), [1], batch_size=8, shuffle=True)
+    expected = [own.tolist() for own in torch.utils.data.DataLoader(range(30), **options())]
+    loader = NeighborLoader(graph(), [1], **options())
     torch.manual_seed(0)
     assert [batch.input_id.tolist() for batch in loader] == expected
