@@ -12,7 +12,6 @@ from typing import Any
 from cugraph_renumber.core.arrays import HostArray
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.results.batch import Batch
-from cugraph_renumber.results.evidence import EXAMINED_ROWS
 from cugraph_renumber.results.result import RenumberResult, Transform
 from cugraph_renumber.results.tables import Tables
 
@@ -47,15 +46,6 @@ def batch_readers(result: RenumberResult, order: HostArray) -> Iterator[Callable
     The batches are for exporting: their `edges` may lack the index and some columns.
     """
     return result._schedule(order)
-
-
-def share_checks(tables: Tables, passed: set[str | None]) -> None:
-    """Let the pieces of one result, which are given the same set, be checked for export once.
-
-    A piece too small to be a fair sample of the whole is still checked on its own.
-    """
-    if len(tables.rows.src) >= EXAMINED_ROWS:
-        tables.passed = passed
 
 
 def transformed(

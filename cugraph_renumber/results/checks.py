@@ -17,7 +17,7 @@ from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.limits import SPARE_HOPS
 from cugraph_renumber.frames import Coded, read_host
 from cugraph_renumber.inputs.columns import normalize_name
-from cugraph_renumber.results.evidence import Evidence, Frontier, Reading
+from cugraph_renumber.results.evidence import Evidence, Frontier, Reading, run_around
 from cugraph_renumber.results.tables import Tables
 
 Layers: TypeAlias = Literal["cumulative", "per_hop"]
@@ -65,10 +65,11 @@ def check_export(tables: Tables, batch: int, call: str, layers: Layers | None = 
     check_prefixes(tables, call)
     if not tables.check:
         return
-    if layers not in tables.passed:
-        if misfit := _export_misfit(tables, layers):
+    if tables.layers != (layers or "cumulative") and (layers, batch) not in tables.passed:
+        first, last = run_around(tables, batch)
+        if misfit := _export_misfit(Evidence(tables, first, last), layers):
             raise RenumberError(f"{call} refuses this sample: ", *misfit, *UNCHECKED)
-        tables.passed.add(layers)
+        tables.passed.update((layers, place) for place in range(first, last))
     if tables.order != "stable" and not _seeds_come_first(tables, batch):
         raise RenumberError(
             f"{call} refuses batch {tables.batch_ids.item(batch)!r}: other vertices of hop 0 are "
@@ -137,17 +138,33 @@ def _misfit_at_seeds(evidence: Evidence) -> Message:
     ]
 
 
-def _export_misfit(tables: Tables, layers: Layers | None) -> Message:
-    if not len(tables.rows.src):
+def _misfit_without_seeds(evidence: Evidence) -> Message:
+    """Say what is wrong, if the stated reading does not fit and another does."""
+    tables, stated = evidence.tables, Reading(evidence.tables.major)
+    if evidence.fits(stated):
         return []
-    evidence, stated = Evidence(tables), Reading(tables.major)
-    seeded, misfit = tables.seeds.given, Message()
-    if seeded:
-        misfit = _misfit_at_seeds(evidence)
-    elif not evidence.fits(stated) and (others := evidence.readings()):
+    if others := evidence.readings():
         # A path fits both ways round, but the hops of a sample mostly grow away from its seeds.
         others.sort(key=lambda reading: len(evidence.first_rows(reading)))
-        misfit = [*_misreading(evidence, others), " With ", Option("seeds"), " it is certain."]
+        return [*_misreading(evidence, others), " With ", Option("seeds"), " it is certain."]
+    # Rows were dropped, which leaves no reading. Or the batches are not all to be read alike.
+    strays = [own for own in evidence.strays(stated) if len(own.first_rows(stated))]
+    if strays and set.intersection(*({*own.readings()} - {stated} for own in strays)):
+        return [
+            f"batch {tables.batch_ids.item(strays[0].batches.start)!r} runs the other way than "
+            "its neighbours, in its edges or its hops. Renumber each sampler's batches apart, "
+            "with their own ",
+            *(Option("major"), " and ", Option("hops"), "."),
+        ]
+    return []
+
+
+def _export_misfit(evidence: Evidence, layers: Layers | None) -> Message:
+    tables, stated = evidence.tables, Reading(evidence.tables.major)
+    if not len(tables.rows.src):
+        return []
+    seeded = tables.seeds.given
+    misfit = _misfit_at_seeds(evidence) if seeded else _misfit_without_seeds(evidence)
     if not misfit:
         frontier = evidence.frontier(stated)
         # After a fan-out of 0, only a sampler that expands every known vertex again goes on.
@@ -160,6 +177,13 @@ def _export_misfit(tables: Tables, layers: Layers | None) -> Message:
         fitting = _FITTING_LAYERS.get(frontier, of_sampler)
         if not misfit and fitting not in (None, layers or "cumulative"):
             misfit = _other_style(layers)
+        elif not misfit and layers == "per_hop" and evidence.some_batch_moves_on(stated):
+            misfit = ["only some of its batches expand earlier vertices again at each hop. "]
+            misfit += [
+                "Export each sampler's batches apart, with their own ",
+                Option("layers"),
+                ".",
+            ]
     return [] if misfit and evidence.is_blank() else misfit
 
 

@@ -181,6 +181,7 @@ def index_rows(given: Renumbered, edges_per_hop: HostArray | None = None) -> Tab
             given.engine,
             RowIndex(src, dst, edge_type, position, offsets, hops),
             check=given.check,
+            layers=given.layers,
         )
         _check_bounds(tables)
     return tables
@@ -235,6 +236,7 @@ def concat_batches(parts: Sequence[Renumbered], frame: Any) -> Renumbered:
         first.schema,
         first.engine,
         check=first.check,
+        layers=first.layers if all(part.layers == first.layers for part in parts) else None,
     )
 
 

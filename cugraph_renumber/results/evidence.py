@@ -4,12 +4,13 @@ A sampler expands only vertices that it knows: the seeds at its first hop, and t
 rows before. So the rows show which end it expanded, which way its hops count, and whether it
 expanded earlier vertices again. A self loop fits every reading, and so shows nothing.
 
-One sampler drew all batches, so a few batches and their first hops are enough. They are read on
-the host, and only when a question needs them.
+A small batch shows little, so neighbouring batches are examined together, as a run. Only their
+first hops are read, on the host, and only when a question needs them.
 """
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -22,6 +23,7 @@ from cugraph_renumber.results.tables import Tables
 
 OTHER_END: dict[Major, Major] = {"src": "dst", "dst": "src"}
 EXAMINED_ROWS = 2**16  # whole batches are examined until they have so many rows
+EXAMINED_STRAYS = 8  # so many batches that are unlike the rest of their run are examined alone
 EXAMINED_HOPS = 3  # a bipartite sample comes back to its first edge type at the third hop
 
 # Which vertices a hop expands: those that the hop before found for the first time (PyG), all that
@@ -111,6 +113,14 @@ class HopRows:
         """
         return self.has_types_of(earlier, earlier.rows_with(major, ~self.marks(major)))
 
+    def batches_without(self, end: Major, vertices: HostArray) -> HostArray:
+        """Say of each batch whether no row has any of the marked vertices at that end."""
+        return ~np.isin(np.arange(len(self._sizes)), self._batches_of(self.marks(end) & vertices))
+
+    def _batches_of(self, vertices: HostArray) -> HostArray:
+        owners = self._starts.searchsorted(np.flatnonzero(vertices), "right") - 1
+        return owners // self._types.num_vertex_types
+
     def has_types_of(self, other: HopRows, marked: HostArray) -> bool:
         """Say whether any marked row of another hop has a batch and edge type with rows here."""
         if (kinds := self._types.num_edge_types) == 1:
@@ -119,12 +129,24 @@ class HopRows:
         return len(cells) > 0 and bool(np.isin(cells, self.batch * kinds + self._edge_type).any())
 
 
-class Evidence:
-    """What the batches from position `first` on show."""
+def run_around(tables: Tables, batch: int) -> tuple[int, int]:
+    """Return the first and last position of the run that a batch is examined in.
 
-    def __init__(self, tables: Tables, first: int = 0) -> None:
-        bounds = tables.rows.batch_rows
-        last = int(bounds[:-1].searchsorted(bounds[first] + EXAMINED_ROWS))
+    It has the batches that start in the same stretch of rows, and earlier ones if those are few.
+    """
+    bounds, count = tables.rows.bounds, len(tables.batch_ids)
+    start = bounds[batch] - bounds[batch] % EXAMINED_ROWS
+    first, last = (bisect_left(bounds, row, hi=count) for row in (start, start + EXAMINED_ROWS))
+    return max(0, min(first, bisect_right(bounds, bounds[last] - EXAMINED_ROWS // 2) - 1)), last
+
+
+class Evidence:
+    """What a run of batches shows, from position `first` on."""
+
+    def __init__(self, tables: Tables, first: int = 0, last: int | None = None) -> None:
+        if last is None:
+            bounds = tables.rows.batch_rows
+            last = int(bounds[:-1].searchsorted(bounds[first] + EXAMINED_ROWS))
         self.tables, self.batches = tables, range(first, last)
         self.hops: list[int] = np.flatnonzero(tables.rows.per_hop.any(axis=0)).tolist()  # with rows
         self._rows: dict[int, HopRows] = {}
@@ -177,6 +199,22 @@ class Evidence:
         ways = (False, True) if len(self.hops) > 1 else (False,)
         every = (Reading(end, way) for way in ways for end in (major, OTHER_END[major]))
         return [reading for reading in every if self.fits(reading)]
+
+    def strays(self, reading: Reading) -> list[Evidence]:
+        """Return, each alone, the first few batches whose second hop starts from nowhere."""
+        first, second = map(self.rows, self._outwards(reading)[:2])
+        unknown = ~(first.marks("src") | first.marks("dst"))
+        found = np.unique(second.batch[second.rows_with(reading.major, unknown)])
+        places = (found[:EXAMINED_STRAYS] + self.batches.start).tolist()
+        return [Evidence(self.tables, place, place + 1) for place in places]
+
+    def some_batch_moves_on(self, reading: Reading) -> bool:
+        """Say whether a batch's second hop expands none of its first one's majors, as in PyG."""
+        if len(self.hops) < 2 or len(self.batches) < 2:
+            return False
+        first, second = map(self.rows, self._outwards(reading)[:2])
+        moved_on = second.batches_without(reading.major, first.marks(reading.major))
+        return second.has_types_of(first, moved_on[first.batch] & first.telling)
 
     def frontier(self, reading: Reading, *, thorough: bool = False) -> Frontier | None:
         """Return which vertices the sampler expanded at each hop, if the rows show it.

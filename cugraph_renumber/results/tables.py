@@ -264,6 +264,7 @@ class Renumbered:
     schema: Schema | None
     engine: EngineName | None  # which engine ran; None if the numbering came from elsewhere
     check: bool = field(default=True, kw_only=True)  # whether exports check the sample first
+    layers: str | None = field(default=None, kw_only=True)  # which fit the sampler, if it is known
 
     @cached_property
     def types(self) -> GraphTypes:
@@ -283,7 +284,6 @@ class Tables(Renumbered):
     """A result with its rows indexed, so that a batch is a view."""
 
     rows: RowIndex
-    layers: str | None = field(default=None, kw_only=True)  # which fit the sampler, if it is known
 
     @property
     def xp(self) -> Any:
@@ -304,8 +304,8 @@ class Tables(Renumbered):
         return read_link_times(edges.roles["time"], cells, of_seeds, self.xp)
 
     @cached_property
-    def passed(self) -> set[str | None]:
-        """The values of `layers` for which `check_export` has found nothing wrong."""
+    def passed(self) -> set[tuple[str | None, int]]:
+        """Each `layers` and position of a batch that `check_export` has found right."""
         return set()
 
     def take_columns(self, rows: slice | Array, kind: int | None = None) -> dict[Hashable, Array]:

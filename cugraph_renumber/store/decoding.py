@@ -149,6 +149,7 @@ class PartReader:
             options.schema,
             self._manifest.engine,
             check=self._manifest.check,
+            layers=self._manifest.layers,
         )
 
     @cached_property

@@ -70,6 +70,7 @@ class Manifest:
     forms: list[Any] | None = None  # of the edge columns, over all parts
     id_kinds: list[str | None] | None = None  # of each vertex type
     check: bool = True  # whether exports check the sample first
+    layers: str | None = None  # which fit the sampler, if it is known
 
     def files(self) -> list[File]:
         return [self.batches, *(file for part in self.parts for file in part.files.values())]
@@ -122,6 +123,7 @@ def _parse(body: dict[str, Any]) -> Manifest:
         "hops": hops is None or (len(hops) <= manifest.num_hops and hops in (run, run[::-1])),
         "major": manifest.options.major in MAJORS,
         "order": manifest.options.order in ORDERS,
+        "layers": manifest.layers in (None, "cumulative", "per_hop"),
         "num_hops": 1 <= manifest.num_hops <= MAX_HOPS,
         "parts": parts and all(part.layout < len(manifest.layouts) for part in parts),
         "counts": manifest.counts == count_rows(manifest.batches, parts),

@@ -21,7 +21,6 @@ from cugraph_renumber.core.errors import RenumberError, check_choice, public_cal
 from cugraph_renumber.core.options import Device, EngineName, Major, Order
 from cugraph_renumber.core.schema import Schema
 from cugraph_renumber.engines import pick_engine
-from cugraph_renumber.results.access import share_checks
 from cugraph_renumber.results.batch import Batch
 from cugraph_renumber.results.construct import index_rows
 from cugraph_renumber.results.display import counted
@@ -92,7 +91,6 @@ class StoredResult(RenumberResult):
         self._folder, self._manifest, self._on_device = folder, manifest, on_device
         self._transforms, self._schema, self._made_by = transforms, schema, made_by
         self._open = lru_cache(CACHED_FOOTERS)(partial(RowReader, folder))
-        self._passed: set[str | None] = set()  # the checks of exports, which all row groups share
         self._readers: dict[int, PartReader] = {}
         self._groups: OrderedDict[tuple[int, int], Tables] = OrderedDict()
 
@@ -264,7 +262,6 @@ class StoredResult(RenumberResult):
             raise damaged(self._folder, "The data", str(error).rstrip(".")) from error
         for function in self._transforms:
             tables = function(tables)
-        share_checks(tables, self._passed)
         return tables
 
     @contextmanager

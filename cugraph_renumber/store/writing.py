@@ -31,6 +31,7 @@ class PartRecord:
     settings: Settings
     engine: EngineName | None
     check: bool
+    layers: str | None
     links: bool
     id_kinds: list[str | None]
     forms: list[Form]
@@ -88,6 +89,7 @@ def write_part(
         ),
         engine=tables.engine,
         check=tables.check,
+        layers=tables.layers,
         links=tables.seeds.links,
         id_kinds=tables.map.id_kinds,
         forms=tables.columns.forms,
@@ -142,6 +144,7 @@ def _describe(draft: Draft, records: Sequence[PartRecord]) -> tuple[Manifest, li
         forms=merge_forms(record.forms for record in records),
         id_kinds=id_kinds,
         check=all(record.check for record in records),
+        layers=records[0].layers if len({record.layers for record in records}) == 1 else None,
     )
     return manifest, [staged, *(file for record in records for file in record.staged)]
 

@@ -317,3 +317,41 @@ def test_our_sampler_tells_the_style_that_its_rows_cannot():
     assert len(sample.edges.renumber(schema=SCHEMA)[0].blocks("per_hop")) == 2
     with refused("Pass layers='cumulative'"):
         alone(sample.renumber()[0]).blocks("per_hop")
+
+
+def batches_of(*samples):
+    return pd.concat([rows.assign(batch_id=batch) for batch, rows in enumerate(samples)])
+
+
+@pytest.mark.parametrize("examined", [4, 16, 2**16])
+@pytest.mark.parametrize(
+    ("usual", "odd", "layers"),
+    [
+        (TREE, CARRIED, "cumulative"),
+        (CARRIED, TREE, "per_hop"),
+        (TREE, SWAPPED, "cumulative"),
+        (TREE, TREE.assign(hop=1 - TREE["hop"]), "cumulative"),
+    ],
+)
+def test_a_late_batch_of_another_sampler_is_refused(
+    usual, odd, layers, examined, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(evidence, "EXAMINED_ROWS", examined)
+    assert all(batch.blocks(layers) for batch in batches_of(*[usual] * 10).renumber())
+    result = batches_of(*[usual] * 9, odd).renumber()
+    result.to_parquet(tmp_path / "stored")
+    for own in (result, cr.read_parquet(tmp_path / "stored")):
+        with refused("refuses this sample"):
+            [batch.blocks(layers) for batch in own]
+
+
+def test_a_stored_result_knows_its_samplers_style(tmp_path):
+    schema = cr.Schema(["a", "b", "c"], ["a:x:b", "b:y:c"])
+    edges = pd.DataFrame({"src": [0, 0], "dst": [0, 0], "edge_type": [0, 1]})
+    graph = cr.Graph(edges, schema=schema, major="src")
+    cr.sample_neighbors(graph, {"a": [0]}, [1, 1]).renumber().to_parquet(tmp_path / "first")
+    cr.read_parquet(tmp_path / "first").to_parquet(tmp_path / "copy")
+    (batch,) = cr.read_parquet(tmp_path / "copy")
+    assert len(batch.blocks("cumulative")) == 2
+    with refused("layers='cumulative'"):
+        batch.blocks("per_hop")
