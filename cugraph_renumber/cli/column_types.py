@@ -38,6 +38,7 @@ _SPELLINGS = {
     "word": r"(?s:.*)",
 }
 _DECIMAL_COMMA = r"[-+]?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?"
+_THOUSANDS_POINT = r"[-+]?(\d{1,3}|[1-9]\d{0,2}(\.\d{3})+)"
 _THOUSANDS_COMMA = r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
 
 
@@ -157,6 +158,10 @@ def with_decimal_points(cells: Any, decimal: str | None, sep: str, name: str) ->
     """Return a column of numbers such as 0,5 or 1,234.5 as 0.5 and 1234.5, and others unchanged."""
     number = f"{_DECIMAL_COMMA}|{_THOUSANDS_COMMA}|{_NUMBER}|{_MISSING}"
     with_commas = cells.filter(pc.match_substring(cells, ","))
+    if sep == ";" and decimal is None and not len(with_commas):  # as where 1.250 is a thousand
+        dotted = cells.filter(pc.match_substring(cells, "."))
+        if len(dotted) and _all_match(cells, f"{_THOUSANDS_POINT}|{_MISSING}"):
+            raise _unclear_number(name, dotted)
     if not (len(with_commas) or decimal == ",") or not _all_match(cells, number):
         return cells
     could_be_decimal = _all_match(cells, f"{_DECIMAL_COMMA}|{_MISSING}")
@@ -166,11 +171,7 @@ def with_decimal_points(cells: Any, decimal: str | None, sep: str, name: str) ->
     elif decimal is None and could_be_decimal and not could_be_thousands and sep != ",":
         decimal = ","  # but "3,10" among commas may be a list
     if not (could_be_decimal if decimal == "," else decimal and could_be_thousands):
-        cell = (with_commas if len(with_commas) else cells.drop_null())[0].as_py()
-        raise RenumberError(
-            f"Column {name!r} has {cell!r}, and it is not clear how to read its numbers. Pass "
-            "--decimal comma or --decimal point, or keep it as text with --text-column NAME."
-        )
+        raise _unclear_number(name, with_commas if len(with_commas) else cells.drop_null())
     if decimal == ",":
         return pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
     return pc.replace_substring(cells, ",", "")
@@ -187,6 +188,13 @@ def null_where(cells: Any, mask: Any) -> Any:
 def is_text(kind: pa.DataType) -> bool:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     return kind in (pa.string(), TEXT, pa.string_view())
+
+
+def _unclear_number(name: str, cells: Any) -> RenumberError:
+    return RenumberError(
+        f"Column {name!r} has {cells[0].as_py()!r}, and it is not clear how to read its numbers. "
+        "Pass --decimal comma or --decimal point, or keep it as text with --text-column NAME."
+    )
 
 
 def _refuse_spoilt_numbers(cells: Any, subject: str) -> None:

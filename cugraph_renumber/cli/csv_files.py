@@ -18,9 +18,11 @@ import pyarrow.csv
 from cugraph_renumber.cli.column_types import null_where
 from cugraph_renumber.cli.roles import RoleFinder
 from cugraph_renumber.core.errors import RenumberError
+from cugraph_renumber.inputs.columns import normalize_name
 
 SEPARATORS = ",;\t|"
 TITLE_LINES = 100  # how far down the header may be, without --skip-rows
+_ENDS = ("from|src|source", "to|dst|target|destination")
 _COMMENT = re.compile(r"#(#| |$)")  # as SNAP and NumPy write them, whereas #tag may be an ID
 
 
@@ -61,6 +63,11 @@ def read_csv(file: Any, options: CsvOptions, roles: RoleFinder) -> tuple[pa.Tabl
     grid = _parse(_with_standard_quotes(text, sep) if '"' in text else text, sep, width, names)
     table = _named(grid, names)
     _refuse_headers(table, roles)
+    if options.names and _starts_with_names(table):
+        raise RenumberError(
+            f"Its first row, {_shown(lines[0][0])}, may be a header or data. If it is a header, "
+            f"remove it or pass --skip-rows. If not, add one, and leave out {roles.names_flag}."
+        )
     return table, sep
 
 
@@ -91,6 +98,8 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _separator_of_row(line: str, count: int) -> str:
     """Return the one separator that gives a row without a header its number of cells."""
+    if re.fullmatch(r"\d+( \d+)+\n", line):  # as in many of SNAP's files
+        return " "
     present = [sep for sep in SEPARATORS if sep == "," or sep in line]
     split = {sep: _cells(line, sep) for sep in present} if line else {}
     fitting = [sep for sep, cells in split.items() if len(_trimmed(cells)) <= count <= len(cells)]
@@ -255,6 +264,19 @@ def _refuse_headers(table: pa.Table, roles: RoleFinder) -> None:
             f"Row {row} of its data (counting from 0), {[c[row].as_py() for c in table.columns]}, "
             f"looks like a header. Remove it, or leave out {roles.names_flag} if it is the first."
         )
+
+
+def _starts_with_names(table: pa.Table) -> bool:
+    """Say whether the first row names an edge's ends, or is all words above a column of digits."""
+    if not len(table):
+        return False
+    first = [normalize_name(cells[0].as_py() or "") for cells in table.columns]
+    if all(any(re.fullmatch(f"({end})(node)?(id)?", cell) for cell in first) for end in _ENDS):
+        return True
+    if len(table) < 3 or not all(cell.isalpha() for cell in first):
+        return False
+    with_digits = (pc.match_substring_regex(cells[1:], r"\d") for cells in table.columns)
+    return any(pc.all(marks).as_py() for marks in with_digits)
 
 
 def _line_at(text: str, position: int) -> int:

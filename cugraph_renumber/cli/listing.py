@@ -94,6 +94,12 @@ class Lister:
                 f"{folder} is {kinds[0]}. Its log is not read, and its files may hold rows that "
                 "were deleted or replaced. Export it as plain Parquet."
             )
+        is_staged = entries.get("_temporary") == "folder" and "_SUCCESS" not in entries
+        if is_staged and self._entries(posixpath.join(folder, "_temporary")):
+            raise RenumberError(
+                f"{folder} has _temporary but no _SUCCESS, so the job that writes it is running "
+                "or has failed. Wait, or run it again. If the files are whole, remove _temporary."
+            )
 
     def _entries(self, folder: str) -> dict[str, Entry]:
         if folder not in self._listed:

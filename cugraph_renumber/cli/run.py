@@ -75,7 +75,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_role(
         "--column",
         type=arguments.edge_column,
-        help="the column of a role, as in src=u or batch_id=epoch,step; hop='' says there is none",
+        help="the column of a role, as in src=u or batch_id=epoch,step; batch_id=step, with its "
+        "comma says that step is the whole key, and hop='' that there is none",
     )
     add_role("--seed-column", type=arguments.seed_column, help="likewise for the seeds")
     add_names = partial(add, type=arguments.names, metavar="A,B,...")

@@ -135,7 +135,8 @@ def _expand(
         raise RenumberError(f"{place.url} does not exist.") from None
     lister.refuse_table_around(root if is_file else posixpath.join(root, "_"))
     if is_file and not pattern:
-        if (kind := chosen_format or format_of(root)) is None:
+        is_text = re.search(r"(?i)\.txt(\.(gz|bz2|xz))?$", root)  # in a folder, it may be a note
+        if (kind := chosen_format or ("csv" if is_text else format_of(root))) is None:
             raise RenumberError(f"Cannot tell the format of {place.url}. Name it with --format.")
         return [Source(place, root, lister.identity(root), kind, {})]
     found = sorted(lister.files(root, pattern, ignored), key=lambda file: _natural(file.path))

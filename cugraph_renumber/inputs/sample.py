@@ -17,6 +17,7 @@ from cugraph_renumber.inputs.seeds import Seeds, read_seeds
 from cugraph_renumber.inputs.unused_columns import (
     refuse_hops_by_any_name,
     refuse_unused_columns,
+    refuse_unused_levels,
     refuse_unused_seed_columns,
 )
 
@@ -71,6 +72,8 @@ def read_sample(library: Frames, frame: Any, given_seeds: Any, options: Options)
         refuse_unused_columns(library, frame, rows, options)
         majors = src if options.major == "src" else dst
         refuse_hops_by_any_name(library, frame, roles, options, majors, seed_ids)
+    if levels := [n for n in library.index_names(frame) if n and n not in library.names(frame)]:
+        refuse_unused_levels(levels, roles, options)
     refuse_unused_seed_columns(seeds, roles, options)
     if "disjoint" in roles:
         name = roles["disjoint"]

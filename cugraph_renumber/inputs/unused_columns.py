@@ -45,11 +45,14 @@ LARGEST_EPOCH = 10**5  # larger values are times, counted from the Unix epoch
 
 # Patterns for names as `normalize_name` leaves them.
 _NUMBER = "(s|id|ids|idx|index|no|nr|num|number|count)?"
+_LABEL = f"({_NUMBER}|key|label|name|uuid)"
+_WHOSE = "(global|local|seed|train(ing)?|sampl(e|er|ing))?"
+_HOP = "hop|depth|layer|level|step|block"
 _TYPE = "(n|node|vertex)?type(id)?"
 _LOOKS_LIKE = {
-    "hop": f"(n|k|num|edge|bfs|sample|sampling)?(hop|depth|layer|level|step|block){_NUMBER}",
-    "batch_id": f"((mini|micro|sample|seed|train)?batch|mb){_NUMBER}",
-    "epoch": f"(train)?epoch{_NUMBER}",
+    "hop": f"(n|k|num|edge|bfs|gnn|sampl(e|ed|er|ing))?({_HOP}){{1,2}}(dist(ance)?)?{_NUMBER}",
+    "batch_id": f"{_WHOSE}((mini|micro)?batch|mb){_LABEL}",
+    "epoch": f"{_WHOSE}epoch{_LABEL}",
     "subgraph": f"subgraph{_NUMBER}",
     "edge_type": "|".join((*EDGE_ROLES["edge_type"], "type", "relation", "canonicaletype")),
     "src_type": f"(src|source|major|from|head){_TYPE}",
@@ -112,6 +115,20 @@ def refuse_unused_columns(
         _refuse_types(edges, chosen)
     else:
         _refuse_lone_end_type(edges, rows, options)
+
+
+def refuse_unused_levels(names: Sequence[Hashable], roles: Roles, options: Options) -> None:
+    """Raise for a level of the index that looks as if it had a role, as after `pd.concat`."""
+    chosen, found = options.columns or {}, _by_look(tuple(names))
+    for look, role in (("hop", "hop"), ("batch_id", "batch_id"), ("epoch", "batch_id")):
+        if role in chosen or (role in roles and look != "epoch"):
+            continue
+        for name in found.get(look, ()):
+            raise RenumberError(
+                f"{name!r} is in the index; call reset_index() first. If it does not tell "
+                f"{'hops' if role == 'hop' else 'batches'} apart, pass ",
+                *(Option("columns", {role: roles.get(role)}), "."),
+            )
 
 
 def refuse_unused_seed_columns(seeds: Seeds, roles: Roles, options: Options) -> None:

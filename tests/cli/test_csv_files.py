@@ -290,3 +290,17 @@ def test_any_cells_come_back_and_no_cut_inside_quotes_is_read(sep, quoting):
         if text.endswith('"'):
             with pytest.raises(cr.RenumberError):
                 read_csv(io.BytesIO(text[:-1].encode()), CsvOptions(), roles)
+
+
+@pytest.mark.parametrize("header", ["from,to", "FromNodeId,ToNodeId", "user,item"])
+def test_names_do_not_turn_a_header_into_an_edge(command, header):
+    content = f"{header}\nu1,i1\nu2,i2\n"
+    assert "may be a header or data" in run(command, content, "--names=src,dst").err
+    assert len(stored(command, content, "--names=src,dst", "--skip-rows=1").edges) == 2
+
+
+@pytest.mark.parametrize("sep", ["\t", " "])
+def test_snaps_files_as_they_are_downloaded(command, sep):
+    content = gzip.compress(f"# Nodes: 3\n7{sep}8\n8{sep}9\n".encode())
+    result = stored(command, content, "--names=src,dst", name="roads.txt.gz")
+    assert result.vertices.tolist() == [7, 8, 9]

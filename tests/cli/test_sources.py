@@ -197,3 +197,11 @@ def test_parquet_seeds_under_another_name(command):
     pd.DataFrame({"user": [1]}).to_parquet("seeds.parquet")
     outcome = command("run", "in.parquet", "out", "--seeds=seeds.parquet")
     assert "Name it with --seed-column vertex=NAME." in outcome.err
+
+
+def test_a_spark_job_that_has_not_finished(command):
+    Path("in/_temporary/0").mkdir(parents=True)
+    for name in ("part-00000.csv", "_temporary/0/part-00001.csv"):
+        Path("in", name).write_text("src,dst\n1,2\n")
+    for path in ("in", "in/*.csv", "in/part-00000.csv"):
+        assert "no _SUCCESS" in command("run", path, "out").err

@@ -168,3 +168,23 @@ def test_on_cudf(cudf):
         (FLAT.assign(d=HOPS), {"hop": "d"}),
     ]:
         assert advice(cudf.from_pandas(rows), seeds=[1])[0] == columns
+
+
+@pytest.mark.parametrize("name", ["batch_key", "Batch UUID", "global_batch", "training_epoch"])
+def test_longer_names_of_batches(name):
+    rows = TWICE.assign(**{name: HALVES})
+    assert [len(rows.renumber(columns=columns)) for columns in advice(rows)] == [2, 1]
+
+
+@pytest.mark.parametrize("name", ["hop_level", "hop_distance", "gnn_layer"])
+def test_longer_names_of_hops(name):
+    assert advice(FLAT.assign(**{name: HOPS})) == [{"hop": name}, {"hop": None}]
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"), [("epoch", TREE.assign(batch_id=0)), ("minibatch", TREE), ("depth", FLAT)]
+)
+def test_the_keys_of_concat_are_not_passed_over(name, rows):
+    joined = pd.concat({0: rows, 1: rows}, names=[name])
+    (ignore,) = advice(joined)
+    assert len(joined.renumber(columns=ignore)) == 1
