@@ -216,12 +216,12 @@ def test_a_bulk_sampler_directory(command):
         ("run nowhere out", 1, "nowhere does not exist"),
         ("run *.none out", 1, "matches no Parquet or CSV files"),
         ("run . out", 1, "both Parquet and CSV"),
-        ("run notes.dat out", 1, "--format"),
+        ("run notes.txt out", 1, "--names"),
         ("run cut.parquet out", 1, "cut.parquet: Cannot read it as Parquet"),
         ("run other.csv out", 1, "--column src=NAME"),
         ("run in.parquet other.parquet out", 1, "All files need the same ones"),
-        ("run in.parquet notes.dat", 1, "is a file"),
-        ("run in.parquet notes.dat/out", 1, "Not a directory"),
+        ("run in.parquet notes.txt", 1, "is a file"),
+        ("run in.parquet notes.txt/out", 1, "Not a directory"),
         ("run in.parquet .", 1, "is not empty"),
         ("run in.parquet nothing://x", 1, "Protocol not known"),
         ("run in.parquet out --num-hops 1", 1, "--num-hops 1 is too few"),
@@ -231,7 +231,7 @@ def test_a_bulk_sampler_directory(command):
         ("run in.parquet out --seeds nowhere.csv", 1, "does not exist"),
         ("run in.parquet out --seeds other.parquet", 1, "needs either a vertex column"),
         ("run in.parquet out --schema nowhere.json", 1, "nowhere.json"),
-        ("run in.parquet out --schema notes.dat", 1, "is not JSON"),
+        ("run in.parquet out --schema notes.txt", 1, "is not JSON"),
         ("run in.parquet out --renumber-again", 1, "BulkSampler"),
         ("run in.parquet out --storage-options [", 2, "JSON object"),
         ("run in.parquet out --workers 1 --scheduler x", 2, "not allowed with"),
@@ -245,7 +245,7 @@ def test_mistakes_get_a_message(command, argv, code, words):
     pd.DataFrame({"a": [1]}).to_parquet("other.parquet")
     Path("cut.parquet").write_bytes(Path("in.parquet").read_bytes()[:-9])
     Path("other.csv").write_text("u,v\n1,2\n")
-    Path("notes.dat").write_text("hello")
+    Path("notes.txt").write_text("hello")
     outcome = command(*argv.split())
     assert (outcome.code, outcome.out) == (code, "")
     assert words in outcome.err

@@ -205,3 +205,9 @@ def test_a_spark_job_that_has_not_finished(command):
         Path("in", name).write_text("src,dst\n1,2\n")
     for path in ("in", "in/*.csv", "in/part-00000.csv"):
         assert "no _SUCCESS" in command("run", path, "out").err
+
+
+def test_a_file_of_no_known_kind_needs_a_format(command):
+    Path("in.dat").write_text("src,dst\n1,2\n")
+    assert "--format" in command("run", "in.dat", "out").err
+    assert command("run", "in.dat", "out", "--format=csv").code == 0
