@@ -149,14 +149,16 @@ def _follow_latest(stream: Any, gpu: int) -> None:
 
 
 def settle() -> None:
-    """Wait for the current stream, so that any other may read what it wrote, and free CuPy's pool.
+    """Wait for the current stream, so that any other may read what it wrote. Empty CuPy's pools.
 
-    The pool otherwise keeps every temporary array's memory from torch.
+    One otherwise keeps every temporary array's memory from torch. The other keeps a page-locked
+    copy on the host of each array that was uploaded, rounded up to a power of two.
     """
     if not SIMULATED:
         xp = array_module()
         xp.cuda.get_current_stream().synchronize()
         xp.get_default_memory_pool().free_all_blocks()
+        xp.get_default_pinned_memory_pool().free_all_blocks()
 
 
 def without_scratch(build: Callable[[], Sequence[Any]]) -> list[Any]:

@@ -85,8 +85,8 @@ def with_times(index: Index, times: Array, timed: HostArray) -> Index:
 @_without_scratch
 def with_weights(index: Index, weights: Array) -> Index:
     """Add the input rows' weights, which are finite and not negative."""
-    if not on_device(weights) and weights.dtype.itemsize > 8:
-        weights = weights.astype(np.float64)  # a device has no long double
+    if on_device(index.minors):  # CuPy has no long double, and takes the least float32 values for 0
+        weights = to_host(weights).astype(np.float64, copy=False)
     weights = move(weights, module_of(index.minors))
     placed = weights.copy() if index.positions is None else weights[index.positions]
     placed = placed.astype(np.float64, copy=False).view(np.int64)

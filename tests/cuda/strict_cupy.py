@@ -58,6 +58,7 @@ class Log:
     allocations: list = field(default_factory=list)  # the bytes of each `empty`
     steps: list = field(default_factory=list)  # (stream pointer, what was queued on it)
     written: Counter = field(default_factory=Counter)  # the bytes that each kind of step wrote
+    page_locked: int = 0  # the bytes of the largest upload that CuPy's pool still holds
     largest_allocation: float = np.inf  # past which `empty` runs out of memory
 
     def reset(self):
@@ -117,6 +118,10 @@ class MemoryPool:
 
 def get_default_memory_pool():
     return _pool
+
+
+def get_default_pinned_memory_pool():
+    return SimpleNamespace(free_all_blocks=lambda: setattr(log, "page_locked", 0))
 
 
 _pool = MemoryPool()
@@ -220,6 +225,8 @@ class ndarray:
 
     def astype(self, dtype, order="K", *, copy=True):
         cast = self._memory.astype(dtype, order, copy=copy)
+        if self.dtype == np.float32 != cast.dtype:  # CuPy compiles its kernels with -ftz=true
+            cast[abs(self._memory) < np.finfo(np.float32).smallest_normal] = 0
         return self if cast is self._memory else _computed("astype", cast)
 
     def copy(self):
@@ -360,7 +367,9 @@ def asarray(a, dtype=None, order=None):
     if isinstance(a, ndarray):
         return a.astype(dtype or a.dtype, copy=False)
     log.add("upload", 0)  # through pinned memory, so the host does not wait
-    return ndarray(np.array(a, dtype, order="C"))
+    uploaded = ndarray(np.array(a, dtype, order="C"))
+    log.page_locked = max(log.page_locked, uploaded.nbytes)
+    return uploaded
 
 
 def _shared(owner):

@@ -86,6 +86,15 @@ def test_indexing_gives_its_scratch_back(gpu):
     assert pool.total_bytes() - before < 1.2 * graph.nbytes + 2**20
 
 
+def test_moving_a_graph_leaves_no_page_locked_copy_on_the_host(cp, rows):
+    cr.Graph(sample(rows, "int32")[["src", "dst"]]).to("cuda")
+    if cp.__name__ != "cupy":
+        assert not cp.log.page_locked
+        return
+    cp.asarray(np.zeros(1))  # CuPy takes back the buffers of finished uploads only at the next one
+    assert cp.get_default_pinned_memory_pool().n_free_blocks() <= 1
+
+
 def test_tensors_over_managed_memory_which_cudf_pandas_allocates(gpu):
     torch = pytest.importorskip("torch")
     if not torch.cuda.is_available():

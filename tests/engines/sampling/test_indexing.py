@@ -66,6 +66,17 @@ def test_times_and_weights_may_be_on_the_other_side(cp):
         assert_holds(with_weights(index, values_side.asarray(edges.weights)), edges)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.longdouble])
+def test_tiny_weights_are_not_lost_on_the_device(cp, dtype):
+    """A weight that decays with age gets below 1e-38, where CuPy's float32 arithmetic ends."""
+    weights = np.exp(-np.arange(80, 104)).astype(dtype)
+    edges = Edges(layout_of([24], [0], [0]), np.arange(24)[::-1] % 3, np.arange(24))
+    ours, expected = (with_weights(edges.indexed(xp), weights) for xp in (cp, np))
+    assert expected.weights.all()
+    for name in "weights", "sums":
+        assert getattr(ours, name).tolist() == getattr(expected, name).tolist()
+
+
 @pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.uint64])
 def test_ids_and_types_of_any_integer_dtype(monkeypatch, dtype):
     monkeypatch.setattr(indexing, "FEW_EDGES", -1 if dtype == np.uint64 else 10**6)
