@@ -34,6 +34,11 @@ def host_ids(ids: Any, subject: str = "IDs") -> HostArray:
     return values.decode() if isinstance(values, Coded) else to_host(values)
 
 
+def _numbers_rows(name: Hashable) -> bool:
+    """Say whether this is no name, or one that Arrow or dask gives an index that had none."""
+    return name is None or str(name).startswith(("__index_level_", "__null_dask_index__"))
+
+
 class KeyIndex:
     """A column of vertex IDs, in which the row of an ID can be looked up."""
 
@@ -83,7 +88,7 @@ class FrameLayout:
         self._library, self._subject, self._flat = library, subject, flat
         self._outline = names, levels, _ = self._outline_of(frame)
         self._key_names = [name for name in names if normalize_name(name) in key_names]
-        found = [*(level for level in levels if level is not None), *self._key_names]
+        found = [*(name for name in levels if not _numbers_rows(name)), *self._key_names]
         if len(found) > 1 and (len(set(found)) > 1 or not self._key_names):
             raise RenumberError(f"Any of {found} may hold the vertex IDs of {subject}. Keep one.")
         if not found and (len(levels) != 1 or frame.index.dtype.kind in "iuf"):
@@ -93,11 +98,8 @@ class FrameLayout:
                 "column of vertex IDs 'vertex', or name an index of them with "
                 "rename_axis('vertex'). If row i belongs to vertex i, pass an array or a tensor."
             )
-        # Arrow and Parquet keep the row numbers of a pandas frame as a column, which is no feature.
         self._names: list[Hashable] = [
-            name
-            for name in names
-            if name not in self._key_names and not str(name).startswith("__index_level_")
+            name for name in names if name not in self._key_names and not _numbers_rows(name)
         ]
         if not 0 < len(self._names) == len(set(self._names)):
             raise RenumberError(f"{subject} needs columns of values, each with its own name.")

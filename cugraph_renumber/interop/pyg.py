@@ -19,6 +19,7 @@ from cugraph_renumber.interop.attributes import (
 from cugraph_renumber.interop.features import Features, Needed
 from cugraph_renumber.interop.gathering import Buffers
 from cugraph_renumber.results.checks import check_export
+from cugraph_renumber.results.link_times import find_seed_times
 from cugraph_renumber.results.messages import Targets, message_rows, message_types
 from cugraph_renumber.results.rows_by_type import RowPicks, majors_and_minors
 from cugraph_renumber.results.tables import Tables
@@ -104,9 +105,9 @@ class PygExport:
                 own["edge_label"] = seed_attribute(tables, "label", seeds.label[ends[0]])
             _add(attributes := self._edges[triple], own)
             _add_seed_columns(attributes, tables, ends[0])
-            if "seed_time" in seeds.columns:  # under PyG's name too, unless a column has that
-                times = seeds.columns["seed_time"][ends[0]]
-                attributes.setdefault("edge_label_time", seed_attribute(tables, "seed_time", times))
+            if (times := find_seed_times(seeds.columns)) is not None:
+                of_pairs = seed_attribute(tables, "seed_time", times[ends[0]])
+                attributes.setdefault("edge_label_time", of_pairs)  # unless a column has that name
 
 
 def _add(attributes: Attributes, more: Attributes) -> None:

@@ -7,7 +7,7 @@ answer no: a null, or a difference below the coarser of the two precisions.
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ import pyarrow as pa
 from cugraph_renumber.core.arrays import Array, HostArray, is_numeric, module_of, move
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.frames.cells import Cells
+from cugraph_renumber.inputs.columns import normalize_name
 
 SEED_TIME = "seed_time"
 
@@ -29,6 +30,12 @@ class _Times(NamedTuple):
     values: Array
     nulls: HostArray | None
     kind: str  # only times of one kind can be compared
+
+
+def find_seed_times(columns: Mapping[Hashable, HostArray]) -> HostArray | None:
+    """Return the seeds' column of times, in whichever letter case and punctuation it is named."""
+    spelt = (values for name, values in columns.items() if normalize_name(name) == "seedtime")
+    return columns.get(SEED_TIME, next(spelt, None))
 
 
 def read_link_times(name: Hashable, edges: Cells, seeds: HostArray, xp: Any) -> LinkTimes | None:

@@ -31,7 +31,7 @@ from cugraph_renumber.frames.labels import kind_of_class
 from cugraph_renumber.inputs.columns import BatchKey, Roles
 from cugraph_renumber.results import migration
 from cugraph_renumber.results.edge_columns import EdgeColumns, Form
-from cugraph_renumber.results.link_times import SEED_TIME, LinkTimes, read_link_times
+from cugraph_renumber.results.link_times import LinkTimes, find_seed_times, read_link_times
 
 
 @dataclass(eq=False)
@@ -297,7 +297,7 @@ class Tables(Renumbered):
     @cached_property
     def link_times(self) -> LinkTimes | None:
         """The times of the edges and of the seeds, if both are known."""
-        edges, of_seeds = self.edges, self.seeds.columns.get(SEED_TIME)
+        edges, of_seeds = self.edges, find_seed_times(self.seeds.columns)
         if "time" not in edges.roles or of_seeds is None:
             return None
         (cells,) = read_cells(edges.library, edges.frame, [edges.roles["time"]])

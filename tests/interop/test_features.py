@@ -195,3 +195,13 @@ def test_a_dask_frame_is_keyed_too():
     dd = pytest.importorskip("dask.dataframe")
     x = dd.from_pandas(nodes()[["vertex", "a"]], npartitions=2)
     assert BATCH.to_pyg(x).x.tolist() == [[4], [1], [3]]
+
+
+def test_the_row_numbers_that_dask_stores_are_neither_key_nor_feature():
+    nodes = pd.DataFrame({"paper": [4, 3, 2, 1, 0], "f": [4.0, 3, 2, 1, 0]})
+    nodes = nodes.rename_axis("__null_dask_index__")  # as pandas reads dask's Parquet files
+    with pytest.raises(cr.RenumberError, match="no key"):
+        BATCH.to_pyg(nodes)
+    nodes = nodes.rename(columns={"paper": "vertex"})
+    for x in (nodes, pa.table(nodes.reset_index())):
+        assert BATCH.to_pyg(x).x.tolist() == [[4], [1], [3]]

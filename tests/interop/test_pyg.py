@@ -247,3 +247,10 @@ def test_an_imported_map_must_fit_its_seeds_too():
     assert cr.from_cugraph(output, seeds=[5, 3, 5])[0].to_pyg().batch_size == 2
     with pytest.raises(cr.RenumberError, match="No engine runs"):
         cr.from_cugraph(output, engine="cuda")
+
+
+def test_the_pairs_times_may_be_named_in_any_letter_case():
+    rows = pd.DataFrame({"SRC": 2, "DST": 1, "TIME": [1, 5]})
+    pairs = pd.DataFrame({"SRC": [2], "DST": [1], "SEED_TIME": [5]})
+    data = rows.renumber(seeds=cr.LinkSeeds(pairs), major="dst")[0].to_pyg()
+    assert (data["TIME"].tolist(), data.edge_label_time.tolist()) == ([1], [5])
