@@ -39,10 +39,13 @@ class SamplingPlan:
             seeded = seed_nodes(inputs, sizes, types)
         else:
             seeded = seed_pairs(inputs, sizes, types, keys, self.negatives, self.disjoint)
+        fanouts, spare = self.fanouts, self._types_with_a_spare(inputs)
+        if spare is not None:
+            fanouts = np.concatenate([fanouts[:1] + spare, fanouts[1:]])
         request = Request(
             seeded.seeds,
             seeded.seed_counts,
-            self.fanouts,
+            fanouts,
             keys,
             self.replace,
             disjoint=self.disjoint,
@@ -56,7 +59,24 @@ class SamplingPlan:
             induced=self.induced,
             excluded=self.excluded,
             backward=self.backward,
+            first_fanouts=None if spare is None else self.fanouts[0],
         )
+
+    def _types_with_a_spare(self, inputs: Inputs) -> HostArray | None:
+        """Say which edge types take one more edge at the first hop, to stand in for a target.
+
+        A true pair's own edge is always among the latest, so without a spare its ends would have
+        one edge fewer than a negative's, which gives the label away.
+        """
+        timed = self.graph.index.timed
+        if not self.latest or self.replace or timed is None or not len(self.fanouts):
+            return None
+        if isinstance(inputs, NodeInputs) or not self.excluded or not self.graph.has_edge_times:
+            return None
+        ends = np.sort(self.graph.types.ends("src"), axis=0).T
+        joins_pairs = (ends == sorted(inputs.kinds)).all(axis=1)
+        limited = (self.fanouts[0] > 0) & (self.fanouts[0] < len(self.graph.index.minors))
+        return timed & joins_pairs & limited
 
     def bound(self, inputs: int) -> int:
         """Return about the most edges and vertices that a batch of so many inputs can have."""

@@ -45,6 +45,7 @@ class SampledBatches:
         induced: Take every edge among a batch's vertices, and not only the sampled ones.
         excluded: The edge types that lose the edges between the ends of a batch's pairs.
         backward: List an edge's major first, where messages otherwise flow to it.
+        first_fanouts: By edge type, the most edges of a seed to keep once the targets are out.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class SampledBatches:
         induced: bool,
         excluded: Set[int],
         backward: bool,
+        first_fanouts: HostArray | None = None,
     ) -> None:
         sample = graph.sample(request, threads=1)
         sample = _with_induced_edges(graph, sample) if induced else sample
@@ -63,6 +65,8 @@ class SampledBatches:
             sample = sample._replace(subgraphs=_pair_of_each_vertex(sample, seeded))
         if excluded and seeded.pairs is not None:
             sample = _without(sample, _target_rows(graph, sample, seeded, excluded))
+        if first_fanouts is not None:
+            sample = _without(sample, _spare_rows(sample, first_fanouts))
         sizes = sample.edge_counts.sum(axis=(1, 2)) + sample.vertex_counts.sum(axis=(1, 2))
         self.sizes: list[int] = sizes.tolist()  # of each batch: its edges and its vertices
         self._batches = batches = len(sample.edge_counts)
@@ -204,6 +208,16 @@ def _target_rows(
         return rows
     chosen = np.isin(np.arange(len(layout.major_types)), list(excluded))
     return rows[_by_row(sample, chosen[None])[rows]]
+
+
+def _spare_rows(sample: Minibatches, fanouts: HostArray) -> Array:
+    """Return the first hop's rows that are followed by a whole fan-out of their seed's."""
+    xp, counts = module_of(sample.edges), sample.edge_counts
+    starts = offsets_of(counts)[:-1].reshape(counts.shape)[:, 0].ravel()
+    offsets = offsets_of(np.where(fanouts > 0, counts[:, 0] - fanouts, 0).clip(0))
+    rows = xp.arange(int(offsets[-1])) + expand(starts - offsets[:-1], offsets, xp)
+    ahead = expand(np.tile(fanouts, len(counts)), offsets, xp)
+    return rows[xp.flatnonzero(sample.majors[rows] == sample.majors[rows + ahead])]
 
 
 def _without(sample: Minibatches, rows: Array) -> Minibatches:

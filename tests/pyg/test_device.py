@@ -19,6 +19,7 @@ MODES = [
     {"disjoint": True, "replace": True},
     {"time_attr": "edge_time", "weight_attr": "edge_time"},
     {"time_attr": "time", "temporal_strategy": "last"},
+    {"time_attr": "edge_time", "temporal_strategy": "last"},
 ]
 
 

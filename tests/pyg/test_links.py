@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from tests.pyg.graphs import BUYS, FOLLOWS, SOLD, graph  # isort: skip
@@ -196,3 +197,24 @@ def test_a_batchs_labels_are_its_pairs_own():
         assert torch.equal(batch.edge_label, data.edge_label[batch.input_id])
     assert "edge_label" not in next(iter(LinkNeighborLoader(data, [2])))
     assert "edge_label" not in next(iter(LinkNeighborLoader(data, [2], neg_sampling="triplet")))
+
+
+@pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.parametrize("mode", ["binary", "triplet"])
+def test_the_number_of_latest_edges_does_not_give_a_label_away(typed, mode):
+    rng, kind = np.random.default_rng(0), ("user", "clicks", "item")
+    ends = np.stack([rng.integers(0, 6, 60), rng.integers(6, 12, 60)])
+    edges = {"src": ends[0], "dst": ends[1], "t": np.arange(60)}
+    graph = cr.Graph({kind: edges} if typed else edges, major="dst", time="t", add_reverse=True)
+    options = {"temporal_strategy": "last", "neg_sampling": mode, "batch_size": 7}
+    for batch in LinkNeighborLoader(graph, [3, 2], kind if typed else None, **options):
+        times = (batch[kind] if typed else batch).input_id
+        for name in batch.edge_types if typed else [None]:
+            store, seeds = (batch[name], batch[name[2]]) if typed else (batch, batch)
+            keys = graph.vertices[name[2]] if typed else graph.vertices
+            first = slice(store.num_sampled_edges[0])
+            for seed in range(seeds.num_sampled_nodes[0]):
+                own = (ends == keys[seeds.n_id[seed]]).any(axis=0)
+                earlier = np.flatnonzero(own[: times[seeds.batch[seed]]])
+                drawn = store.t[first][store.edge_index[1, first] == seed]
+                assert drawn.tolist() == earlier[-3:].tolist()
