@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -56,6 +56,7 @@ class VertexTable:
     values: Any
     index: KeyIndex | None = None
     ranged: Schema | None = None  # if the IDs are global, while the rows are of one type
+    columns: Sequence[Hashable] = ()  # a frame's, less its key
 
     @property
     def keys(self) -> HostArray | None:
@@ -129,7 +130,9 @@ class _LiveFrame:
     def copied(self) -> VertexTable:
         library, frame = self._frame()
         layout = FrameLayout(library, frame, self._subject, *self._reading)
-        return VertexTable(self._subject, layout.all_values(frame), layout.index)
+        return VertexTable(
+            self._subject, layout.all_values(frame), layout.index, None, layout.names
+        )
 
     def gather(self, ids: Any, needed: Needed, buffers: Buffers | None) -> Any:
         ids, frame = host_ids(ids), self._frame()[1]
@@ -206,9 +209,14 @@ def _with_gaps(labels: Any, found: HostArray) -> Any:
     return spread
 
 
-def read_tables(given: Any, name: str, schema: Schema | None) -> list[VertexTable | None]:
-    """Return each vertex type's table of "x" or "y", or None if it has none. Frames are copied."""
-    tables = _open_by_type(given, name, schema)
+def read_tables(
+    given: Any, name: str, schema: Schema | None, key_names: Sequence[Sequence[str]] = ()
+) -> list[VertexTable | None]:
+    """Return each vertex type's table of "x" or "y", or None if it has none. Frames are copied.
+
+    `key_names` has, by vertex type, further normalized names that a frame's key may have.
+    """
+    tables = _open_by_type(given, name, schema, key_names=key_names)
     copies = {each: each.copied() for each in set(tables) if isinstance(each, _LiveFrame)}
     return [copies[each] if isinstance(each, _LiveFrame) else each for each in tables]
 
@@ -244,7 +252,11 @@ class Features:
 
 
 def _open_by_type(
-    given: Any, name: str, schema: Schema | None, many_batches: bool = False
+    given: Any,
+    name: str,
+    schema: Schema | None,
+    many_batches: bool = False,
+    key_names: Sequence[Sequence[str]] = (),
 ) -> list[VertexTable | _LiveFrame | None]:
     types, labels = graph_types(schema), name == "y"
     ranged = schema if types.has_ranges else None
@@ -261,6 +273,7 @@ def _open_by_type(
     for type_name, own in given.items():
         kind, subject = schema.node_type_id(type_name), f"{name}[{type_name!r}]"
         keys = (*KEY_NAMES, normalize_name(type_name), normalize_name(f"{type_name}_id"))
+        keys += tuple(key_names[kind]) if key_names else ()
         if own is not None:
             tables[kind] = _open(own, subject, keys, labels, ranged, many_batches)
     return tables

@@ -98,10 +98,18 @@ class FrameLayout:
                 "column of vertex IDs 'vertex', or name an index of them with "
                 "rename_axis('vertex'). If row i belongs to vertex i, pass an array or a tensor."
             )
+<<<<<<< HEAD
         self._names: list[Hashable] = [
             name for name in names if name not in self._key_names and not _numbers_rows(name)
+=======
+        # Arrow and Parquet keep the row numbers of a pandas frame as a column, which is no feature.
+        self.names: list[Hashable] = [
+            name
+            for name in names
+            if name not in self._key_names and not str(name).startswith("__index_level_")
+>>>>>>> b2615fe (Find a feature frame's key by the edges' name for it, and refuse labels among features)
         ]
-        if not 0 < len(self._names) == len(set(self._names)):
+        if not 0 < len(self.names) == len(set(self.names)):
             raise RenumberError(f"{subject} needs columns of values, each with its own name.")
         self.index = KeyIndex(self._key_column(frame), subject)
         self._dtypes, self._forms = self._dtypes_of(frame), self._read(frame, None)[1]
@@ -128,13 +136,13 @@ class FrameLayout:
         return list(library.names(frame)), list(library.index_names(frame)), library.length(frame)
 
     def _dtypes_of(self, frame: Any) -> list[str]:
-        return [str(self._library.dtype(frame, name)) for name in self._names]
+        return [str(self._library.dtype(frame, name)) for name in self.names]
 
     def _key_column(self, frame: Any) -> Any:
         return self._library.column(frame, self._key_names[0]) if self._key_names else frame.index
 
     def _read(self, frame: Any, whole: list[Form] | None) -> tuple[list[Any], list[Form]]:
-        cells = read_cells(self._library, frame, self._names)
+        cells = read_cells(self._library, frame, self.names)
         forms = [
             form_of_cells(each, {"": 0} if self._library.length(frame) else {}) for each in cells
         ]
@@ -143,15 +151,15 @@ class FrameLayout:
     def _matrix(self, part: Any, whole: Any) -> Array | None:
         """Return the values side by side. A null in any row of `whole` makes floats of them all."""
         xp, library = self._module(), self._library
-        if self._plain and (matrix := library.matrix(part, self._names)) is not None:
+        if self._plain and (matrix := library.matrix(part, self.names)) is not None:
             return xp.array(
-                matrix[:, 0] if self._flat and len(self._names) == 1 else matrix, order="C"
+                matrix[:, 0] if self._flat and len(self.names) == 1 else matrix, order="C"
             )
         if whole is not None and self._dtypes_of(whole) != self._dtypes:
             return None
         cells, forms = self._read(part, self._forms)
         columns = [Column(*each, xp).take(slice(None)) for each in zip(cells, forms, strict=True)]
-        for name, column in zip(self._names, columns, strict=True):
+        for name, column in zip(self.names, columns, strict=True):
             if not is_numeric(column):
                 raise RenumberError(
                     f"Column {name!r} of {self._subject} must hold numbers, or equally long lists "

@@ -120,7 +120,7 @@ class Epoch(Iterator[Any]):
 
 def _positions_of(batches: Any) -> Iterator[Any]:
     """Yield what a batch sampler does. torch's usual ones would box every position."""
-    sampler = batches.sampler if type(batches) is BatchSampler else None
+    sampler: Any = batches.sampler if type(batches) is BatchSampler else None
     if type(sampler) is SequentialSampler:
         order = np.arange(len(sampler))
     elif (

@@ -30,6 +30,7 @@ from cugraph_renumber.sampling.edge_frames import (
 from cugraph_renumber.sampling.edge_values import Times, read_times, read_weights
 from cugraph_renumber.sampling.vertex_ids import VertexIds, by_vertex_type
 from cugraph_renumber.sampling.vertex_tables import (
+    check_labels_apart,
     in_order,
     listed_keys,
     open_tables,
@@ -99,7 +100,12 @@ def read_frames(
         for role in ("src", "dst")
         for kind, (frame, part) in enumerate(zip(frames, parts, strict=True))
     ]
-    tables = {name: open_tables(getattr(of_vertices, name), name, types) for name in ("x", "y")}
+    tables = {
+        name: open_tables(getattr(of_vertices, name), name, types, frames) for name in ("x", "y")
+    }
+    for x, y in zip(tables["x"], tables["y"], strict=True):
+        if x is not None and y is not None:
+            check_labels_apart(x, y)
     listed = listed_keys(types, *of_vertices[:2], tables["x"], int(counts.sum()))
     dense, ids = make_dense(ends, types, listed)
     src, dst = join(dense[: len(frames)]), join(dense[len(frames) :])

@@ -110,3 +110,22 @@ def test_what_a_graph_refuses():
         NeighborLoader(cr.Graph({"src": [0], "dst": [1], "n_id": [5]}), [1])
     with pytest.raises(cr.RenumberError, match="same Graph"):
         NeighborLoader(graph, [1], "user", 0, neighbor_sampler=NeighborSampler(shop(), [1]))
+
+
+def test_features_may_name_their_key_as_the_edges_do():
+    names = {"user_id": "Customer", "item_id": "sku"}
+    rows, users, items = (frame.rename(columns=names) for frame in (ROWS, USERS, ITEMS))
+    options = {"columns": {"src": "customer", "dst": "sku"}, "major": "dst", "add_reverse": True}
+    graph = cr.Graph({CLICKS: rows}, x={"user": users, "item": items}, **options)
+    assert epoch(NeighborLoader(graph, [-1], "user")) == epoch(NeighborLoader(shop(), [-1], "user"))
+
+
+def test_labels_that_were_left_among_the_features_are_refused():
+    users = USERS.assign(churn=[1, 0, 0, 1])
+    for labels in (users[["user_id", "churn"]][:0:-1], users.set_index("user_id").churn):
+        with pytest.raises(cr.RenumberError, match=r"x\['user'\] has the column 'churn' of y"):
+            shop(x={"user": users}, y={"user": labels})
+    later = users[["user_id"]].assign(churn=[1, 1, 0, 1])
+    graph = shop(x={"user": users}, y={"user": later})
+    (batch,) = NeighborLoader(graph, [0], ("user", ["new"]))
+    assert (batch["user"].x.tolist(), batch["user"].y.tolist()) == ([[0, 0]], [1])
