@@ -98,16 +98,8 @@ class FrameLayout:
                 "column of vertex IDs 'vertex', or name an index of them with "
                 "rename_axis('vertex'). If row i belongs to vertex i, pass an array or a tensor."
             )
-<<<<<<< HEAD
-        self._names: list[Hashable] = [
-            name for name in names if name not in self._key_names and not _numbers_rows(name)
-=======
-        # Arrow and Parquet keep the row numbers of a pandas frame as a column, which is no feature.
         self.names: list[Hashable] = [
-            name
-            for name in names
-            if name not in self._key_names and not str(name).startswith("__index_level_")
->>>>>>> b2615fe (Find a feature frame's key by the edges' name for it, and refuse labels among features)
+            name for name in names if name not in self._key_names and not _numbers_rows(name)
         ]
         if not 0 < len(self.names) == len(set(self.names)):
             raise RenumberError(f"{subject} needs columns of values, each with its own name.")
