@@ -193,11 +193,10 @@ def test_the_transfer_logs_do_show_edges_that_move(client, job):
 def test_persist_keeps_the_partitions_and_frees_them(client, job, no_stealing, tmp_path):
     folder, seeds, expected = job
     transfers(client)
+    earlier = set(client.who_has())  # which tracebacks of other tests may still hold
     lazy = dd.read_parquet(folder).renumber(seeds=seeds).persist()
-    held = [
-        [k for k in keys if k[0].startswith("renumber-")] for keys in client.has_what().values()
-    ]
-    assert sum(map(len, held)) == FILES
+    held = {key for key in set(client.who_has()) - earlier if key[0].startswith("renumber-")}
+    assert len(held) == FILES
     assert_same_result(lazy.compute(), expected)
     lazy.to_parquet(tmp_path / "out")
     assert_same_result(cr.read_parquet(tmp_path / "out"), expected)
@@ -206,7 +205,7 @@ def test_persist_keeps_the_partitions_and_frees_them(client, job, no_stealing, t
     assert edges["dst"].sum().compute() == expected.dst.sum()
     assert max(transfers(client)) < SMALL
     del edges
-    wait_until(lambda: not {*held[0], *held[1]} & set(client.who_has()))
+    wait_until(lambda: not held & set(client.who_has()))
 
 
 def test_split_row_groups_raise_or_regroup(client, job, tmp_path, capsys):
