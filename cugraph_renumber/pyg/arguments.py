@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -13,9 +13,13 @@ from torch_geometric.loader.utils import get_edge_label_index
 from cugraph_renumber.core.arrays import HostArray, as_tensor, to_host
 from cugraph_renumber.core.errors import RenumberError
 from cugraph_renumber.core.schema import EdgeType
-from cugraph_renumber.frames import find_frame, read_mask, read_numbers
+from cugraph_renumber.frames import Frames, find_frame, read_mask, read_numbers
+from cugraph_renumber.inputs.columns import matching, normalize_name
+from cugraph_renumber.interop.features import KEY_NAMES
 from cugraph_renumber.pyg.seeding import NodeInputs, PairInputs
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph
+
+OpenFrame: TypeAlias = tuple[Frames, Any]
 
 
 def split_nodes(graph: IndexedGraph, given: Any) -> tuple[str | None, Any]:
@@ -24,7 +28,10 @@ def split_nodes(graph: IndexedGraph, given: Any) -> tuple[str | None, Any]:
     if isinstance(given, str):
         name, seeds = given, None
     elif isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[0], str):
-        name, seeds = (None, given) if isinstance(given[1], str) else given
+        two_keys = graph.schema is None and isinstance(given[1], str)
+        name, seeds = (None, given) if two_keys else given
+    elif _names_no_type(given):
+        seeds = given[1]
     if graph.schema is None and name is not None:
         raise RenumberError(f"input_nodes names the type {name!r}, but the graph has no types.")
     if graph.schema is not None and name not in graph.types.vertex_names:
@@ -38,7 +45,7 @@ def split_nodes(graph: IndexedGraph, given: Any) -> tuple[str | None, Any]:
 def split_pairs(graph: IndexedGraph, data: Any, given: Any) -> tuple[EdgeType | None, Any]:
     """Return the type that `edge_label_index` names, and its pairs or None for all its edges."""
     if graph.schema is None:
-        return None, given
+        return None, given[1] if _names_no_type(given) else given
     listed = isinstance(given, tuple | list) and len(given) > 0
     if isinstance(given, str) or (listed and all(isinstance(part, str) for part in given)):
         name, pairs = given, None
@@ -79,6 +86,10 @@ def node_inputs(
     graph: IndexedGraph, name: str | None, seeds: Any, times: Any, input_id: Any, *, masks: bool
 ) -> NodeInputs:
     kind = _vertex_kind(graph, name)
+    if found := _as_frame(seeds):
+        seeds, times = _key_column(found, name), _column_or(found, times)
+    elif isinstance(seeds, list | tuple) and seeds and isinstance(seeds[0], Tensor):
+        seeds = torch.tensor(seeds, device="cpu")
     if seeds is None:
         ids = np.arange(graph.ids.sizes[kind])
     else:
@@ -99,8 +110,9 @@ def node_inputs(
 def pair_inputs(
     graph: IndexedGraph, name: EdgeType | None, pairs: Any, times: Any, label: Any, input_id: Any
 ) -> PairInputs:
-    if not isinstance(pairs, Tensor | np.ndarray | tuple | list) and find_frame(pairs):
-        pairs = graph.pair_ends(pairs, name)
+    if found := _as_frame(pairs):
+        times = _own_times(graph, name, found) if times is None else _column_or(found, times)
+        pairs, label = graph.pair_ends(found[1], name), _column_or(found, label)
     shape = tuple(pairs.shape) if hasattr(pairs, "shape") else None
     if shape is None and isinstance(pairs, tuple | list):
         rows = [row for row in pairs if hasattr(row, "__len__") and not isinstance(row, str)]
@@ -139,6 +151,40 @@ def _pairs(
         time=time,
         label=None if label is None else _one_for_each(label, ids.shape[1], "edge_label"),
     )
+
+
+def _names_no_type(given: Any) -> bool:
+    return isinstance(given, tuple | list) and len(given) == 2 and given[0] is None
+
+
+def _as_frame(given: Any) -> OpenFrame | None:
+    return None if isinstance(given, Tensor | np.ndarray | tuple | list) else find_frame(given)
+
+
+def _column_or(found: OpenFrame, given: Any) -> Any:
+    """Return the column that `given` names, or else `given`."""
+    library, frame = found
+    named = matching(library.names(frame), given) if isinstance(given, str) else ()
+    return library.column(frame, named[0]) if len(named) == 1 else given
+
+
+def _key_column(found: OpenFrame, name: str | None) -> Any:
+    library, frame = found
+    names = list(library.names(frame))
+    known = (*KEY_NAMES, *map(normalize_name, (name, f"{name}_id") if name else ()))
+    keys = names if len(names) == 1 else [own for own in names if normalize_name(own) in known]
+    if len(keys) != 1:
+        raise RenumberError(f"input_nodes has the columns {names}. Pass the one of the seeds.")
+    return library.column(frame, keys[0])
+
+
+def _own_times(graph: IndexedGraph, name: EdgeType | None, found: OpenFrame) -> Any:
+    """Pairs that are cut from a `Graph`'s edges still have the column that its times are from."""
+    if not graph.source.frames or (name is not None and name not in graph.types.edge_names):
+        return None
+    time = graph.source.frames[graph.source.frame_number(_edge_kind(graph, name))].time
+    library, frame = found
+    return library.column(frame, time) if time in library.names(frame) else None
 
 
 def _vertex_kind(graph: IndexedGraph, name: str | None) -> int:

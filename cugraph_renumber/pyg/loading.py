@@ -36,6 +36,7 @@ class Loading:
 
     data: Any
     input_data: Any
+    _checked_input_data: Any
     _sampler: Any
     _inputs: Inputs | None = None  # None if the sampler is not this package's
 
@@ -46,6 +47,7 @@ class Loading:
             self.input_data = inputs
         else:
             self.input_data.input_type = inputs.input_type
+        self._checked_input_data = self.input_data  # which `_inputs` stands for
         plan = self._sampler._plan(inputs, getattr(self, "neg_sampling", None))
         if isinstance(data, Graph):
             self._builder()  # which checks the names of its columns
@@ -63,7 +65,9 @@ class Loading:
             return super().collate_fn(index)  # type: ignore[misc]
         # Workers have copies of the generator, but each has a global one that was seeded from it.
         key = draw_key(self.generator if get_worker_info() is None else None)
-        inputs = _take(self._inputs, np.asarray(index, np.int64).reshape(-1))
+        picked = np.asarray(index).reshape(-1)
+        positions = np.flatnonzero(picked) if picked.dtype == bool else picked.astype(np.int64)
+        inputs = _take(self._inputs, positions)
         out = self._sampler._sample_one(inputs, getattr(self, "neg_sampling", None), key)
         return self.filter_fn(out) if self.filter_per_worker else out
 
@@ -96,8 +100,11 @@ class Loading:
         )
 
     def _samples_as_usual(self) -> bool:
+        """Say whether both the inputs and the sampler's methods are still this package's."""
+        if self._inputs is None or self.input_data is not self._checked_input_data:
+            return False
         methods = "sample_from_nodes", "sample_from_edges"
-        return self._inputs is not None and all(
+        return all(
             _is(getattr(self._sampler, name), getattr(NeighborSampler, name)) for name in methods
         )
 

@@ -32,8 +32,8 @@ class NeighborLoader(Loading, pyg_loaders.NeighborLoader):
     Args:
         data: As in PyG, or a `cr.Graph`, whose index is shared and which has its own times and
             weights. `n_id` is then a position in `graph.vertices`.
-        input_nodes: As in PyG. For a `cr.Graph`, the seeds are keys.
-        input_time: A time for each seed, or one for all.
+        input_nodes: As in PyG. For a `cr.Graph`, the seeds are keys, or a frame that has them.
+        input_time: A time for each seed, one for all, or the name of a column of that frame.
 
     Examples:
         >>> data = Data(edge_index=torch.tensor([[1, 2, 3], [0, 0, 2]]), num_nodes=4)
@@ -89,6 +89,9 @@ class LinkNeighborLoader(Loading, pyg_loaders.LinkNeighborLoader):
     Args:
         edge_label_index: As in PyG. For a `cr.Graph`, the pairs are keys: two rows, two columns or
             a frame. An edge type alone means all its edges, each at its own time.
+        edge_label: As in PyG, or the name of a column of the frame of pairs.
+        edge_label_time: Likewise, or one time for all. By default the frame's column that has the
+            name of the graph's times.
         exclude_targets: Leave the edges between the ends of a batch's pairs out of it, in either
             direction, unless they are earlier than the pair. False keeps them, as PyG does, and a
             list names the edge types to leave them out of.

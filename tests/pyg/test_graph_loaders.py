@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from tests.pyg.graphs import epoch  # isort: skip
@@ -29,6 +30,19 @@ ROWS = pd.DataFrame(
 def shop(**options):
     tables = {"x": {"user": USERS, "item": ITEMS}, "major": "dst", "add_reverse": True}
     return cr.Graph({CLICKS: ROWS}, **tables | options)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pa.table])
+def test_frames_of_seeds_and_pairs_bring_their_columns(convert):
+    graph, rows = shop(time="ts"), ROWS[2:].reset_index(drop=True)
+    expected = epoch(LinkNeighborLoader(graph, [-1], (CLICKS, rows), rows.stars, rows.ts))
+    for time in (None, "TS"):
+        loader = LinkNeighborLoader(graph, [-1], (CLICKS, convert(rows)), "stars", time)
+        assert epoch(loader) == expected
+    expected = epoch(NeighborLoader(graph, [-1], ("user", rows.user_id), rows.ts))
+    assert epoch(NeighborLoader(graph, [-1], ("user", convert(rows)), "ts")) == expected
+    with pytest.raises(cr.RenumberError, match="Pass the one of the seeds"):
+        NeighborLoader(graph, [-1], ("user", convert(rows[["ts", "stars"]])), "ts")
 
 
 @pytest.mark.parametrize("major", ["dst", "src"])

@@ -400,3 +400,11 @@ def test_a_series_mask_picks_its_labels_as_in_renumber():
     assert seeds(np.array([True, False, False, False])[::-1]) == [3]
     with pytest.raises(cr.RenumberError, match="seed"):
         seeds(pd.Series([True], index=["a"]))
+
+
+def test_seeds_are_picked_and_replaced_as_in_pyg():
+    data = Data(edge_index=torch.tensor([[0], [0]]), num_nodes=9)
+    loader = NeighborLoader(data, [1], list(torch.tensor([5, 6, 7])), batch_size=3)
+    assert loader(torch.tensor([False, True, True])).n_id.tolist() == [6, 7]
+    loader.input_data = loader.input_data[[2, 0, 1]]
+    assert [batch.n_id.tolist() for batch in loader] == [[7, 5, 6]]
