@@ -33,7 +33,9 @@ from cugraph_renumber.interop.gathering import (
 from cugraph_renumber.interop.keyed_frames import NO_ROW, FrameLayout, KeyIndex, host_ids
 
 KEY_NAMES = ("vertex", "vertexid", "node", "nodeid", "nid", "id")
+LABELS_COMPARED = 4096  # rows that tell whether a column of `x` is the one of `y` with its name
 NO_LABEL = -100  # the class that torch's losses ignore
+Table: TypeAlias = "VertexTable | _LiveFrame"
 Needed: TypeAlias = "slice | HostArray"  # the positions, among some IDs, of those that need a row
 EVERY, NONE = slice(None), slice(0)
 
@@ -67,6 +69,9 @@ class VertexTable:
     def is_frozen(self) -> bool:
         """Whether any thread may gather at any time, as the values are a copy on the host."""
         return self.index is not None and isinstance(self.values, np.ndarray)
+
+    def copied(self) -> VertexTable:
+        return self
 
     def gather(self, ids: Any, needed: Needed, buffers: Buffers | None) -> Any:
         """Return a tensor with the row of each ID, or with no label where that is not `needed`."""
@@ -126,6 +131,10 @@ class _LiveFrame:
         self._given, self._subject = given, subject
         self._is_series = bool(index_names(given)) and given.ndim == 1
         self._reading = () if self._is_series else tuple(key_names), labels or self._is_series
+
+    @property
+    def columns(self) -> Sequence[Hashable]:
+        return next(self._layouts()).names
 
     def copied(self) -> VertexTable:
         library, frame = self._frame()
@@ -221,6 +230,32 @@ def read_tables(
     return [copies[each] if isinstance(each, _LiveFrame) else each for each in tables]
 
 
+def check_labels_apart(x_tables: Sequence[Table | None], y_tables: Sequence[Table | None]) -> None:
+    """Refuse a frame of features in which the labels' column was left among the others."""
+    for x, y in dict.fromkeys(zip(x_tables, y_tables, strict=True)):
+        if x is not None and y is not None:
+            shared = [name for name in y.columns if name in x.columns]
+            if 0 < len(shared) < len(x.columns):
+                _check_values_differ(x.copied(), y.copied(), shared[0])
+
+
+def _check_values_differ(x: VertexTable, y: VertexTable, name: Hashable) -> None:
+    assert x.index is not None and y.keys is not None
+    rows = x.index.find(y.keys)
+    picked = np.flatnonzero(rows != NO_ROW)[:LABELS_COMPARED]
+    if not len(picked):
+        return
+    features, labels = (
+        to_host(own[module_of(own).asarray(at)]).reshape(len(picked), -1).T
+        for own, at in ((x.values, rows[picked]), (y.values, picked))
+    )
+    if any(np.array_equal(one, other, equal_nan=True) for one in features for other in labels):
+        raise RenumberError(
+            f"{x.subject} has the column {name!r} of {y.subject}, so a model would be shown "
+            f"its labels. Drop it from {x.subject}, or rename it there if that is meant."
+        )
+
+
 class Features:
     """`x` or `y`: a table for each vertex type, or one for all. Each gather reads them as they are.
 
@@ -231,12 +266,12 @@ class Features:
         self, given: Any, name: str, schema: Schema | None, *, many_batches: bool = True
     ) -> None:
         self.name, self._labels = name, name == "y"
-        self._tables = _open_by_type(given, name, schema, many_batches)
-        self.is_frozen = all(table is None or table.is_frozen for table in self._tables)
+        self.tables = _open_by_type(given, name, schema, many_batches)
+        self.is_frozen = all(table is None or table.is_frozen for table in self.tables)
 
     def covers(self, kind: int) -> bool:
         """Say whether a vertex type has a table."""
-        return self._tables[kind] is not None
+        return self.tables[kind] is not None
 
     def gather(
         self, vertices: Sequence[Any], seeds: Sequence[Needed], buffers: Buffers | None = None
@@ -247,7 +282,7 @@ class Features:
         """
         return [
             None if table is None else table.gather(ids, own if self._labels else EVERY, buffers)
-            for table, ids, own in zip(self._tables, vertices, seeds, strict=True)
+            for table, ids, own in zip(self.tables, vertices, seeds, strict=True)
         ]
 
 
@@ -272,8 +307,8 @@ def _open_by_type(
     tables: list[VertexTable | _LiveFrame | None] = [None] * types.num_vertex_types
     for type_name, own in given.items():
         kind, subject = schema.node_type_id(type_name), f"{name}[{type_name!r}]"
-        keys = (*KEY_NAMES, normalize_name(type_name), normalize_name(f"{type_name}_id"))
-        keys += tuple(key_names[kind]) if key_names else ()
+        others = key_names[kind] if key_names else ()
+        keys = (*KEY_NAMES, normalize_name(type_name), normalize_name(f"{type_name}_id"), *others)
         if own is not None:
             tables[kind] = _open(own, subject, keys, labels, ranged, many_batches)
     return tables

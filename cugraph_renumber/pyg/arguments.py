@@ -87,7 +87,7 @@ def node_inputs(
 ) -> NodeInputs:
     kind = _vertex_kind(graph, name)
     if found := _as_frame(seeds):
-        seeds, times = _key_column(found, name), _column_or(found, times)
+        seeds, times, masks = _key_column(found, name), _column_or(found, times), False
     elif isinstance(seeds, list | tuple) and seeds and isinstance(seeds[0], Tensor):
         seeds = torch.tensor(seeds, device="cpu")
     if seeds is None:

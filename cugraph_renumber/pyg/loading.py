@@ -117,7 +117,7 @@ class Loading:
             or not isinstance(self.data, Data | HeteroData | Graph)
         )
         build = None if needs_output else self._builder()
-        pin = self.pin_memory and torch.cuda.is_available()
+        pin = self.pin_memory and torch.cuda.is_available() and not self._sampler._graph.on_device
 
         def finish(subgraph: Subgraph) -> Any:
             if build is None:

@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader
 
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.core.runtime import torch_stream, wait_for_cupy
-from cugraph_renumber.interop.features import Features
+from cugraph_renumber.interop.features import Features, check_labels_apart
 from cugraph_renumber.interop.gathering import Buffers
 from cugraph_renumber.interop.pyg import PygExport, open_features
 from cugraph_renumber.pyg.prefetching import ReadAhead
@@ -137,6 +137,8 @@ class SampleLoader(DataLoader):
                     "The batches were made when sampling, so ", Option(name), " does not apply."
                 )
         features = open_features(x, y, result.schema, many_batches=True)
+        if len(features) == 2:
+            check_labels_apart(*(each.tables for each in features))
         options = {**loader_options, "batch_size": None}
         options["collate_fn"] = loader_options.get("collate_fn") or _unchanged
         super().__init__(PygBatches(result, features, exclude_targets, transform), **options)

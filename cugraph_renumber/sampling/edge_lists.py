@@ -18,7 +18,7 @@ from cugraph_renumber.frames.timestamps import timestamps_of
 from cugraph_renumber.inputs.columns import matching, normalize_name
 from cugraph_renumber.inputs.rows import read_rows
 from cugraph_renumber.inputs.unused_columns import refuse_unused_columns
-from cugraph_renumber.interop.features import OrderedTable
+from cugraph_renumber.interop.features import OrderedTable, check_labels_apart
 from cugraph_renumber.sampling.dense_ids import Ends, make_dense
 from cugraph_renumber.sampling.edge_frames import (
     EdgeFrame,
@@ -30,7 +30,6 @@ from cugraph_renumber.sampling.edge_frames import (
 from cugraph_renumber.sampling.edge_values import Times, read_times, read_weights
 from cugraph_renumber.sampling.vertex_ids import VertexIds, by_vertex_type
 from cugraph_renumber.sampling.vertex_tables import (
-    check_labels_apart,
     in_order,
     listed_keys,
     open_tables,
@@ -103,9 +102,7 @@ def read_frames(
     tables = {
         name: open_tables(getattr(of_vertices, name), name, types, frames) for name in ("x", "y")
     }
-    for x, y in zip(tables["x"], tables["y"], strict=True):
-        if x is not None and y is not None:
-            check_labels_apart(x, y)
+    check_labels_apart(tables["x"], tables["y"])
     listed = listed_keys(types, *of_vertices[:2], tables["x"], int(counts.sum()))
     dense, ids = make_dense(ends, types, listed)
     src, dst = join(dense[: len(frames)]), join(dense[len(frames) :])

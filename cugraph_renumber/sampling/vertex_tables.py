@@ -14,7 +14,6 @@ from cugraph_renumber.core.schema import GraphTypes, is_integer, locate
 from cugraph_renumber.frames import index_names, read_host
 from cugraph_renumber.inputs.columns import EDGE_ROLES, normalize_name
 from cugraph_renumber.interop.features import OrderedTable, VertexTable, read_tables
-from cugraph_renumber.interop.keyed_frames import NO_ROW
 from cugraph_renumber.sampling.edge_frames import EdgeFrame
 from cugraph_renumber.sampling.edge_values import Times, read_times
 from cugraph_renumber.sampling.vertex_ids import (
@@ -28,33 +27,12 @@ from cugraph_renumber.sampling.vertex_ids import (
 
 Tables = Sequence[VertexTable | None]  # by vertex type
 MOST_COUNTED = 2**31  # a larger count, with fewer edges, comes from keys that are far apart
-LABELS_COMPARED = 4096  # rows that tell whether a column of `x` is the one of `y` with its name
 
 
 def open_tables(given: Any, name: str, types: GraphTypes, frames: Sequence[EdgeFrame]) -> Tables:
     if given is None:
         return [None] * types.num_vertex_types
     return read_tables(given, name, types.schema, _end_names(types, frames))
-
-
-def check_labels_apart(x: VertexTable, y: VertexTable) -> None:
-    """Refuse a frame of features in which the labels' column was left among the others."""
-    shared = [name for name in y.columns if name in x.columns]
-    if not shared or len(shared) == len(x.columns) or x.index is None or y.keys is None:
-        return
-    rows = x.index.find(y.keys)
-    picked = np.flatnonzero(rows != NO_ROW)[:LABELS_COMPARED]
-    if not len(picked):
-        return
-    features, labels = (
-        to_host(own[module_of(own).asarray(at)]).reshape(len(picked), -1).T
-        for own, at in ((x.values, rows[picked]), (y.values, picked))
-    )
-    if any(np.array_equal(one, other, equal_nan=True) for one in features for other in labels):
-        raise RenumberError(
-            f"{x.subject} has the column {shared[0]!r} of {y.subject}, so a model would be shown "
-            f"its labels. Drop it from {x.subject}, or rename it there if that is meant."
-        )
 
 
 def listed_keys(

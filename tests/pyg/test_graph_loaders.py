@@ -143,3 +143,10 @@ def test_labels_that_were_left_among_the_features_are_refused():
     graph = shop(x={"user": users}, y={"user": later})
     (batch,) = NeighborLoader(graph, [0], ("user", ["new"]))
     assert (batch["user"].x.tolist(), batch["user"].y.tolist()) == ([[0, 0]], [1])
+
+
+def test_a_frame_settles_seeds_that_may_be_a_mask():
+    loader = NeighborLoader(
+        cr.Graph(np.array([[0], [2]])), [0], pd.DataFrame({"vertex": [0, 1, 1]})
+    )
+    assert [batch.n_id.tolist() for batch in loader] == [[0], [1], [1]]

@@ -289,3 +289,12 @@ def test_features_may_spell_uuids_in_another_way(in_edges, in_keys):
     x = pd.DataFrame({"vertex": keys, "age": [2.0, 1.0]})
     for data in (result[0].to_pyg(x=x), result[0].to_pyg(x=x), *SampleLoader(result, x=x)):
         assert data.x.tolist() == [[1], [2]]
+
+
+def test_labels_that_were_left_among_the_features_are_refused():
+    result = cr.renumber(pd.DataFrame({"src": [7], "dst": [9], "hop": [0]}), seeds=[7], major="src")
+    table = pd.DataFrame({"vertex": [9, 7], "age": [30.0, 40.0], "churn": [0, 1]})
+    with pytest.raises(cr.RenumberError, match="x has the column 'churn' of y"):
+        SampleLoader(result, x=table, y=table[["vertex", "churn"]])
+    (batch,) = SampleLoader(result, x=table, y=table[["vertex"]].assign(churn=[1, 0]))
+    assert batch.y.tolist() == [0, 1]
