@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
-
-import numpy as np
-import torch
-from torch.utils.data import BatchSampler, RandomSampler, SequentialSampler
 
 from cugraph_renumber.core.arrays import HostArray
 from cugraph_renumber.core.runtime import torch_stream
 from cugraph_renumber.engines.draws import batch_keys
-from cugraph_renumber.pyg.neighbor_sampler import draw_key
+from cugraph_renumber.pyg.batch_order import BatchOrder
 from cugraph_renumber.pyg.prefetching import ReadAhead
 from cugraph_renumber.pyg.subgraphs import SampledBatches, Subgraph
 
@@ -25,7 +21,7 @@ SMALL_BATCH = 2**14  # smaller ones are sampled sooner than they are handed to a
 MOST_BATCHES = 1024
 GROWTH = 8  # a call that is sized by experience has at most this many times the batches seen
 
-Positions = Sequence[int]  # of a batch's inputs among the loader's
+Positions = HostArray  # of a batch's inputs among the loader's
 Sample = Callable[[list[Positions], HostArray], SampledBatches]  # which also takes their keys
 
 
@@ -81,7 +77,7 @@ class Epoch(Iterator[Any]):
 
     def __init__(
         self,
-        batches: Iterable[Any],
+        batches: BatchOrder,
         key: int,
         *,
         sample: Sample,
@@ -95,12 +91,12 @@ class Epoch(Iterator[Any]):
         # CuPy's current device and stream belong to a thread, so the GPU's calls stay on this one.
         self._calls = ReadAhead(
             partial(_attempt, sample),
-            self._planner.calls(_positions_of(batches), key),
+            self._planner.calls(batches, key),
             stays_here=lambda call: on_device or call.is_small,
         )
 
     def __len__(self) -> int:
-        return len(self._batches)  # type: ignore[arg-type]
+        return len(self._batches)
 
     def __next__(self) -> Any:
         with torch_stream(self._on_device):
@@ -116,27 +112,6 @@ class Epoch(Iterator[Any]):
         else:
             self._planner.observe(call, sampled.sizes)
             self._ready.extend(partial(sampled.cut, batch) for batch in range(len(call.batches)))
-
-
-def _positions_of(batches: Any) -> Iterator[Any]:
-    """Yield what a batch sampler does. torch's usual ones would box every position."""
-    sampler: Any = batches.sampler if type(batches) is BatchSampler else None
-    if type(sampler) is SequentialSampler:
-        order = np.arange(len(sampler))
-    elif (
-        type(sampler) is RandomSampler
-        and not sampler.replacement
-        and sampler.num_samples == len(sampler.data_source)
-    ):
-        generator = sampler.generator or torch.Generator().manual_seed(draw_key())
-        order = torch.randperm(len(sampler), generator=generator, device=generator.device)
-        order = order.cpu().numpy()
-    else:
-        for index in batches:  # with `batch_size=None`, it may be a single position
-            yield index if isinstance(index, Sized) and getattr(index, "ndim", 1) != 0 else [index]
-        return
-    for start in range(0, len(batches) * batches.batch_size, batches.batch_size):
-        yield order[start : start + batches.batch_size]
 
 
 def _attempt(sample: Sample, call: Call) -> tuple[Call, SampledBatches | None]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from torch_geometric.sampler.base import SubgraphType
 
 from cugraph_renumber.core.arrays import HostArray
 from cugraph_renumber.core.errors import Option, RenumberError
+from cugraph_renumber.pyg.batch_order import BatchOrder, read_positions
 from cugraph_renumber.pyg.batches import BatchBuilder, Task
 from cugraph_renumber.pyg.epochs import Epoch, Positions
 from cugraph_renumber.pyg.negatives import has_own_sample
@@ -65,9 +65,7 @@ class Loading:
             return super().collate_fn(index)  # type: ignore[misc]
         # Workers have copies of the generator, but each has a global one that was seeded from it.
         key = draw_key(self.generator if get_worker_info() is None else None)
-        picked = np.asarray(index).reshape(-1)
-        positions = np.flatnonzero(picked) if picked.dtype == bool else picked.astype(np.int64)
-        inputs = _take(self._inputs, positions)
+        inputs = _take(self._inputs, read_positions(index, len(self._inputs)))
         out = self._sampler._sample_one(inputs, getattr(self, "neg_sampling", None), key)
         return self.filter_fn(out) if self.filter_per_worker else out
 
@@ -89,9 +87,10 @@ class Loading:
         if self.num_workers or hooked or not self._samples_as_usual():
             return super()._get_iterator()  # type: ignore[misc]
         plan = self._sampler._plan(self._inputs, neg_sampling)
+        batches = self.sampler if self.batch_sampler is None else self.batch_sampler
         # torch draws the workers' seed at this point, so a seed shuffles as it does in PyG.
         return Epoch(
-            self.sampler if self.batch_sampler is None else self.batch_sampler,
+            BatchOrder(batches, len(self._inputs)),
             draw_key(self.generator),
             sample=partial(_sample, plan, self._inputs),
             bound=plan.bound,
@@ -154,11 +153,7 @@ def _sample(
     plan: SamplingPlan, inputs: Inputs, batches: list[Positions], keys: HostArray
 ) -> SampledBatches:
     sizes = np.array([len(batch) for batch in batches], np.int64)
-    if all(isinstance(batch, list) for batch in batches):
-        positions = np.fromiter(chain.from_iterable(batches), np.int64, sizes.sum())
-    else:
-        positions = np.concatenate([np.asarray(batch, np.int64) for batch in batches])
-    return plan.sample(_take(inputs, positions), sizes, keys)
+    return plan.sample(_take(inputs, np.concatenate(batches)), sizes, keys)
 
 
 def _take(inputs: Inputs, positions: HostArray) -> Inputs:

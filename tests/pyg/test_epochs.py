@@ -98,6 +98,7 @@ def test_an_error_costs_one_batch():
     [
         {"batch_sampler": [[3], [], [5, 1]]},
         {"batch_size": None, "sampler": [3, torch.tensor([], dtype=int), torch.tensor([5, 1])]},
+        {"batch_size": None, "sampler": [torch.arange(30) == 3, slice(0), slice(5, 0, -4)]},
     ],
 )
 def test_batches_of_any_sizes(options):
