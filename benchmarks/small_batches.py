@@ -10,6 +10,7 @@ missed.
 from __future__ import annotations
 
 import argparse
+import gc
 import sys
 from functools import partial
 from pathlib import Path
@@ -49,6 +50,8 @@ def main() -> int:
                 1e6 * t / len(loaders["ours"]) for t in (times.pop("ours"), min(times.values()))
             )
             cells = f"{ours:.0f}", f"{theirs:.0f}", f"{theirs / ours:.1f}"
+            del loaders, epochs
+            gc.collect()  # a loader is in a cycle, which would keep its workers alive
             rows.append([name, size, *cells, target, verdict(theirs / ours >= target)])
     print(harness.machine("torch", "torch_geometric", "pyg_lib"), end="\n\n")
     header = ["Loader", "Batch size", "Ours, µs a batch", "PyG's", "Times as fast", "Target", ""]

@@ -15,7 +15,7 @@ from cugraph_renumber.pyg.prefetching import ReadAhead
 from cugraph_renumber.pyg.subgraphs import SampledBatches, Subgraph
 
 # A batch's size is its edges plus its vertices. These are the most that one call should have.
-HOST_BUDGET = 2**17  # about a millisecond's work; a larger batch is a call of its own
+HOST_BUDGET = 2**19  # a few milliseconds' work; a larger batch is a call of its own
 DEVICE_BUDGET = 2**25  # spreads a call's launches and waits over many batches
 SMALL_BATCH = 2**14  # smaller ones are sampled sooner than they are handed to a thread
 MOST_BATCHES = 1024

@@ -20,6 +20,7 @@ from cugraph_renumber.core.arrays import (
     on_device,
     to_host,
 )
+from cugraph_renumber.engines.cpu.pair_search import drop_rows
 from cugraph_renumber.engines.minibatches import Minibatches, Request
 from cugraph_renumber.pyg.seeding import SeededBatches
 from cugraph_renumber.results.targets import Copies, TargetPairs
@@ -189,13 +190,10 @@ def _target_rows(
     offsets = offsets_of(sample.vertex_counts.sum(axis=2))
     firsts = offsets[:-1].reshape(sample.vertex_counts.shape[:2])
     ends = pairs.ends + firsts[:, list(seeded.inputs.kinds)].repeat(np.diff(pairs.offsets), 0).T
-    majors, minors = sample.majors, sample.minors
-    if firsts.any():
-        shifts = _by_row(sample, firsts[:, layout.major_types])
-        majors = majors + shifts
-        if graph.types.num_vertex_types > 1:
-            shifts = _by_row(sample, firsts[:, layout.minor_types])
-        minors = minors + shifts
+    runs = np.empty((*sample.edge_counts.shape, 3), np.int64)
+    runs[..., 0] = sample.edge_counts.cumsum().reshape(sample.edge_counts.shape)
+    runs[..., 1] = firsts[:, None, layout.major_types]
+    runs[..., 2] = firsts[:, None, layout.minor_types]
     ticks = seeded.inputs.ticks if graph.has_edge_times else None
     targets = TargetPairs(
         len(sample.vertices),
@@ -203,7 +201,12 @@ def _target_rows(
         None if ticks is None else move(ticks[pairs.origins], xp),
         None if sample.subgraphs is None else Copies(sample.vertices, offsets, sample.subgraphs),
     )
-    rows = targets.find(majors, minors, lambda own: graph.edge_ticks(sample.edges[own]))
+    rows = targets.find(
+        sample.majors,
+        sample.minors,
+        runs.reshape(-1, 3),
+        lambda own: graph.edge_ticks(sample.edges[own]),
+    )
     if len(excluded) == len(layout.major_types):
         return rows
     chosen = np.isin(np.arange(len(layout.major_types)), list(excluded))
@@ -224,12 +227,16 @@ def _without(sample: Minibatches, rows: Array) -> Minibatches:
     """Drop these rows in place. Targets are mostly among the first, so the earlier rows move up."""
     if not (count := len(rows)):
         return sample
-    xp, end = module_of(rows), int(rows[-1]) + 1
-    stays = xp.ones(end, dtype=bool)
-    stays[rows] = False
-    kept = xp.flatnonzero(stays)
-    for column in (sample.majors, sample.minors, sample.edges):
-        column[count:end] = column[kept]
+    columns = sample.majors, sample.minors, sample.edges
+    if on_device(rows):
+        xp, end = module_of(rows), int(rows[-1]) + 1
+        stays = xp.ones(end, dtype=bool)
+        stays[rows] = False
+        kept = xp.flatnonzero(stays)
+        for column in columns:
+            column[count:end] = column[kept]
+    else:
+        drop_rows(*columns, np.ascontiguousarray(rows))
     return sample._replace(
         majors=sample.majors[count:],
         minors=sample.minors[count:],

@@ -95,11 +95,6 @@ def _leave_out(
     starts = tables.map.offsets[first * types : (first + len(counts)) * types]
     starts = (starts - starts[0]).reshape(-1, types)
 
-    def places(local: Array, vertex_type: int) -> Array:
-        if len(counts) == 1:
-            return local[rows] + int(starts[0, vertex_type])
-        return local[rows] + expand(starts[:, vertex_type], offsets[:: tables.num_hops], xp)
-
     def picked(positions: Array) -> Array:
         return positions + rows.start if isinstance(rows, slice) else rows[positions]
 
@@ -107,9 +102,10 @@ def _leave_out(
         assert tables.link_times is not None
         return tables.link_times.edges[tables.rows.input_rows(picked(positions))]
 
-    src = places(tables.rows.grouped_src, tables.types.src_type[kind])
-    dst = places(tables.rows.grouped_dst, tables.types.dst_type[kind])
-    found = pairs.find(src, dst, None if tables.link_times is None else times_of)
+    src, dst = tables.rows.grouped_src[rows], tables.rows.grouped_dst[rows]
+    end_types = [tables.types.src_type[kind], tables.types.dst_type[kind]]
+    runs = np.column_stack([counts.sum(axis=1).cumsum(), starts[:, end_types]])
+    found = pairs.find(src, dst, runs, None if tables.link_times is None else times_of)
     if not len(found):
         return rows
     counts -= np.diff(to_host(found).searchsorted(offsets)).reshape(counts.shape)

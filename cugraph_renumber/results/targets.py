@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cugraph_renumber.core.arrays import Array, HostArray, module_of
+from cugraph_renumber.core.arrays import Array, HostArray, expand, module_of, on_device
+from cugraph_renumber.engines.cpu.pair_search import search_pairs
 
 FILTER_SPREAD = 32  # entries for each wanted value, in the table that rules most others out
 
@@ -35,7 +36,7 @@ class TargetPairs:
 
     Examples:
         >>> pairs = TargetPairs(3, np.array([[0], [1]]))
-        >>> pairs.find(np.array([0, 0, 1]), np.array([1, 2, 0])).tolist()
+        >>> pairs.find(np.array([0, 0, 1]), np.array([1, 2, 0]), np.array([[3, 0, 0]])).tolist()
         [0, 2]
     """
 
@@ -43,50 +44,61 @@ class TargetPairs:
         self, size: int, ends: Array, times: Array | None = None, copies: Copies | None = None
     ) -> None:
         xp, ends = module_of(ends), ends.astype(np.int64, copy=False)
-        self._is_end, self._stand_for = xp.zeros(size, dtype=bool), None
-        places = ends.ravel()
+        places = names = ends.ravel()
         if copies is not None and ends.size:
-            places, stand_for = _copies_of(places, copies)
-            self._stand_for = xp.empty(size, dtype=np.int64)  # filled only where `_is_end`
-            self._stand_for[places] = stand_for
-        self._is_end[places] = True
-        keys, self._times = self._keys_of(ends[0], ends[1]), None
-        if times is None:
-            self._keys = xp.sort(keys)
-        else:  # Of a pair that is asked at several times, the earliest is the one that is found.
+            places, names = _copies_of(places, copies)
+        # A pair's end and all of its copies have one name, and other vertices have none.
+        self._names = xp.full(size, -1, dtype=np.int32 if size < 2**31 else np.int64)
+        self._names[places] = names.astype(self._names.dtype)
+        if times is not None:  # Of a pair that is asked at several times, the earliest is found.
             order = xp.argsort(times, kind="stable")
-            order = order[xp.argsort(keys[order], kind="stable")]
-            self._keys, self._times = keys[order], times[order]
+            ends, times = ends[:, order], times[order]
+        self._pairs, self._times = ends if copies is None else self._names[ends], times
 
     def find(
-        self, majors: Array, minors: Array, times_of: Callable[[Array], Array] | None = None
+        self,
+        majors: Array,
+        minors: Array,
+        runs: HostArray,
+        times_of: Callable[[Array], Array] | None = None,
     ) -> Array:
         """Return the ascending positions of the edges that join the ends of a pair.
 
-        `majors` and `minors` are places. `times_of(positions)` gives those edges' times: an edge
-        that is earlier than its pair is history, and is not returned.
+        Args:
+            majors: The edges' local IDs, as are `minors`.
+            runs: For each run of edges of one batch and type: where it ends, and the places of
+                local ID 0 among its majors and among its minors.
+            times_of: Gives the times of the edges at some positions. An edge that is earlier than
+                its pair is history, and is not returned.
         """
-        xp = module_of(majors)
-        rows = xp.flatnonzero(self._is_end[majors])
-        if self._stand_for is not None:
-            rows = rows[self._is_end[minors[rows]]]
-        if not len(rows):
+        if not len(majors) or not self._pairs.size:
+            return module_of(majors).empty(0, dtype=np.int64)
+        search = _search_on_device if on_device(majors) else search_pairs
+        rows, pair = search(self._pairs, self._names, majors, minors, runs)
+        if times_of is None or self._times is None or not len(rows):
             return rows
-        keys = self._keys_of(majors[rows], minors[rows])
-        likely = _perhaps_among(keys, self._keys)
-        rows, keys = rows[likely], keys[likely]
-        pair = xp.searchsorted(self._keys[:-1], keys)
-        joins = self._keys[pair] == keys
-        if times_of is not None and self._times is not None and len(rows):
-            joins &= ~(times_of(rows) < self._times[pair])
-        return rows[joins]
+        return rows[~(times_of(rows) < self._times[pair])]
 
-    def _keys_of(self, first: Array, second: Array) -> Array:
-        if self._stand_for is not None:
-            first, second = self._stand_for[first], self._stand_for[second]
-        low = module_of(first).minimum(first, second).astype(np.int64, copy=False)
-        # The low end times an odd number above every place, plus the high end.
-        return low * ((len(self._is_end) | 1) - 1) + first + second
+
+def _search_on_device(
+    pairs: Array, names: Array, majors: Array, minors: Array, runs: HostArray
+) -> tuple[Array, Array]:
+    """Do what `search_pairs` does on the CPU."""
+    xp, offsets = module_of(majors), np.append(0, runs[:, 0])
+    first = names[majors + expand(runs[:, 1].copy(), offsets, xp)]
+    second = names[minors + expand(runs[:, 2].copy(), offsets, xp)]
+    rows = xp.flatnonzero((first >= 0) & (second >= 0))
+    if not len(rows):
+        return rows, rows
+
+    def keys_of(one: Array, other: Array) -> Array:
+        return xp.minimum(one, other).astype(np.int64) * len(names) + xp.maximum(one, other)
+
+    wanted, keys = keys_of(pairs[0], pairs[1]), keys_of(first[rows], second[rows])
+    order = xp.argsort(wanted, kind="stable")
+    pair = order[xp.searchsorted(wanted[order][:-1], keys)]
+    joins = xp.flatnonzero(wanted[pair] == keys)
+    return rows[joins], pair[joins]
 
 
 def _perhaps_among(values: Array, wanted: Array) -> Array:

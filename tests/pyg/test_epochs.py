@@ -72,7 +72,7 @@ def test_a_batch_owns_its_memory(negatives):
 def test_large_batches_go_alone_and_small_ones_grow_their_calls(calls):
     torch.manual_seed(0)
     data = Data(edge_index=torch.randint(100_000, (2, 600_000)), num_nodes=100_000)
-    list(NeighborLoader(data, [10, 10], torch.arange(6 * 4096), batch_size=4096))
+    list(NeighborLoader(data, [10, 10, 10], torch.arange(6 * 4096), batch_size=4096))
     assert calls == [1] * 6
     calls.clear()
     assert len(list(NeighborLoader(data, [-1], torch.arange(600)))) == sum(calls) == 600

@@ -16,7 +16,8 @@ def test_against_a_plain_search(disjoint, timed):
         ids = rng.choice(np.array([-(2**63), 5, 5 + 2**40, 2**63 - 1]), size)
         owners = np.searchsorted(offsets, np.arange(size), side="right")
         names = list(zip(owners, groups, ids, strict=True)) if disjoint else range(size)
-        ends, edges = rng.integers(size, size=(2, count)), rng.integers(size, size=(2, 600))
+        ends, local = rng.integers(size, size=(2, count)), rng.integers(size - 5, size=(2, 600))
+        edges = local + np.array([[3], [5]]) * (np.arange(600) >= 200)
         times, edge_times = rng.integers(4, size=count), rng.integers(4, size=600)
         asked = [({names[a], names[b]}, time) for a, b, time in zip(*ends, times, strict=True)]
         expected = [
@@ -29,7 +30,8 @@ def test_against_a_plain_search(disjoint, timed):
         ]
         copies = Copies(ids, offsets, groups) if disjoint else None
         pairs = TargetPairs(size, ends, times if timed else None, copies)
-        assert pairs.find(*edges, edge_times.take).tolist() == expected
+        runs = np.array([[200, 0, 0], [200, 7, 7], [600, 3, 5]])
+        assert pairs.find(*local, runs, edge_times.take).tolist() == expected
         hits += len(expected)
     assert hits > 50
 
@@ -37,4 +39,4 @@ def test_against_a_plain_search(disjoint, timed):
 def test_no_pairs():
     copies = Copies(np.arange(2), np.array([0, 2]), np.zeros(2, int))
     pairs = TargetPairs(2, np.empty((2, 0), int), None, copies)
-    assert not len(pairs.find(np.array([0]), np.array([1])))
+    assert not len(pairs.find(np.array([0]), np.array([1]), np.array([[1, 0, 0]])))
