@@ -49,14 +49,18 @@ def _stack_pandas(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
         parts = [frame.get(name) for frame in frames]
         if any(part is None for part in parts):
             parts = [
-                _nullable(examples[name]).reindex(range(len(frame)))
-                if part is None
-                else _nullable(part)
+                _nulls_like(examples[name], len(frame)) if part is None else _nullable(part)
                 for frame, part in zip(frames, parts, strict=True)
             ]
         joined = form_of(PandasFrames()).concatenate([part.to_frame() for part in parts])
         columns[name] = joined.iloc[:, 0].reset_index(drop=True)
     return pd.DataFrame(columns)
+
+
+def _nulls_like(example: pd.Series, count: int) -> pd.Series:
+    if example.dtype == object:  # which `reindex` fills with NaN, a float that cuDF refuses there
+        return pd.Series([None] * count, dtype=object)
+    return _nullable(example).reindex(range(count))
 
 
 def _nullable(column: pd.Series) -> pd.Series:

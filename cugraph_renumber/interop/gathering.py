@@ -86,9 +86,8 @@ def take_rows(
         fit: The rows are known to exist, so those on a GPU need not be waited for to check them.
         buffers: Memory to reuse for large gathers on the host.
     """
-    import torch
-
-    if isinstance(table, torch.Tensor):
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(table, torch.Tensor):
         index = rows if isinstance(rows, torch.Tensor) else _as_index(rows)
         if table.is_cpu and table.layout is torch.strided:
             index = index if index.is_cpu else index.cpu()

@@ -103,7 +103,8 @@ def test_the_check_holds_few_partitions_in_memory(dd, shared_reads):
 def test_a_split_between_neighbours_stops_the_job_early(dd, tmp_path):
     class Split(Source):
         def read(self, number):
-            return super().read(number).assign(batch_id=number // 2)
+            # Any 8 partitions share a batch, in whichever order dask runs them.
+            return super().read(number).assign(batch_id=number // 8)
 
     source = Split()
     with pytest.raises(cr.RenumberError, match="is split"):

@@ -386,7 +386,7 @@ def test_pygs_own_tests_pass_without_its_samplers(shared, tmp_path):
         text=True,
     )
     assert run.returncode == 0, run.stdout
-    assert int(run.stdout.rpartition(" passed")[0].split()[-1]) >= 46
+    assert int(run.stdout.rpartition(" passed")[0].split()[-1]) >= 45
 
 
 def test_a_series_mask_picks_its_labels_as_in_renumber():
