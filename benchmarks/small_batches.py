@@ -14,6 +14,7 @@ import gc
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import harness
 import numpy as np
@@ -26,11 +27,29 @@ FANOUTS, FEATURES, BATCH_SIZES = [10, 10], 128, (16, 64, 512)
 CASES = {"NeighborLoader": ({}, 1.5), "LinkNeighborLoader": ({"neg_sampling_ratio": 1.0}, 1.2)}
 
 
+def time_batches(
+    name: str, data: Data, options: dict[str, Any], args: argparse.Namespace
+) -> tuple[float, float]:
+    """Return the microseconds that a batch takes: ours, and the best of PyG's."""
+    loaders = {side: getattr(SIDES[side], name)(data, FANOUTS, **options) for side in SIDES}
+    sizes = [run_epoch(loader) for loader in loaders.values()]
+    assert min(sizes) > 0.7 * max(sizes), f"The epochs differ in size: {sizes}"
+    times = harness.best_times({s: partial(run_epoch, loaders[s]) for s in SIDES}, args.rounds)
+    for workers in args.workers:  # timed apart, as their processes leave the caches cold
+        processes = {"num_workers": workers, "persistent_workers": True}
+        loader = getattr(SIDES["PyG"], name)(data, FANOUTS, **options, **processes)
+        times |= harness.best_times({workers: partial(run_epoch, loader)}, args.rounds, budget=1)
+        del loader
+        gc.collect()  # a loader is in a cycle, which would keep its workers alive
+    batches = len(loaders["ours"])
+    return 1e6 * times.pop("ours") / batches, 1e6 * min(times.values()) / batches
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds Cora")
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--workers", type=int, nargs="+", default=[0, 2], help="for PyG's loaders")
+    parser.add_argument("--workers", type=int, nargs="*", default=[2], help="for PyG, besides none")
     args = parser.parse_args()
     edges = pd.read_parquet(args.data / "edges.parquet")[["src", "dst"]].to_numpy(np.int64)
     data = Data(torch.randn(edges.max() + 1, FEATURES), torch.tensor(edges.T).contiguous())
@@ -38,20 +57,8 @@ def main() -> int:
     for name, (options, target) in CASES.items():
         for size in BATCH_SIZES:
             given = {"batch_size": size, "shuffle": True, **options}
-            loaders = {"ours": getattr(SIDES["ours"], name)(data, FANOUTS, **given)}
-            for workers in args.workers:
-                processes = {"num_workers": workers, "persistent_workers": workers > 0}
-                loaders[workers] = getattr(SIDES["PyG"], name)(data, FANOUTS, **given, **processes)
-            sizes = [run_epoch(loader) for loader in loaders.values()]
-            assert min(sizes) > 0.7 * max(sizes), f"The epochs differ in size: {sizes}"
-            epochs = {key: partial(run_epoch, loader) for key, loader in loaders.items()}
-            times = harness.best_times(epochs, args.rounds)
-            ours, theirs = (
-                1e6 * t / len(loaders["ours"]) for t in (times.pop("ours"), min(times.values()))
-            )
+            ours, theirs = time_batches(name, data, given, args)
             cells = f"{ours:.0f}", f"{theirs:.0f}", f"{theirs / ours:.1f}"
-            del loaders, epochs
-            gc.collect()  # a loader is in a cycle, which would keep its workers alive
             rows.append([name, size, *cells, target, verdict(theirs / ours >= target)])
     print(harness.machine("torch", "torch_geometric", "pyg_lib"), end="\n\n")
     header = ["Loader", "Batch size", "Ours, µs a batch", "PyG's", "Times as fast", "Target", ""]
