@@ -209,14 +209,24 @@ def _find_lists(
 ) -> None:
     first_list, first_named = edge_type[FIRST_LIST], edge_type[FIRST_NAMED]
     sparse_lists, mask, size = edge_type[SPARSE_LISTS], (1 << bits) - 1, len(majors)
+    # A sparse type's majors are all bisected in step, so that no look-up waits for the one before.
+    span = sparse_lists
+    for i in range(size if span >= 0 else 0):
+        starts[u64(i)] = first_named
+    while span > 1:
+        half = span >> 1
+        for i in range(size):
+            own, at = (majors[u64(i)] & mask) - first_key, starts[u64(i)]
+            starts[u64(i)] = at + (half & -i64(named[u64(at + half)] <= own))
+        span -= half
     for i in range(size):
         own, has_list = (majors[u64(i)] & mask) - first_key, True
         if sparse_lists < 0:
             later = majors[u64(min(i + AHEAD, size - 1))] & mask
             prefetch_far(offsets, u64(first_list + later - first_key))
         else:
-            at = end_of(named, first_named, sparse_lists, own) - 1
-            own, has_list = max(at - first_named, 0), at >= first_named and named[at] == own
+            at = starts[u64(i)]
+            own, has_list = at - first_named, sparse_lists > 0 and named[at] == own
         start = offsets[u64(first_list + own)]
         starts[u64(i)], degrees[u64(i)] = start, offsets[u64(first_list + own + has_list)] - start
 
