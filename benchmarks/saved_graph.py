@@ -146,7 +146,7 @@ def main() -> None:
     parser.add_argument("--scales", type=float, nargs="*", default=[1, 10])
     parser.add_argument("--beyond-memory", type=float, metavar="GB")
     parser.add_argument("--beyond-scale", type=float, default=10, help="of that graph's edges")
-    parser.add_argument("--beyond-batches", type=int, default=10, help="in each of its epochs")
+    parser.add_argument("--beyond-batches", type=int, default=1, help="in each of its epochs")
     parser.add_argument("--folder", help="on the disk to measure; by default the temporary one")
     args = parser.parse_args()
     memory = proc_bytes("MemTotal", "/proc/meminfo") / 1e9

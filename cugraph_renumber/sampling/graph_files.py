@@ -8,9 +8,12 @@ from __future__ import annotations
 
 import io
 import math
+import mmap
+import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -126,7 +129,7 @@ class FileReader:
     def check_contents(self) -> None:
         """Read every file, and compare it with its checksum."""
         for path, entry in self._listed.items():
-            with self._mapped(path) as data:
+            with self._mapped(path, in_order=True) as data:
                 if zlib.crc32(data) != entry["crc32"]:
                     raise ValueError("it does not match its checksum")
 
@@ -135,10 +138,9 @@ class FileReader:
             raise ValueError("it is another file, perhaps of another graph, or was written over")
 
     @contextmanager
-    def _mapped(self, path: str) -> Iterator[pa.Buffer]:
+    def _mapped(self, path: str, *, in_order: bool = False) -> Iterator[pa.Buffer]:
         try:
-            with pa.memory_map(self._folder.locate(path)[1]) as file:
-                data = file.read_buffer()
+            data = _map(self._folder.locate(path)[1], in_order)
         except FileNotFoundError:  # another writer has just replaced the graph
             raise GRAPH.missing(self._folder, path) from None
         try:
@@ -147,3 +149,22 @@ class FileReader:
             raise
         except Exception as error:  # NumPy's and Arrow's parsers raise many kinds
             raise GRAPH.damaged(self._folder, path, error) from error
+
+
+def _map(path: str, in_order: bool) -> pa.Buffer:
+    """Map a file. Reading ahead warms up one that fits in memory, but thrashes a larger one."""
+    if in_order or os.path.getsize(path) < _usable_memory() // 2:
+        with pa.memory_map(path) as file:
+            return file.read_buffer()
+    with open(path, "rb") as raw:
+        pages = mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ)
+    pages.madvise(mmap.MADV_RANDOM)
+    return pa.py_buffer(pages)
+
+
+def _usable_memory() -> int:
+    """Return the machine's bytes, or its container's limit if that is lower."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):  # there is no such limit, or it is "max"
+        return min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return memory

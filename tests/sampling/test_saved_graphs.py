@@ -339,3 +339,13 @@ def test_loaders_give_the_same_batches_from_an_opened_graph(tmp_path):
     expected = batches(graph := shop())
     assert all(name in expected[0] for name in ("'x'", "'y'", "'note'", "'ts'", "'score'"))
     assert batches(reopened(graph, tmp_path)) == expected
+
+
+def test_files_that_exceed_memory_are_mapped_without_reading_ahead(tmp_path, monkeypatch):
+    monkeypatch.setattr(graph_files, "_usable_memory", lambda: 0)
+    cr.Graph(([7, 7, 3], [3, 9, 5])).save(tmp_path / "graph")
+    graph = cr.Graph.open(tmp_path / "graph", check=True)
+    assert cr.sample_neighbors(graph, [7], [-1, -1]).edges["dst"].tolist() == [3, 9, 5]
+    with open("/proc/self/smaps") as maps:
+        own = maps.read().partition(f"{tmp_path}/graph/index/minors")[2]
+    assert "rr" in own.partition("VmFlags:")[2].splitlines()[0].split()
