@@ -15,9 +15,8 @@ from cugraph_renumber.sampling.pyg_graphs import sparse_entries
 _entries = WeakIdKeyDictionary()
 
 
-def is_adjacency(name: str, value: Any) -> bool:
-    sparse = value.layout != torch.strided if isinstance(value, Tensor) else hasattr(value, "coo")
-    return name == "adj_t" and sparse
+def is_sparse(value: Any) -> bool:
+    return value.layout != torch.strided if isinstance(value, Tensor) else hasattr(value, "coo")
 
 
 def cut_adjacency(store: Any, ends: Tensor, e_id: Tensor | None, size: tuple[int, int]) -> Any:

@@ -12,7 +12,7 @@ from torch_geometric.data import Batch, Data, HeteroData
 from cugraph_renumber.interop.attributes import name_taken
 from cugraph_renumber.interop.gathering import Buffers, take_rows
 from cugraph_renumber.interop.pyg_data import Attributes, build_data, build_hetero_data
-from cugraph_renumber.pyg.adjacency import cut_adjacency, is_adjacency
+from cugraph_renumber.pyg.adjacency import cut_adjacency, is_sparse
 from cugraph_renumber.pyg.outputs import TypeNames
 from cugraph_renumber.pyg.subgraphs import Subgraph
 from cugraph_renumber.sampling.indexed_graph import IndexedGraph
@@ -47,8 +47,6 @@ class BatchBuilder:
         self._like, self._buffers = data, Buffers()
         if isinstance(data, Batch):  # whose `batch_size` would count its graphs, and not the seeds
             self._like = None if data.num_graphs == 0 else data.get_example(0)
-        if data is None:
-            _check_column_names(graph)
         self._ends = list(zip(*(own.tolist() for own in graph.types.ends("src")), strict=True))
 
     def __call__(self, subgraph: Subgraph) -> Data | HeteroData:
@@ -136,7 +134,7 @@ class BatchBuilder:
         for name, value in list(own.items()):
             if edge_type is not None and name == "edge_index":
                 own[name] = subgraph.edge_index[edge_type]
-            elif edge_type is not None and name == "adj_t" and is_adjacency(name, value):
+            elif edge_type is not None and name == "adj_t" and is_sparse(value):
                 src, dst = (subgraph.n_id[kind].shape[0] for kind in self._ends[edge_type])
                 edges = subgraph.edge_index[edge_type], subgraph.e_id[edge_type]
                 own[name] = cut_adjacency(store, *edges, (dst, src))
@@ -174,7 +172,7 @@ class BatchBuilder:
         return int(graph.ids.sizes[kind] if kind >= 0 else np.diff(graph.source.first_rows)[~kind])
 
 
-def _check_column_names(graph: IndexedGraph) -> None:
+def check_column_names(graph: IndexedGraph) -> None:
     """Refuse a column of a `Graph`'s edges that one of a batch's own attributes would replace."""
     taken = _OF_EDGES if graph.schema else {*_OF_EDGES, *_OF_VERTICES, *graph.vertex_tables(0)}
     for frame in graph.source.frames:

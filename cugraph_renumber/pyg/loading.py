@@ -16,7 +16,7 @@ from torch_geometric.sampler.base import SubgraphType
 from cugraph_renumber.core.arrays import HostArray
 from cugraph_renumber.core.errors import Option, RenumberError
 from cugraph_renumber.pyg.batch_order import BatchOrder, read_positions
-from cugraph_renumber.pyg.batches import BatchBuilder, Task
+from cugraph_renumber.pyg.batches import BatchBuilder, Task, check_column_names
 from cugraph_renumber.pyg.epochs import Epoch, Positions
 from cugraph_renumber.pyg.negatives import has_own_sample
 from cugraph_renumber.pyg.neighbor_sampler import NeighborSampler, draw_key
@@ -50,7 +50,7 @@ class Loading:
         self._checked_input_data = self.input_data  # which `_inputs` stands for
         plan = self._sampler._plan(inputs, getattr(self, "neg_sampling", None))
         if isinstance(data, Graph):
-            self._builder()  # which checks the names of its columns
+            check_column_names(plan.graph)
         if self.num_workers and plan.graph.on_device:
             raise RenumberError(
                 "A graph on the GPU is sampled in the training process. Pass ",

@@ -150,6 +150,11 @@ def _by_row(sample: Minibatches, by_batch_and_edge_type: HostArray) -> Array:
     return expand(values.flatten(), offsets_of(sample.edge_counts), module_of(sample.edges))
 
 
+def _rows_of_runs(starts: HostArray, offsets: HostArray, xp: Any) -> Array:
+    """Return the rows of runs that begin at `starts`, and whose lengths add up to `offsets`."""
+    return xp.arange(int(offsets[-1])) + expand(starts - offsets[:-1], offsets, xp)
+
+
 def _count_by_run(sample: Minibatches, rows: Array) -> HostArray:
     """Count some ascending rows by batch, hop and edge type."""
     xp = module_of(rows)
@@ -218,7 +223,7 @@ def _spare_rows(sample: Minibatches, fanouts: HostArray) -> Array:
     xp, counts = module_of(sample.edges), sample.edge_counts
     starts = offsets_of(counts)[:-1].reshape(counts.shape)[:, 0].ravel()
     offsets = offsets_of(np.where(fanouts > 0, counts[:, 0] - fanouts, 0).clip(0))
-    rows = xp.arange(int(offsets[-1])) + expand(starts - offsets[:-1], offsets, xp)
+    rows = _rows_of_runs(starts, offsets, xp)
     ahead = expand(np.tile(fanouts, len(counts)), offsets, xp)
     return rows[xp.flatnonzero(sample.majors[rows] == sample.majors[rows + ahead])]
 
@@ -270,7 +275,7 @@ def _take_runs(columns: list[Array], starts: HostArray, sizes: HostArray) -> Arr
     if not offsets[-1]:
         return joined
     if on_device(joined):  # a few launches, however many the runs are
-        rows = xp.arange(joined.shape[1]) + expand(starts - offsets[:-1], offsets, xp)
+        rows = _rows_of_runs(starts, offsets, xp)
         return xp.stack([column[rows] for column in columns])
     runs = list(map(slice, starts[sizes > 0].tolist(), (starts + sizes)[sizes > 0].tolist()))
     for column, out in zip(columns, joined, strict=True):
